@@ -1,0 +1,43 @@
+"""Will this quantum model survive on that chip?
+
+Names load on first use, so `import qhw` costs nothing and only training loads TensorFlow.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qhw import fusion, gan, qsvm, study, training  # noqa: F401
+    from qhw.compiler import Compiled, barrier, compile  # noqa: F401
+    from qhw.core.errors import QhwError  # noqa: F401
+    from qhw.core.estimate import Estimate  # noqa: F401
+    from qhw.device import Device, device_names, load_device, save_device  # noqa: F401
+    from qhw.noise import Noise  # noqa: F401
+    from qhw.simulate import expectations, probabilities, sample  # noqa: F401
+
+_EXPORTS = {
+    "core.errors": ("QhwError",),
+    "core.estimate": ("Estimate",),
+    "device": ("Device", "device_names", "load_device", "save_device"),
+    "compiler": ("Compiled", "barrier", "compile"),
+    "noise": ("Noise",),
+    "simulate": ("expectations", "probabilities", "sample"),
+}
+_PACKAGES = ("fusion", "gan", "qsvm", "study", "training")
+_HOME = {name: module for module, names in _EXPORTS.items() for name in names}
+
+__all__ = list(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"qhw.{name}")
+    if name in _HOME:
+        return getattr(import_module(f"qhw.{_HOME[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("qhw")
+    raise AttributeError(f"module 'qhw' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOME, *_PACKAGES])

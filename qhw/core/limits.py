@@ -1,0 +1,28 @@
+"""Every size past which qhw refuses a job, before it allocates for it."""
+
+FILE_BYTES = 64 * 2**20
+"""A device, circuit or study file."""
+
+DEVICE_QUBITS = 5_000
+
+GATES = 2_000_000
+"""Gates in a circuit, after composite gates are expanded."""
+
+MATRIX_GATE_QUBITS = 8
+"""Width of a gate that is given only as a matrix."""
+
+STATE_BITS = 28
+"""log2 of the amplitudes qsim holds at once (2 GiB): one bit a qubit in a state vector, two in a
+density matrix."""
+
+RESULT_VALUES = 2**28
+"""Numbers in one returned array."""
+
+SHOTS = 10**9
+
+LAYER_PROBABILITY_QUBITS = 12
+"""Qubits for which a Keras layer gives all probabilities."""
+
+PIXELS = 2**26
+
+STUDY_CELLS = 100_000

@@ -1,0 +1,62 @@
+"""Turning the contents of a JSON or TOML file into validated records."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from qhw.core.errors import InputError
+from qhw.core.files import PathLike, read_text
+
+STRICT_KEYS = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+Record = TypeVar("Record")
+
+
+def parse_json(text: str, origin: PathLike) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin} is not valid JSON: {error}.") from error
+
+
+def read_json(path: PathLike) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def validate(kind: type[Record], data: Any, origin: PathLike) -> Record:
+    """Builds a `kind` from plain data, or names the first few entries that are wrong."""
+    try:
+        return TypeAdapter(kind).validate_python(data)
+    except ValidationError as error:
+        problems = [_describe(problem) for problem in error.errors()]
+        more = f" (and {len(problems) - 3} more)" if len(problems) > 3 else ""
+        raise InputError(f"{origin}: {'; '.join(problems[:3])}{more}") from error
+
+
+def without_header(data: Mapping[str, Any], name: str, newest: int, origin: PathLike) -> dict:
+    """Checks a stored file's `format` and `version`, and returns its other entries."""
+    if data.get("format") != name:
+        raise InputError(f'{origin} is not a {name} file: it lacks "format": "{name}".')
+    version = data.get("version")
+    if type(version) is not int or version < 1:
+        raise InputError(f'{origin} needs a whole "version" from 1 to {newest}, not {version!r}.')
+    if version > newest:
+        raise InputError(
+            f"{origin} has format version {version}, and this qhw reads up to {newest}. "
+            "Upgrade qhw."
+        )
+    return {key: value for key, value in data.items() if key not in ("format", "version")}
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{place} is not a known key; check its spelling or remove it"
+    if problem["type"] == "missing":
+        return f"{place} is missing"
+    message = problem["msg"].removeprefix("Value error, ")
+    if isinstance(problem["input"], str | int | float) and problem["type"] != "value_error":
+        message += f", not {problem['input']!r:.60}"
+    return f"{place}: {message}" if place else message

@@ -1,0 +1,69 @@
+"""IBM's backend properties, as `backend.properties().to_dict()` gives them."""
+
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from qhw.core.errors import InputError
+from qhw.device.fidelity import pauli_from_average
+from qhw.device.importers.repair import Row, repaired
+
+_NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "μs": 1e3, "ns": 1.0}
+
+
+def convert(data: Row, path: Path) -> Row:
+    pulses: dict[int, Row] = {}
+    couplers: dict[Any, Row] = {}
+    for entry in data["gates"]:
+        gate, pair = entry["gate"], tuple(entry["qubits"])
+        figures = _figures(entry["parameters"])
+        error = figures.get("gate_error")
+        row = {
+            "pauli_error": None if error is None else pauli_from_average(error, len(pair)),
+            "duration_ns": figures.get("gate_length"),
+        }
+        if gate in ("sx", "u2"):  # u2 is the same pulse under its older name
+            pulses[pair[0]] = row
+        elif gate in ("cx", "ecr"):
+            couplers[gate, pair] = {"qubits": pair, "gate": gate, **row}
+        elif gate == "cz":  # listed once for each direction, with the same figures
+            couplers[gate, frozenset(pair)] = {"qubits": sorted(pair), "gate": gate, **row}
+    if not pulses:
+        raise InputError("it calibrates no sx gate.")
+
+    assumptions = ["The x gate has the error and duration of sx."]
+    qubits, readout_times = [], []
+    for index, entries in enumerate(data["qubits"]):
+        figures = _figures(entries)
+        either = figures.get("readout_error")
+        qubits.append(
+            {
+                "id": index,
+                "t1_us": figures.get("T1", 0) / 1000,
+                "t2_us": figures.get("T2", 0) / 1000,
+                **pulses.get(index, {"pauli_error": None, "duration_ns": None, "dead": True}),
+                "readout_0_to_1": figures.get("prob_meas1_prep0", either),
+                "readout_1_to_0": figures.get("prob_meas0_prep1", either),
+            }
+        )
+        if "readout_length" in figures:
+            readout_times.append(figures["readout_length"])
+    if not readout_times:
+        assumptions.append("The readout time is unknown and is left out of durations.")
+    return {
+        "name": str(data.get("backend_name") or path.stem).replace("ibmq", "ibm").replace("_", "-"),
+        "source": f"IBM backend properties, {path.name}",
+        "date": str(data.get("last_update_date") or "")[:10] or None,
+        "one_qubit_gates": ("sx", "x"),
+        "readout_ns": median(readout_times or [0]),
+        **repaired(qubits, sorted(couplers.values(), key=lambda c: list(c["qubits"])), assumptions),
+    }
+
+
+def _figures(entries: list[Row]) -> dict[str, float]:
+    """Values by name, with times in nanoseconds."""
+    return {
+        entry["name"]: float(entry["value"]) * _NANOSECONDS.get(entry.get("unit", ""), 1.0)
+        for entry in entries
+        if entry.get("value") is not None
+    }

@@ -1,0 +1,70 @@
+"""What every importer does about gaps and impossible figures, and how it says so."""
+
+from collections.abc import Iterable
+from statistics import median
+from typing import Any
+
+from qhw.core.errors import InputError
+
+Row = dict[str, Any]
+
+_QUBIT_FIGURES = (
+    "t1_us",
+    "t2_us",
+    "pauli_error",
+    "duration_ns",
+    "readout_0_to_1",
+    "readout_1_to_0",
+)
+
+
+def repaired(qubits: list[Row], couplers: list[Row], assumptions: list[str]) -> Row:
+    """Marks what is dead, fills in what is None, and returns the three lists as device fields."""
+    for qubit in qubits:
+        readout = (qubit["readout_0_to_1"] or 0) + (qubit["readout_1_to_0"] or 0)
+        if (qubit["pauli_error"] or 0) >= 3 / 4 or readout >= 0.95:
+            qubit["dead"] = True
+        for lifetime in ("t1_us", "t2_us"):
+            qubit[lifetime] = qubit[lifetime] or None
+    for coupler in couplers:
+        if coupler["pauli_error"] is None or coupler["pauli_error"] >= 15 / 16:
+            coupler.update(dead=True, pauli_error=1.0)
+    if all(qubit.get("dead") for qubit in qubits):
+        raise InputError("it has no working qubit.")
+    if couplers and all(coupler.get("dead") for coupler in couplers):
+        raise InputError("none of its two-qubit gates has a calibrated error.")
+
+    for figure in _QUBIT_FIGURES:
+        _fill(qubits, figure, "qubits", assumptions)
+    _fill(couplers, "duration_ns", "couplers", assumptions)
+    clipped = [qubit for qubit in qubits if qubit["t2_us"] > 2 * qubit["t1_us"]]
+    for qubit in clipped:
+        qubit["t2_us"] = 2 * qubit["t1_us"]
+    if clipped:
+        assumptions.append(f"T2 is above 2 T1 on qubits {listing(clipped)}; it is set to 2 T1.")
+    for kind, rows in (("Qubits", qubits), ("Couplers", couplers)):
+        if dead := [row for row in rows if row.get("dead")]:
+            assumptions.append(f"{kind} {listing(dead)} have no usable calibration and are avoided.")
+    return {"qubits": qubits, "couplers": couplers, "assumptions": assumptions}
+
+
+def listing(rows: Iterable[Row]) -> str:
+    """Names qubits as 5 and couplers as 5-6."""
+    return ", ".join(
+        str(row["id"]) if "id" in row else "-".join(map(str, row["qubits"])) for row in rows
+    )
+
+
+def _fill(rows: list[Row], figure: str, kind: str, assumptions: list[str]) -> None:
+    missing = [row for row in rows if row[figure] is None]
+    if not missing:
+        return
+    known = [row[figure] for row in rows if row[figure] is not None and not row.get("dead")]
+    if not known:
+        raise InputError(f"it gives no {figure} for any of its {kind}, and qhw will not invent one.")
+    typical = median(known)
+    for row in missing:
+        row[figure] = typical
+    assumptions.append(
+        f"{figure} is missing on {kind} {listing(missing)}; the median, {typical:.3g}, is used."
+    )

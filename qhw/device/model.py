@@ -1,0 +1,190 @@
+"""A chip and its calibration. Every gate error is a Pauli error that includes decoherence."""
+
+import datetime
+from collections import Counter
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from qhw.core import limits
+from qhw.core.errors import InputError
+from qhw.core.records import STRICT_KEYS
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Duration = Annotated[float, Field(ge=0)]
+Lifetime = Annotated[float, Field(gt=0)]
+
+OneQubitGate = Literal["sx", "x", "rx90", "rx180", "gpi2", "gpi", "phased_x", "phased_xz"]
+TwoQubitGate = Literal["cz", "cx", "ecr", "iswap", "sqrt_iswap", "syc", "zz"]
+
+ONE_QUBIT_GATE_SETS = (
+    ("sx", "x"),
+    ("rx90", "rx180"),
+    ("gpi2", "gpi"),
+    ("phased_x",),
+    ("phased_xz",),
+)
+"""A pulse of 90 degrees and one of 180, or one pulse of any angle. Z rotations are always free."""
+
+DIRECTED_GATES = frozenset({"cx", "ecr"})
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Qubit:
+    """One physical qubit.
+
+    Attributes:
+        id: The vendor's number for it.
+        position: Row and column on the chip's map.
+        t1_us, t2_us: Coherence times; None means no such decay.
+        pauli_error, duration_ns: Of one pulse.
+        readout_0_to_1, readout_1_to_0: The chance of reading the other value.
+        dead: The compiler does not use it.
+    """
+
+    id: Annotated[int, Field(ge=0)]
+    position: tuple[int, int] | None = None
+    t1_us: Lifetime | None
+    t2_us: Lifetime | None
+    pauli_error: Probability
+    duration_ns: Duration
+    readout_0_to_1: Probability
+    readout_1_to_0: Probability
+    dead: bool = False
+
+    def __post_init__(self) -> None:
+        if self.t1_us and (self.t2_us is None or self.t2_us > 2 * self.t1_us * (1 + 1e-9)):
+            raise InputError(f"qubit {self.id}: t2_us must be at most twice t1_us")
+        if not self.dead and self.readout_0_to_1 + self.readout_1_to_0 >= 1:
+            raise InputError(f'qubit {self.id}: its readout tells nothing; mark it "dead": true')
+        if not self.dead and self.pauli_error >= 3 / 4:
+            raise InputError(f'qubit {self.id}: its gate keeps nothing; mark it "dead": true')
+
+    @property
+    def readout_error(self) -> float:
+        return (self.readout_0_to_1 + self.readout_1_to_0) / 2
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Coupler:
+    """One calibrated two-qubit gate.
+
+    Attributes:
+        qubits: The pair, control first. Only `cx` and `ecr` have a direction. "all" stands for
+            every pair, as in an ion trap.
+        theta_error, phi_error: The calibrated offsets of its swap angle and conditional phase.
+        dead: The compiler does not use it.
+    """
+
+    qubits: tuple[int, int] | Literal["all"]
+    gate: TwoQubitGate
+    pauli_error: Probability
+    duration_ns: Duration
+    theta_error: float = 0.0
+    phi_error: float = 0.0
+    dead: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.dead and self.pauli_error >= 15 / 16:
+            raise InputError(f'coupler {self.qubits}: its gate keeps nothing; mark it "dead": true')
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Device:
+    """A chip on the day of its calibration.
+
+    Attributes:
+        source: Where the figures come from.
+        date: When they were measured; None if unknown, or for a what-if device.
+        qubit_type: Whether circuits name its qubits `cirq.LineQubit(id)` or
+            `cirq.GridQubit(*position)`.
+        readout_ns: How long a measurement takes.
+        transport_error: In an ion trap, the Pauli error on each qubit of a two-qubit gate from
+            bringing the ions together.
+        assumptions: Every figure that was not measured as given here.
+    """
+
+    name: Annotated[str, Field(min_length=1)]
+    source: str
+    date: datetime.date | None
+    error_convention: Literal["pauli"] = "pauli"
+    qubit_type: Literal["line", "grid"] = "line"
+    one_qubit_gates: tuple[OneQubitGate, ...]
+    readout_ns: Duration
+    transport_error: Annotated[float, Field(ge=0, lt=0.75)] = 0.0
+    assumptions: tuple[str, ...] = ()
+    qubits: Annotated[tuple[Qubit, ...], Field(min_length=1, max_length=limits.DEVICE_QUBITS)]
+    couplers: tuple[Coupler, ...]
+
+    def __post_init__(self) -> None:
+        if self.one_qubit_gates not in ONE_QUBIT_GATE_SETS:
+            choices = " or ".join(str(list(gates)) for gates in ONE_QUBIT_GATE_SETS)
+            raise InputError(f"one_qubit_gates must be {choices}")
+        _require_unique("qubit", [qubit.id for qubit in self.qubits])
+        if self.qubit_type == "grid":
+            if any(qubit.position is None for qubit in self.qubits):
+                raise InputError('every qubit of a "grid" device needs a position')
+            _require_unique("position", [qubit.position for qubit in self.qubits])
+        for coupler in self.couplers:
+            pair = coupler.qubits
+            if pair != "all" and (pair[0] == pair[1] or not set(pair) <= self.qubit.keys()):
+                raise InputError(f"coupler {pair} must join two different qubits of the device")
+        _require_unique("coupler", [_key(c.gate, c.qubits) for c in self.couplers])
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name}: {len(self.qubits)} qubits, calibrated {self.date}>"
+
+    @cached_property
+    def qubit(self) -> dict[int, Qubit]:
+        """The qubits by id."""
+        return {qubit.id: qubit for qubit in self.qubits}
+
+    @cached_property
+    def live_qubits(self) -> tuple[int, ...]:
+        return tuple(qubit.id for qubit in self.qubits if not qubit.dead)
+
+    @cached_property
+    def two_qubit_gates(self) -> tuple[str, ...]:
+        return tuple(sorted({coupler.gate for coupler in self.couplers}))
+
+    @cached_property
+    def live_pairs(self) -> tuple[tuple[int, int], ...]:
+        """Each pair of qubits that has a live coupler, the lower id first."""
+        listed = {qubits for _, qubits in self._live_couplers}
+        if "all" in listed:
+            return tuple((a, b) for a in self.live_qubits for b in self.live_qubits if a < b)
+        return tuple(sorted({(min(pair), max(pair)) for pair in listed}))
+
+    def coupler(self, gate: str, pair: tuple[int, ...]) -> Coupler | None:
+        """The live coupler that runs `gate` on the qubits of `pair`, in that order."""
+        if not self.is_live(*pair):
+            return None
+        return self._live_couplers.get(_key(gate, pair)) or self._live_couplers.get((gate, "all"))
+
+    def is_live(self, *qubits: int) -> bool:
+        return all(q in self.qubit and not self.qubit[q].dead for q in qubits)
+
+    def label(self, qubit: int) -> str:
+        """How the vendor writes a qubit: its number, or its row and column."""
+        position = self.qubit[qubit].position
+        return f"{position[0]}_{position[1]}" if position and self.qubit_type == "grid" else str(qubit)
+
+    @cached_property
+    def _live_couplers(self) -> dict[tuple[str, Any], Coupler]:
+        return {
+            _key(c.gate, c.qubits): c
+            for c in self.couplers
+            if not c.dead and (c.qubits == "all" or self.is_live(*c.qubits))
+        }
+
+
+def _key(gate: str, qubits: Any) -> tuple[str, Any]:
+    return gate, qubits if qubits == "all" or gate in DIRECTED_GATES else tuple(sorted(qubits))
+
+
+def _require_unique(kind: str, keys: list[Any]) -> None:
+    for key, count in Counter(keys).items():
+        if count > 1:
+            raise InputError(f"{kind} {key} is listed {count} times; keep one")
