@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from qhw.compiler import Compiled, barrier, compile  # noqa: F401
     from qhw.core.errors import QhwError  # noqa: F401
     from qhw.core.estimate import Estimate  # noqa: F401
-    from qhw.device import Device, device_names, load_device, save_device  # noqa: F401
-    from qhw.noise import Noise  # noqa: F401
+    from qhw.device import Device, device_names, load_device, save_device, what_if_device  # noqa: F401
+    from qhw.noise import Noise, noisy_circuit  # noqa: F401
     from qhw.simulate import expectations, probabilities, sample  # noqa: F401
 
 _EXPORTS = {
     "core.errors": ("QhwError",),
     "core.estimate": ("Estimate",),
-    "device": ("Device", "device_names", "load_device", "save_device"),
+    "device": ("Device", "device_names", "load_device", "save_device", "what_if_device"),
     "compiler": ("Compiled", "barrier", "compile"),
-    "noise": ("Noise",),
+    "noise": ("Noise", "noisy_circuit"),
     "simulate": ("expectations", "probabilities", "sample"),
 }
 _PACKAGES = ("fusion", "gan", "qsvm", "study", "training")

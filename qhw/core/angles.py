@@ -81,8 +81,13 @@ class Angle:
         return sympy.Add(*parts, self.constant or 0)
 
 
-def natural_order(names: Iterable[str]) -> tuple[str, ...]:
-    """Sorts names with their numbers read as numbers: w2 comes before w10."""
+def symbols_of(angles: Iterable[Angle]) -> tuple[str, ...]:
+    """The names of their symbols in natural order, where w2 comes before w10.
+
+    `cirq.parameter_names` cannot serve: it misses the symbols of some gates.
+    """
+    terms = {term for angle in angles for term, _ in angle.terms}
+    names = {symbol.name for term in terms for symbol in term.free_symbols}
 
     def key(name: str) -> tuple[list[Any], str]:
         return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", name))], name
@@ -99,7 +104,7 @@ class AngleTable:
     """
 
     def __init__(self, angles: Sequence[Angle], symbols: Sequence[str]) -> None:
-        self.symbols = tuple(symbols)
+        self.angles, self.symbols = tuple(angles), tuple(symbols)
         index: dict[Any, int] = {}
         entries = [
             (weight, index.setdefault(term, len(index)), column)
@@ -109,46 +114,96 @@ class AngleTable:
         weights, rows, columns = np.array(entries).reshape(-1, 3).T
         self.terms = tuple(index)
         self.constants = np.array([angle.constant for angle in angles])
-        self.weights = sparse.csr_array(
-            (weights, (rows.astype(int), columns.astype(int))), shape=(len(index), len(angles))
-        )
+        self._entries = weights, (rows.astype(int), columns.astype(int))
+
+    @cached_property
+    def weights(self) -> Any:
+        """[terms, angles]; sparse if it is large."""
+        values, places = self._entries
+        shape = len(self.terms), len(self.angles)
+        if math.prod(shape) > 10_000:
+            return sparse.csr_array((values, places), shape=shape)
+        dense = np.zeros(shape)
+        dense[places] = values
+        return dense
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """[batch, symbols] -> [batch, angles]."""
-        if self.plain_symbols is not None:
-            terms = values[:, self.plain_symbols]
-        else:
-            with np.errstate(all="ignore"):
-                terms = np.stack(self._numpy_terms(*values.T), axis=1)
-            bad = ~np.isfinite(terms) | (terms.imag != 0)
-            if bad.any():
-                raise InputError(
-                    f"The angle {self.terms[np.argwhere(bad)[0, 1]]} is not a finite real number "
-                    "at these parameter values."
-                )
+        if self._plain_symbols is not None:
+            return values[:, self._plain_symbols] @ self.weights + self.constants
+        terms = self._term_values(values)
+        bad = ~np.isfinite(terms) | (terms.imag != 0)
+        if bad.any() and np.isfinite(values).all():
+            raise InputError(
+                f"The angle {self.terms[np.argwhere(bad)[0, 1]]} is not a finite real number at "
+                "these parameter values."
+            )
         return terms.real @ self.weights + self.constants
 
+    def gradient(self, values: np.ndarray, d_angles: np.ndarray) -> np.ndarray:
+        """The chain rule: from the gradient of the angles to that of `values`."""
+        d_terms, result = d_angles @ self.weights.T, np.zeros(values.shape)
+        if self._plain_symbols is not None:
+            result[:, self._plain_symbols] = d_terms
+        else:
+            terms, symbols, slopes = self._slopes
+            np.add.at(result.T, symbols, (d_terms[:, terms] * slopes(values).real).T)
+        return result
+
+    def columns_with(self, symbols: Iterable[str]) -> frozenset[int]:
+        """The angles that depend on any of the symbols."""
+        names = set(symbols)
+        uses = np.array([any(s.name in names for s in t.free_symbols) for t in self.terms], bool)
+        rows, columns = self._entries[1]
+        return frozenset(columns[uses[rows]].tolist())
+
     @cached_property
-    def plain_symbols(self) -> list[int] | None:
+    def _plain_symbols(self) -> list[int] | None:
         """If every term is a bare symbol, the position of each in `symbols`."""
         if not all(term.is_Symbol for term in self.terms):
             return None
         position = {name: i for i, name in enumerate(self.symbols)}
         return [position[term.name] for term in self.terms]
 
-    def term_function(self, modules: Any) -> Callable[..., list[Any]]:
-        """A function from one array a symbol to one array a term, in the given array library."""
-        # Users' names never reach the generated code.
-        arguments = {name: sympy.Symbol(f"s{i}") for i, name in enumerate(self.symbols)}
-        terms = [t.xreplace({s: arguments[s.name] for s in t.free_symbols}) for t in self.terms]
-        return sympy.lambdify(list(arguments.values()), terms, modules=modules, docstring_limit=0)
+    @cached_property
+    def _term_values(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self._vectorised(self._real_terms)
 
     @cached_property
-    def _numpy_terms(self) -> Callable[..., list[Any]]:
-        return self.term_function(["scipy", "numpy"])
+    def _slopes(self) -> tuple[list[int], list[int], Callable[[np.ndarray], np.ndarray]]:
+        """Each non-zero derivative's term and symbol, and a function for them all."""
+        pairs = [(at, s) for at, term in enumerate(self._real_terms) for s in term.free_symbols]
+        slopes = self._vectorised([self._real_terms[at].diff(symbol) for at, symbol in pairs])
+        return [at for at, _ in pairs], [int(symbol.name[1:]) for _, symbol in pairs], slopes
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_numpy_terms"}
+    @cached_property
+    def _arguments(self) -> dict[str, Any]:
+        # Users' names never reach the generated code.
+        return {name: sympy.Symbol(f"s{i}", real=True) for i, name in enumerate(self.symbols)}
+
+    @cached_property
+    def _real_terms(self) -> list[Any]:
+        return [t.xreplace({s: self._arguments[s.name] for s in t.free_symbols}) for t in self.terms]
+
+    def _vectorised(self, expressions: list[Any]) -> Callable[[np.ndarray], np.ndarray]:
+        try:
+            function = sympy.lambdify(
+                list(self._arguments.values()), expressions, ["scipy", "numpy"], docstring_limit=0
+            )
+        except (NotImplementedError, ValueError) as error:
+            raise InputError(f"NumPy cannot evaluate an angle or its derivative: {error}") from error
+
+        def evaluate(values: np.ndarray) -> np.ndarray:
+            try:
+                with np.errstate(all="ignore"):
+                    return np.stack(np.broadcast_arrays(values[:, 0], *function(*values.T))[1:], 1)
+            except NameError as error:
+                raise InputError(f"An angle uses a function with no definition: {error}.") from error
+
+        return evaluate
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return AngleTable, (self.angles, self.symbols)
 
 
 def bind(symbols: Sequence[str], params: Params | None) -> tuple[np.ndarray, bool]:

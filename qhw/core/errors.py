@@ -15,7 +15,19 @@ class InputError(QhwError, ValueError):
 
 
 class DoesNotFitError(QhwError, ValueError):
-    """A valid circuit cannot run on the device."""
+    """A valid circuit cannot run on the device. `reasons` lists every cause."""
+
+    reasons: tuple[str, ...] = ()
+
+    @staticmethod
+    def because(device: str, reasons: Iterable[str], fix: str) -> "DoesNotFitError":
+        distinct = tuple(dict.fromkeys(reasons))
+        more = f"; and {len(distinct) - 3} more" if len(distinct) > 3 else ""
+        error = DoesNotFitError(
+            f"The circuit does not fit {device}: {'; '.join(distinct[:3])}{more}. {fix}"
+        )
+        error.reasons = distinct
+        return error
 
 
 class LimitError(QhwError, ValueError):

@@ -15,6 +15,12 @@ STATE_BITS = 28
 """log2 of the amplitudes qsim holds at once (2 GiB): one bit a qubit in a state vector, two in a
 density matrix."""
 
+TRANSFER_QUBITS = 11
+"""Qubits in the light cone of a job on the Pauli-transfer engine."""
+
+WORKSPACE_BYTES = 4 * 2**30
+"""What one thread of that engine keeps for a gradient."""
+
 RESULT_VALUES = 2**28
 """Numbers in one returned array."""
 

@@ -1,9 +1,10 @@
 """Conversions between error conventions, and the error that decoherence alone causes."""
 
+import cmath
 import math
 from collections.abc import Sequence
 
-from qhw.device.model import Qubit
+from qhw.device.model import Coupler, Qubit
 
 
 def pauli_from_average(average_infidelity: float, qubits: int) -> float:
@@ -26,6 +27,15 @@ def relaxation_error(qubits: Sequence[Qubit], duration_ns: float) -> float:
     return 1 - fidelity
 
 
-def effective_error(calibrated: float, qubits: Sequence[Qubit], duration_ns: float) -> float:
-    """The Pauli error of a simulated gate: no gate is better than its qubits' coherence allows."""
-    return max(calibrated, relaxation_error(qubits, duration_ns))
+def unavoidable_error(gate: Qubit | Coupler, qubits: Sequence[Qubit]) -> float:
+    """The Pauli error from relaxation during a gate and from its calibrated angle errors."""
+    fidelity = 1 - relaxation_error(qubits, gate.duration_ns)
+    if isinstance(gate, Coupler):
+        trace = 1 + 2 * math.cos(gate.theta_error) + cmath.exp(-1j * gate.phi_error)
+        fidelity *= abs(trace / 4) ** 2
+    return 1 - fidelity
+
+
+def effective_error(gate: Qubit | Coupler, qubits: Sequence[Qubit]) -> float:
+    """The Pauli error of a simulated gate: the calibrated one, unless that is impossibly low."""
+    return max(gate.pauli_error, unavoidable_error(gate, qubits))

@@ -1,0 +1,73 @@
+"""Taking a circuit that is already native, gate for gate."""
+
+import cirq
+import numpy as np
+
+from qhw.compiler.compiled import Compiled
+from qhw.compiler.lower import circuit_qubits, lower_operation, split_measurements
+from qhw.compiler.matrices import equal_up_to_phase, rotation
+from qhw.compiler.native import NATIVE_GATES, NativeOp, offence, physical_qubits
+from qhw.compiler.ops import Gate, Op, Rotation, Wait, moved
+from qhw.compiler.pulses import pulses
+from qhw.compiler.runs import Run
+from qhw.core.angles import Angle, symbols_of
+from qhw.core.errors import DoesNotFitError
+from qhw.device import Device
+
+
+def take_as_is(circuit: cirq.AbstractCircuit, device: Device) -> Compiled:
+    """Raises a `DoesNotFitError` whose reasons name each operation that the device cannot run."""
+    qubits = circuit_qubits(circuit)
+    ids = {qubit: id_ for id_, qubit in physical_qubits(device).items()}
+    operations, measurements = split_measurements(circuit, {q: i for i, q in enumerate(qubits)})
+    reasons = [
+        f"{qubit} is not a live qubit of the device, whose qubits are named like {next(iter(ids))!r}"
+        for qubit in qubits
+        if qubit not in ids or not device.is_live(ids[qubit])
+    ]
+    ops: list[Op] = []
+    known: dict[int, list[Op] | None] = {}
+    for operation in operations:
+        if id(operation.gate) not in known:
+            known[id(operation.gate)] = _recognise(operation, device)
+        native = known[id(operation.gate)]
+        if native is None:
+            gates = ", ".join(("rz", *device.one_qubit_gates, *device.two_qubit_gates))
+            reasons.append(f"{operation}: not one of the native gates {gates}")
+        elif all(qubit in ids for qubit in operation.qubits):
+            placed = moved(native, [ids[qubit] for qubit in operation.qubits])
+            reasons += [f"{operation}: {why}" for op in placed if (why := offence(op, device))]
+            ops += placed
+    if reasons:
+        raise DoesNotFitError.because(device.name, reasons, "Compile it without as_is.")
+    layout = tuple(ids[qubit] for qubit in qubits)
+    symbols = symbols_of(angle for op in ops if isinstance(op, NativeOp) for angle in op.angles)
+    return Compiled(
+        device, tuple(ops), qubits, layout, layout, measurements, symbols, given=circuit.freeze()
+    )
+
+
+def _recognise(operation: cirq.Operation, device: Device) -> list[Op] | None:
+    """The operation as at most one native gate on the qubits 0 and 1, if it is one."""
+    if len(operation.qubits) > 2 and not isinstance(operation.gate, cirq.WaitGate):
+        return None
+    parts = lower_operation(operation, channels=False, widest=2)
+    if not parts or isinstance(parts[0], Wait):
+        return parts
+    if len(operation.qubits) == 1:
+        run = Run()
+        for part in parts:
+            run.add(part)
+        found = pulses(run, 0, device.one_qubit_gates)
+        return list(found) if len(found) <= 1 else None
+    match parts:
+        case [Rotation(qubits, "ZZ", angle)]:
+            return [NativeOp(qubits, "zz", (angle,))]
+        case [Gate((0, 1) as qubits, matrix)]:
+            for name, gate in NATIVE_GATES.items():
+                if gate.matrix is not None and equal_up_to_phase(matrix, gate.matrix):
+                    return [NativeOp(qubits, name)]
+            theta = float(np.angle(matrix[1, 1] * matrix[0, 0].conjugate()))
+            if equal_up_to_phase(matrix, rotation("ZZ", theta)):
+                return [NativeOp(qubits, "zz", (Angle(theta),))]
+    return None

@@ -1,0 +1,108 @@
+"""A device as the compiler sees it: live sites numbered from 0, and what using each one costs."""
+
+import math
+from collections import defaultdict
+from functools import lru_cache
+from statistics import mode
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from qhw.compiler.native import NativeOp
+from qhw.compiler.ops import Gate, Interaction, Op, Rotation, moved
+from qhw.compiler.merge import merge_commuting
+from qhw.compiler.pulses import pulses
+from qhw.compiler.runs import Run
+from qhw.compiler.synthesis import dress, expand
+from qhw.device import Device
+from qhw.device.fidelity import effective_error, relaxation_error
+
+# Keeps a gate from costing nothing on a noiseless what-if device, where counts should decide.
+_FLOOR = 1e-7
+
+
+class Chip:
+    """Costs are −log of a fidelity, so they add.
+
+    Attributes:
+        ids: The device's id for each site.
+        link_cost: [site, site], of one two-qubit gate; infinite without a live coupler.
+        pulse_cost, readout_cost, idle_cost: By site; the last for one microsecond.
+        gate: The commonest two-qubit gate, by which circuits are costed before they are placed.
+        part: By site, the number of its connected part of the chip.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.ids = device.live_qubits
+        self.site = {qubit: site for site, qubit in enumerate(self.ids)}
+        qubits = [device.qubit[q] for q in self.ids]
+        self.pulse_cost = _costs([effective_error(q, [q]) for q in qubits])
+        self.readout_cost = _costs([q.readout_error for q in qubits])
+        self.idle_cost = _costs([relaxation_error([q], 1000) for q in qubits])
+
+        self.link_cost = np.full((len(qubits), len(qubits)), math.inf)
+        self._best: dict[tuple[int, int], tuple[str, bool]] = {}
+        for a, b in device.live_pairs:
+            ends = [device.qubit[a], device.qubit[b]]
+            options = [
+                (effective_error(coupler, ends), coupler.duration_ns, gate, pair != (a, b))
+                for gate in device.two_qubit_gates
+                for pair in ((a, b), (b, a))
+                if (coupler := device.coupler(gate, pair))
+            ]
+            error, _, gate, reverse = min(options)
+            self._best[a, b] = gate, reverse
+            i, j = self.site[a], self.site[b]
+            self.link_cost[i, j] = self.link_cost[j, i] = _FLOOR - math.log1p(-error)
+        self.gate = mode([gate for gate, _ in self._best.values()] or ["cz"])
+        self.linked = np.isfinite(self.link_cost)
+        self.neighbours = [np.flatnonzero(row).tolist() for row in self.linked]
+        self.part = csgraph.connected_components(self.linked)[1]
+
+    def native(self, ops: list[Op]) -> list[Op]:
+        """Simplified operations on neighbouring qubits, named by id, as native gates."""
+        expanded: list[Op] = []
+        for op in ops:
+            if isinstance(op, Interaction):
+                expanded += moved(expand(op.angles, self._link(op.qubits)[0]), op.qubits)
+            else:
+                expanded.append(op)
+
+        result: list[Op] = []
+        runs: dict[int, Run] = defaultdict(Run)
+        for merged in merge_commuting(expanded):
+            parts = [merged]
+            if isinstance(merged, Interaction):
+                gate, pair = self._link(merged.qubits)
+                parts = moved(dress(merged.angles[2], gate), pair)
+            for op in parts:
+                if isinstance(op, Gate | Rotation):
+                    runs[op.qubits[0]].add(op)
+                    continue
+                for qubit in op.qubits:
+                    if qubit in runs and not _commutes(runs[qubit], op):
+                        result += pulses(runs.pop(qubit), qubit, self.device.one_qubit_gates)
+                result.append(op)
+        for qubit, run in sorted(runs.items()):
+            result += pulses(run, qubit, self.device.one_qubit_gates)
+        return result
+
+    def _link(self, qubits: tuple[int, ...]) -> tuple[str, tuple[int, int]]:
+        """The best gate between two qubits, and the order in which it takes them."""
+        a, b = sorted(qubits)
+        gate, reverse = self._best[a, b]
+        return gate, (b, a) if reverse else (a, b)
+
+
+@lru_cache(maxsize=32)
+def chip_of(device: Device) -> Chip:
+    return Chip(device)
+
+
+def _costs(errors: list[float]) -> np.ndarray:
+    return -np.log1p(-np.array(errors))
+
+
+def _commutes(run: Run, op: Op) -> bool:
+    return isinstance(op, NativeOp) and op.name in ("cz", "zz") and run.flips() is False

@@ -1,0 +1,175 @@
+"""The result of compiling: native gates on physical qubits, and where the logical qubits are."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import cirq
+
+from qhw.compiler.native import NativeOp, cirq_gate, offence, physical_qubits
+from qhw.compiler.ops import ZERO, Measurement, Op, moved
+from qhw.compiler.schedule import Schedule, Usage, schedule
+from qhw.core.errors import DoesNotFitError
+from qhw.device import Device, DeviceLike, load_device
+
+
+class Block(NamedTuple):
+    """In block mode, one "x", "cnot", "toffoli" or "swap" and its native gates `ops[start:stop]`."""
+
+    qubits: tuple[int, ...]
+    name: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Compiled:
+    """A circuit that the device can run. Simulating it applies the device's noise.
+
+    Attributes:
+        ops: Its `NativeOp`s and `Wait`s, on the device's qubit ids.
+        qubits: The logical qubits, sorted.
+        start, end: For each logical qubit, the id of its physical qubit before and after.
+        measurements: The circuit's measurements, on positions in `qubits`.
+        symbols: The names of the circuit's symbols, in natural order.
+        swaps: How many swaps routing added, those merged into other gates included.
+        blocks: In block mode, the blocks in order.
+        given: The circuit, if it was taken as is.
+    """
+
+    device: Device
+    ops: tuple[Op, ...]
+    qubits: tuple[cirq.Qid, ...]
+    start: tuple[int, ...]
+    end: tuple[int, ...]
+    measurements: tuple[Measurement, ...]
+    symbols: tuple[str, ...]
+    swaps: int = 0
+    blocks: tuple[Block, ...] | None = None
+    given: cirq.FrozenCircuit | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        distinct = {(op.qubits, getattr(op, "name", None)): op for op in self.ops}
+        placed = [NativeOp((qubit,), "rz") for qubit in self.start]
+        for op in [*placed, *distinct.values()]:
+            if reason := offence(op, self.device):
+                raise DoesNotFitError.because(self.device.name, [reason], "Compile it anew.")
+
+    def __repr__(self) -> str:
+        return (
+            f"<Compiled for {self.device.name}: {len(self.qubits)} qubits, "
+            f"{self.two_qubit_count} two-qubit gates, {self.duration_ns:,.0f} ns>"
+        )
+
+    @property
+    def circuit(self) -> cirq.Circuit:
+        """The native circuit on physical qubits, with all measurements in its last moment."""
+        return self._circuit.unfreeze()
+
+    @property
+    def initial_layout(self) -> dict[cirq.Qid, cirq.Qid]:
+        """The physical qubit on which each logical qubit starts."""
+        return self._layout(self.start)
+
+    @property
+    def final_layout(self) -> dict[cirq.Qid, cirq.Qid]:
+        """The physical qubit on which each logical qubit ends."""
+        return self._layout(self.end)
+
+    @cached_property
+    def gate_counts(self) -> dict[str, int]:
+        return dict(Counter(op.name for op in self.ops if isinstance(op, NativeOp)).most_common())
+
+    @cached_property
+    def two_qubit_count(self) -> int:
+        return sum(isinstance(op, NativeOp) and len(op.qubits) == 2 for op in self.ops)
+
+    @cached_property
+    def touched(self) -> tuple[int, ...]:
+        """The ids of all physical qubits in use, those that only routing uses included."""
+        return tuple(sorted({qubit for op in self.ops for qubit in op.qubits}.union(self.start)))
+
+    @property
+    def measured(self) -> tuple[int, ...]:
+        """The ids of the qubits that are read, in the order of the results."""
+        read = [qubit for measurement in self.measurements for qubit in measurement.qubits]
+        return tuple(self.end[qubit] for qubit in read) or self.end
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return schedule(self.ops, self.device)
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage.of(self.ops, self.schedule, self.measured, self.device)
+
+    @property
+    def duration_ns(self) -> float:
+        """The time of one shot's gates and readout."""
+        return self.schedule.duration_ns + self.device.readout_ns
+
+    @property
+    def estimated_success(self) -> float:
+        """The chance that a shot meets no gate, idle or readout error."""
+        return math.exp(-sum(self.usage.losses(self.device).values()))
+
+    def with_device(self, other: DeviceLike) -> "Compiled":
+        """The same gates on the same qubits, under another calibration."""
+        device = load_device(other)
+        here, there = physical_qubits(self.device), physical_qubits(device)
+        named = {qubit: id_ for id_, qubit in there.items()}
+        for qubit in self.touched:
+            if here[qubit] not in named:
+                reason = f"there is no qubit {here[qubit]}"
+                raise DoesNotFitError.because(device.name, [reason], "Compile it anew.")
+        ids = {qubit: named[here[qubit]] for qubit in self.touched}
+        return replace(
+            self,
+            device=device,
+            ops=tuple(moved(self.ops, ids)),
+            start=tuple(ids[qubit] for qubit in self.start),
+            end=tuple(ids[qubit] for qubit in self.end),
+            blocks=None if self.blocks is None else tuple(moved(self.blocks, ids)),
+        )
+
+    def measurement_gates(self) -> list[cirq.Operation]:
+        """The circuit's measurements, on the physical qubits where their logical qubits end."""
+        physical = physical_qubits(self.device)
+        return [
+            cirq.measure(
+                *(physical[self.end[qubit]] for qubit in m.qubits),
+                key=cirq.MeasurementKey.parse_serialized(m.key),
+                invert_mask=m.inverted if any(m.inverted) else (),
+            )
+            for m in self.measurements
+        ]
+
+    def _layout(self, ids: tuple[int, ...]) -> dict[cirq.Qid, cirq.Qid]:
+        physical = physical_qubits(self.device)
+        return {logical: physical[id_] for logical, id_ in zip(self.qubits, ids, strict=True)}
+
+    @cached_property
+    def _circuit(self) -> cirq.FrozenCircuit:
+        if self.given is not None:
+            return self.given
+        physical = physical_qubits(self.device)
+        # A logical qubit with no gate left must not vanish from an unmeasured circuit.
+        idle = set(self.start).difference(qubit for op in self.ops for qubit in op.qubits)
+        ops = [NativeOp((qubit,), "rz", (ZERO,)) for qubit in sorted(idle)] + list(self.ops)
+        depth: Counter[int] = Counter()
+        moments: list[list[cirq.Operation]] = []
+        gates: dict[tuple, cirq.Gate] = {}
+        for op in reversed(ops):
+            key = (len(op.qubits), *op[1:])
+            if key not in gates:
+                gates[key] = cirq_gate(op)
+            at = max([depth[qubit] for qubit in op.qubits])
+            if at == len(moments):
+                moments.append([])
+            moments[at].append(cirq.GateOperation(gates[key], [physical[q] for q in op.qubits]))
+            for qubit in op.qubits:
+                depth[qubit] = at + 1
+        readout = self.measurement_gates()
+        return cirq.FrozenCircuit(cirq.Moment(ops) for ops in [*moments[::-1], readout] if ops)

@@ -1,0 +1,249 @@
+"""One Cirq gate as fixed matrices and Pauli rotations, its symbols and its global phase kept."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+
+import cirq
+import numpy as np
+import scipy.linalg
+import sympy
+
+from qhw.compiler import matrices
+from qhw.compiler.matrices import CNOT, TOFFOLI, H, dagger, equal_up_to_phase
+from qhw.compiler.ops import Gate, Op, Rotation, moved, unitary
+from qhw.core import limits
+from qhw.core.angles import Angle
+from qhw.core.errors import InputError, LimitError
+
+_SIMPLE_ROTATIONS = {
+    cirq.XPowGate: "X",
+    cirq.YPowGate: "Y",
+    cirq.ZPowGate: "Z",
+    cirq.XXPowGate: "XX",
+    cirq.YYPowGate: "YY",
+    cirq.ZZPowGate: "ZZ",
+}
+_TOFFOLI_FORMS = [
+    [Gate((0, 1, 2), TOFFOLI)],
+    [Gate((2,), H), Gate((0, 1, 2), TOFFOLI), Gate((2,), H)],
+    [Gate((2, 1), CNOT), Gate((0, 1, 2), TOFFOLI), Gate((2, 1), CNOT)],
+]
+_TOFFOLI_MATRICES = [unitary(form, (0, 1, 2)) for form in _TOFFOLI_FORMS]
+
+# A diagonal on n qubits takes 2^n CNOTs. Beyond this, Cirq's quadratic construction is shorter.
+_MOST_CONTROLS_BY_DIAGONAL = 8
+_MOST_CONTROLS_OF_A_SYMBOL = 14
+
+
+def lower_gate(gate: cirq.Gate, widest: int) -> list[Op]:
+    """The gate on the qubits 0, 1, ...; only Toffolis and rotations are wider than `widest`."""
+    qubits = tuple(range(gate.num_qubits()))
+    if isinstance(gate, cirq.IdentityGate):
+        return []
+    if isinstance(gate, cirq.GlobalPhaseGate):
+        return [_phase(_phase_angle(gate.coefficient))]
+    symbolic = cirq.is_parameterized(gate)
+    if not symbolic and len(qubits) <= 3:
+        matrix = _matrix(gate)
+        if len(qubits) <= widest:
+            return [Gate(qubits, matrix)]
+        for form, known in zip(_TOFFOLI_FORMS, _TOFFOLI_MATRICES, strict=True):
+            if np.abs(matrix - known).max() < matrices.TOLERANCE:
+                return list(form)
+    if isinstance(gate, cirq.ControlledGate):
+        return _controlled(gate, widest)
+    # A phased iSWAP may have a symbol in its eigenvectors too.
+    is_power = isinstance(gate, cirq.EigenGate) and not isinstance(gate, cirq.PhasedISwapPowGate)
+    if is_power and len(qubits) <= 3:
+        return _power(gate)
+    if isinstance(gate, cirq.PhasedXZGate):
+        return _phased(gate.axis_phase_exponent, cirq.X**gate.x_exponent, gate.z_exponent)
+    if isinstance(gate, cirq.PhasedXPowGate):
+        pulse = cirq.XPowGate(exponent=gate.exponent, global_shift=gate.global_shift)
+        return _phased(gate.phase_exponent, pulse, 0)
+    if isinstance(gate, cirq.PauliStringPhasorGate):
+        return _phasor(gate)
+    if isinstance(gate, cirq.DiagonalGate | cirq.TwoQubitDiagonalGate | cirq.ThreeQubitDiagonalGate):
+        return _diagonal(gate.diag_angles_radians, qubits)
+    return _decomposed(gate, widest)
+
+
+def z_rotations(qubits: Sequence[int], weights: np.ndarray, angle: Angle) -> list[Op]:
+    """diag(exp(i angle weights)) as rotations about Z strings.
+
+    They come in Gray-code order, so that the CNOTs of consecutive strings cancel.
+    """
+    coefficients = matrices.walsh(weights) / len(weights)
+    ops: list[Op] = []
+    for count in range(len(weights)):
+        gray = count ^ (count >> 1)
+        bits = [bit for bit in range(len(qubits)) if gray >> bit & 1]
+        coefficient = coefficients[sum(1 << (len(qubits) - 1 - bit) for bit in bits)]
+        if abs(coefficient) > 1e-14:
+            on = tuple(qubits[bit] for bit in bits)
+            ops.append(Rotation(on, "Z" * len(on), angle * (-2 * coefficient)))
+    return ops
+
+
+def _matrix(gate: cirq.Gate) -> np.ndarray:
+    matrix = cirq.unitary(gate, None)
+    if matrix is None:
+        raise InputError(f"{gate} is not a unitary gate or a plain measurement. Replace it.")
+    if not np.isfinite(matrix).all():
+        raise InputError(f"{gate} has an angle that is not finite.")
+    return np.asarray(matrix, dtype=complex)
+
+
+def _phase(angle: Angle) -> Rotation:
+    """The factor exp(i angle)."""
+    return Rotation((), "", angle * -2)
+
+
+def _phase_angle(coefficient: cirq.TParamValComplex) -> Angle:
+    if not cirq.is_parameterized(coefficient):
+        return Angle(float(np.angle(complex(coefficient))))
+    return Angle.of(sympy.arg(coefficient))
+
+
+def _power(gate: cirq.EigenGate) -> list[Op]:
+    """exp(i π t Σ λ P), from the gate's eigenvalues λ and their projectors P."""
+    qubits = tuple(range(gate.num_qubits()))
+    angle = Angle.of(gate.exponent) * math.pi
+    for kind, word in _SIMPLE_ROTATIONS.items():
+        if isinstance(gate, kind):
+            return [Rotation(qubits, word, angle), _phase(angle * (gate.global_shift + 0.5))]
+    generator = sum((value + gate.global_shift) * p for value, p in gate._eigen_components())
+    words = ["".join(letters) for letters in itertools.product("IXYZ", repeat=len(qubits))]
+    weights = {w: np.vdot(matrices.pauli_word(w), generator).real / 2 ** len(qubits) for w in words}
+    weights = {word: weight for word, weight in weights.items() if abs(weight) > 1e-14}
+    if all(_commute(a, b) for a, b in itertools.combinations(weights, 2)):
+        return [_rotation(qubits, word, angle * (-2 * weight)) for word, weight in weights.items()]
+    if len(qubits) > 2:
+        return _decomposed(gate, 2)
+    values, vectors = np.linalg.eigh(generator + 0j)
+    return [Gate(qubits, dagger(vectors)), *z_rotations(qubits, values, angle), Gate(qubits, vectors)]
+
+
+def _commute(a: str, b: str) -> bool:
+    return sum("I" != p != q != "I" for p, q in zip(a, b, strict=True)) % 2 == 0
+
+
+def _rotation(qubits: Sequence[int], word: str, angle: Angle) -> Rotation:
+    on = tuple(q for q, letter in zip(qubits, word, strict=True) if letter != "I")
+    return Rotation(on, word.replace("I", ""), angle)
+
+
+def _phased(axis: cirq.TParamVal, pulse: cirq.Gate, z: cirq.TParamVal) -> list[Op]:
+    phase, after = Angle.of(axis) * math.pi, Angle.of(z) * math.pi
+    return [
+        Rotation((0,), "Z", -phase),
+        *lower_gate(pulse, 1),
+        Rotation((0,), "Z", phase + after),
+        _phase(after * 0.5),
+    ]
+
+
+def _phasor(gate: cirq.PauliStringPhasorGate) -> list[Op]:
+    minus, plus = Angle.of(gate.exponent_neg) * math.pi, Angle.of(gate.exponent_pos) * math.pi
+    word = "".join("IXYZ"[letter] for letter in gate.dense_pauli_string.pauli_mask)
+    return [_rotation(range(len(word)), word, minus + -plus), _phase((minus + plus) * 0.5)]
+
+
+def _diagonal(phases: Sequence[cirq.TParamVal], qubits: tuple[int, ...]) -> list[Op]:
+    angles = [Angle.of(phase) for phase in phases]
+    ops = z_rotations(qubits, np.array([angle.constant for angle in angles]), Angle(1.0))
+    for state, angle in enumerate(angles):
+        if angle.terms:
+            ops += z_rotations(qubits, 1.0 * (np.arange(len(angles)) == state), Angle(0.0, angle.terms))
+    return ops
+
+
+def _controlled(gate: cirq.ControlledGate, widest: int) -> list[Op]:
+    """Each part of the inner gate, diagonalised, becomes a diagonal on the controls too."""
+    count = gate.num_controls()
+    controls = tuple(range(count))
+    if count > _MOST_CONTROLS_BY_DIAGONAL and not cirq.is_parameterized(gate):
+        return _decomposed(gate, widest)
+    if count > _MOST_CONTROLS_OF_A_SYMBOL:
+        raise LimitError(
+            f"A symbolic gate has {count} controls, past the limit of "
+            f"{_MOST_CONTROLS_OF_A_SYMBOL}. Compute their AND into an ancilla."
+        )
+    active = np.zeros((2,) * count)
+    for pattern in gate.control_values.expand():
+        active[pattern] = 1
+    ops: list[Op] = []
+    for op in moved(lower_gate(gate.sub_gate, 2), range(count, gate.num_qubits())):
+        if isinstance(op, Rotation):
+            basis = [Gate((q,), matrices.TO_Z[p]) for q, p in zip(op.qubits, op.word, strict=True)]
+            values, angle = np.diag(matrices.pauli_word("Z" * len(op.word))).real / -2, op.angle
+        elif op.matrix is TOFFOLI:
+            basis = [Gate(op.qubits[2:], H)]
+            values, angle = np.arange(8) == 7, Angle(math.pi)
+        else:
+            diagonal, vectors = scipy.linalg.schur(op.matrix, output="complex")
+            basis = [Gate(op.qubits, dagger(vectors))]
+            values, angle = np.angle(np.diag(diagonal)), Angle(1.0)
+        inner = z_rotations(controls + op.qubits, np.outer(active, values).ravel(), angle)
+        ops += [*basis, *inner, *(Gate(b.qubits, dagger(b.matrix)) for b in basis)]
+    return ops
+
+
+def _decomposed(gate: cirq.Gate, widest: int) -> list[Op]:
+    """By the gate's own decomposition or, failing that, from its matrix."""
+    line = cirq.LineQubit.range(gate.num_qubits())
+    parts: Iterable[cirq.Operation] | None = None
+    if not isinstance(gate, cirq.MatrixGate):
+        parts = cirq.decompose_once_with_qubits(gate, line, None)
+    if parts is None:
+        if cirq.is_parameterized(gate):
+            raise InputError(f"{gate} has symbols but no decomposition. Give it a _decompose_.")
+        if len(line) > limits.MATRIX_GATE_QUBITS:
+            raise LimitError(
+                f"A gate on {len(line)} qubits is given only as a matrix; the limit is "
+                f"{limits.MATRIX_GATE_QUBITS}. Give it a _decompose_."
+            )
+        return _shannon(_matrix(gate), tuple(range(len(line))))
+    ops: list[Op] = []
+    index = {qubit: i for i, qubit in enumerate(line)}
+    for part in cirq.decompose(parts, keep=lambda op: op.gate is not None):
+        if not set(part.qubits) <= index.keys():
+            raise InputError(f"{gate} allocates ancillas. Decompose it onto the circuit's qubits.")
+        assert part.gate is not None
+        ops += moved(lower_gate(part.gate, widest), [index[qubit] for qubit in part.qubits])
+    return ops + _lost_phase(gate, ops)
+
+
+def _lost_phase(gate: cirq.Gate, ops: list[Op]) -> list[Op]:
+    """Cirq's decompositions may drop a global phase, which matters under a control."""
+    if gate.num_qubits() > 4 or cirq.is_parameterized(gate):
+        return []
+    wanted, found = _matrix(gate), unitary(ops, range(gate.num_qubits()))
+    if not equal_up_to_phase(wanted, found):
+        raise InputError(f"The decomposition of {gate} does not match its matrix. Correct one.")
+    return [_phase(Angle(float(np.angle(np.vdot(found, wanted)))))]
+
+
+def _shannon(matrix: np.ndarray, qubits: tuple[int, ...]) -> list[Op]:
+    """The quantum Shannon decomposition. Cirq's own is inaccurate on degenerate matrices."""
+    if len(qubits) <= 2:
+        return [Gate(qubits, matrix)]
+    if np.abs(matrix - np.diag(np.diag(matrix))).max() < matrices.TOLERANCE:
+        return z_rotations(qubits, np.angle(np.diag(matrix)), Angle(1.0))
+    top, rest = qubits[:1], qubits[1:]
+
+    def selected_z(phases: np.ndarray) -> list[Op]:
+        return z_rotations(rest + top, np.outer(phases, [1, -1]).ravel(), Angle(1.0))
+
+    def selected(if_zero: np.ndarray, if_one: np.ndarray) -> list[Op]:
+        diagonal, after = scipy.linalg.schur(if_zero @ dagger(if_one), output="complex")
+        phases = np.angle(np.diag(diagonal)) / 2
+        before = np.exp(1j * phases)[:, None] * dagger(after) @ if_one
+        return [*_shannon(before, rest), *selected_z(phases), *_shannon(after, rest)]
+
+    half = len(matrix) // 2
+    left, angles, right = scipy.linalg.cossin(matrix, p=half, q=half, separate=True)
+    to_z = matrices.TO_Z["Y"]
+    middle = [Gate(top, to_z), *selected_z(-angles), Gate(top, dagger(to_z))]
+    return [*selected(*right), *middle, *selected(*left)]

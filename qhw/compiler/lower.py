@@ -1,0 +1,171 @@
+"""From a Cirq circuit to a flat list of operations, its measurements and its symbols."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cirq
+import numpy as np
+
+from qhw.compiler.gates import lower_gate
+from qhw.compiler.ops import Channel, Measurement, Op, Rotation, Wait, moved
+from qhw.core import limits
+from qhw.core.angles import symbols_of
+from qhw.core.errors import InputError, LimitError
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """A circuit whose qubits are their positions in `qubits`, which is sorted."""
+
+    qubits: tuple[cirq.Qid, ...]
+    ops: list[Op]
+    measurements: tuple[Measurement, ...]
+    symbols: tuple[str, ...]
+
+
+def barrier(*qubits: cirq.Qid) -> cirq.Operation:
+    """Synchronises the qubits and stops the compiler from merging or moving gates across it."""
+    return cirq.wait(*qubits, nanos=0)
+
+
+def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False, widest: int = 2) -> Lowered:
+    """Lowers a circuit whose measurements are terminal.
+
+    Args:
+        channels: Whether noise channels and resets are allowed.
+        widest: Fixed gates on more qubits than this are decomposed, Toffolis excepted.
+    """
+    qubits = circuit_qubits(circuit)
+    index = {qubit: i for i, qubit in enumerate(qubits)}
+    operations, measurements = split_measurements(circuit, index)
+    ops: list[Op] = []
+    known: dict[int, list[Op]] = {}
+    for operation in operations:
+        gate = operation.gate
+        assert gate is not None
+        if id(gate) not in known:
+            known[id(gate)] = lower_operation(operation, channels=channels, widest=widest)
+        ops += moved(known[id(gate)], [index[qubit] for qubit in operation.qubits])
+        _require_size(len(ops))
+    angles = (op.angle for parts in known.values() for op in parts if isinstance(op, Rotation))
+    return Lowered(qubits, ops, measurements, symbols_of(angles))
+
+
+def circuit_qubits(circuit: cirq.AbstractCircuit) -> tuple[cirq.Qid, ...]:
+    if not isinstance(circuit, cirq.AbstractCircuit):
+        raise InputError(f"Expected a cirq.Circuit, not a {type(circuit).__name__}.")
+    qubits = tuple(sorted(circuit.all_qubits()))
+    if not qubits:
+        raise InputError("The circuit is empty: it acts on no qubit.")
+    for qubit in qubits:
+        if qubit.dimension != 2:
+            raise InputError(f"{qubit} has {qubit.dimension} levels; qhw handles only qubits.")
+    return qubits
+
+
+def split_measurements(
+    circuit: cirq.AbstractCircuit, index: dict[cirq.Qid, int]
+) -> tuple[list[cirq.Operation], tuple[Measurement, ...]]:
+    """The circuit's gate operations, with subcircuits unrolled, and its terminal measurements."""
+    _require_size(_unrolled_size(circuit))
+    operations, measurements = [], []
+    measured: set[cirq.Qid] = set()
+    for operation in _unrolled(circuit):
+        gate = operation.gate
+        late = measured.intersection(operation.qubits) if measured else measured
+        if late and _is_harmless_after_measurement(operation, late):
+            continue
+        if late:
+            raise InputError(
+                f"{operation} acts on {min(late)} after it was measured. qhw does not support "
+                "mid-circuit measurement: measure each qubit once, at the end."
+            )
+        if isinstance(gate, cirq.MeasurementGate):
+            if gate.confusion_map:
+                raise InputError(
+                    f"{operation} has a confusion map, which qhw does not support. Put "
+                    "cirq.bit_flip before it, or compile to a device for its readout error."
+                )
+            measured.update(operation.qubits)
+            qubits = tuple(index[qubit] for qubit in operation.qubits)
+            measurements.append(Measurement(qubits, gate.key, gate.full_invert_mask()))
+        elif operation.qubits:
+            operations.append(operation)
+    return operations, tuple(measurements)
+
+
+def lower_operation(operation: cirq.Operation, *, channels: bool, widest: int) -> list[Op]:
+    """One operation's gate, on the qubits 0, 1, ..."""
+    gate = operation.gate
+    assert gate is not None
+    qubits = tuple(range(len(operation.qubits)))
+    if isinstance(gate, cirq.WaitGate):
+        if cirq.is_parameterized(gate):
+            raise InputError(f"{operation} has a symbolic duration. Give it a number.")
+        return [Wait(qubits, float(gate.duration.total_nanos()))]
+    if _is_channel(gate):
+        if not channels:
+            raise InputError(
+                f"{operation} is not unitary, and only gates and terminal measurements can be "
+                "compiled or trained. Remove it: the device adds its own noise."
+            )
+        if len(qubits) > 3:
+            raise LimitError(f"{operation} is a channel on more than the limit of 3 qubits.")
+        return [Channel(qubits, tuple(np.asarray(k, dtype=complex) for k in cirq.kraus(gate)))]
+    return [op for op in lower_gate(gate, widest) if op.qubits]
+
+
+def _is_channel(gate: cirq.Gate | None) -> bool:
+    if isinstance(gate, cirq.EigenGate) or cirq.is_parameterized(gate):
+        return False
+    return not (cirq.has_unitary(gate) or cirq.is_measurement(gate)) and cirq.has_kraus(gate)
+
+
+def _is_harmless_after_measurement(operation: cirq.Operation, late: set[cirq.Qid]) -> bool:
+    """Barriers, and the noise that `Circuit.with_noise` puts after the last moment."""
+    gate = operation.gate
+    if isinstance(gate, cirq.WaitGate | cirq.IdentityGate):
+        return True
+    is_noise = _is_channel(gate) and not isinstance(gate, cirq.ResetChannel)
+    return is_noise and len(late) == len(operation.qubits)
+
+
+def _unrolled(operations: cirq.OP_TREE) -> Iterator[cirq.Operation]:
+    for tagged in cirq.flatten_to_ops(operations):
+        operation = tagged.untagged
+        if isinstance(operation, cirq.GateOperation):
+            yield operation
+        elif cirq.control_keys(operation) or getattr(operation, "repeat_until", None):
+            raise InputError(
+                f"{operation} is classically controlled, which qhw does not support. "
+                "Control it on the qubit itself, and measure at the end."
+            )
+        elif isinstance(operation, cirq.CircuitOperation):
+            yield from _unrolled(operation.mapped_circuit())
+        elif (gate := operation.gate) is not None:
+            yield cirq.GateOperation(gate, operation.qubits)
+        elif (parts := cirq.decompose_once(operation, None)) is not None:
+            yield from _unrolled(parts)
+        else:
+            raise InputError(f"{operation!r} has neither a gate nor a decomposition.")
+
+
+def _unrolled_size(circuit: cirq.AbstractCircuit, sizes: dict[int, int] | None = None) -> int:
+    sizes = {} if sizes is None else sizes
+    if id(circuit) not in sizes:
+        total = 0
+        for tagged in circuit.all_operations():
+            operation = tagged.untagged
+            if not isinstance(operation, cirq.CircuitOperation):
+                total += 1
+            elif cirq.is_parameterized(operation.repetitions):
+                raise InputError("A subcircuit is repeated a symbolic number of times. Resolve it.")
+            else:
+                total += abs(int(operation.repetitions)) * _unrolled_size(operation.circuit, sizes)
+        sizes[id(circuit)] = total
+    return sizes[id(circuit)]
+
+
+def _require_size(gates: int) -> None:
+    if gates > limits.GATES:
+        raise LimitError(f"The circuit expands to more than the limit of {limits.GATES:,} gates.")

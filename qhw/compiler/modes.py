@@ -1,0 +1,99 @@
+"""The two ways to compile: merging all that can merge, or keeping reversible gates as blocks."""
+
+from typing import Protocol
+
+from qhw.compiler.chip import Chip
+from qhw.compiler.compiled import Block
+from qhw.compiler.matrices import SWAP
+from qhw.compiler.merge import merge_runs, simplify
+from qhw.compiler.narrow import RELATIVE_PHASE_TOFFOLI, classical_name, narrow
+from qhw.compiler.ops import ZERO, Angles, Gate, Interaction, Op, Wait, moved, with_swap
+from qhw.compiler.route import Needs, Swap
+from qhw.compiler.synthesis import gate_count
+from qhw.core.errors import InputError
+
+_SWAP_ANGLES = with_swap((ZERO, ZERO, ZERO))
+
+
+class Mode(Protocol):
+    swap_cost: int
+
+    def prepare(self, ops: list[Op]) -> list[Op]:
+        """The lowered circuit as the operations to route."""
+
+    def needs(self, op: Op) -> Needs: ...
+
+    def native(self, ops: list[Op]) -> tuple[list[Op], tuple[Block, ...] | None]:
+        """Routed operations, on the device's ids, as native gates and their blocks."""
+
+
+class Merging:
+    """Keeps the circuit's unitary, in as few gates as it can."""
+
+    def __init__(self, chip: Chip) -> None:
+        self.chip = chip
+        self.swap_cost = self.cost(_SWAP_ANGLES)
+
+    def cost(self, angles: Angles) -> int:
+        return gate_count(angles, self.chip.gate)
+
+    def prepare(self, ops: list[Op]) -> list[Op]:
+        return simplify(narrow(ops), self.cost)
+
+    def needs(self, op: Op) -> Needs:
+        if isinstance(op, Wait):
+            return Needs(op.qubits, "-" * len(op.qubits), 0)
+        cost = self.cost(op.angles)
+        extra = self.cost(with_swap(op.angles)) - cost
+        return Needs(op.qubits, "zz" if op.is_diagonal else "--", 1, cost, extra)
+
+    def native(self, ops: list[Op]) -> tuple[list[Op], None]:
+        if any(isinstance(op, Swap) for op in ops):
+            ops = merge_runs([self._unswapped(op) for op in ops], self.cost)
+        return self.chip.native(ops), None
+
+    @staticmethod
+    def _unswapped(op: Op) -> Op:
+        if not isinstance(op, Swap):
+            return op
+        return Interaction(op.qubits, with_swap(op.merged.angles) if op.merged else _SWAP_ANGLES)
+
+
+class Blocks:
+    """Keeps what a reversible circuit does to basis states, one block for each of its gates."""
+
+    def __init__(self, chip: Chip) -> None:
+        self._merging = Merging(chip)
+        self.swap_cost = self._merging.swap_cost
+        self._known: dict[tuple[str, tuple[int, ...]], list[Op]] = {}
+
+    def prepare(self, ops: list[Op]) -> list[Op]:
+        if not all(isinstance(op, Wait) or classical_name(op) for op in ops):
+            raise InputError(
+                "Block mode takes only X, CNOT, Toffoli and SWAP gates, and gates on three or more "
+                "qubits that decompose to them. Compile this circuit without blocks=True."
+            )
+        return ops
+
+    def needs(self, op: Op) -> Needs:
+        if isinstance(op, Wait):
+            return self._merging.needs(op)
+        *controls, target = op.qubits
+        return Needs((target, *controls), "x" + "z" * len(controls), len(controls), 2 * len(controls) - 1)
+
+    def native(self, ops: list[Op]) -> tuple[list[Op], tuple[Block, ...]]:
+        native: list[Op] = []
+        blocks = []
+        for op in ops:
+            gate = Gate(op.qubits, SWAP) if isinstance(op, Swap) else op
+            name = classical_name(gate)
+            if name is None:
+                native.append(op)
+                continue
+            if (name, op.qubits) not in self._known:
+                parts = moved(RELATIVE_PHASE_TOFFOLI, op.qubits) if name == "toffoli" else [gate]
+                self._known[name, op.qubits] = self._merging.native(self._merging.prepare(parts))[0]
+            start = len(native)
+            native += self._known[name, op.qubits]
+            blocks.append(Block(op.qubits, name, start, len(native)))
+        return native, tuple(blocks)

@@ -1,0 +1,122 @@
+"""`qhw.compile`: lower, simplify, place and route, and write native gates."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import cirq
+
+from qhw.compiler.as_is import take_as_is
+from qhw.compiler.chip import Chip, chip_of
+from qhw.compiler.compiled import Compiled
+from qhw.compiler.lower import Lowered, circuit_qubits, lower
+from qhw.compiler.modes import Blocks, Merging, Mode
+from qhw.compiler.narrow import classical_name
+from qhw.compiler.native import physical_qubits
+from qhw.compiler.ops import Op, moved
+from qhw.compiler.place import Placement, Placer
+from qhw.core.errors import DoesNotFitError, InputError
+from qhw.device import DeviceLike, load_device
+
+Layout = Mapping[cirq.Qid, Any] | Sequence[Any]
+
+
+def compile(
+    circuit: cirq.AbstractCircuit,
+    device: DeviceLike,
+    *,
+    layout: Layout | None = None,
+    as_is: bool = False,
+    blocks: bool = False,
+    seed: int = 0,
+) -> Compiled:
+    """Turns a unitary circuit with terminal measurements into native gates on live couplers.
+
+    Symbols survive, so one result serves all their values. The unitary is kept up to a global
+    phase and the move from `initial_layout` to `final_layout`.
+
+    Args:
+        device: A `Device`, a catalogue name or a file.
+        layout: The physical qubit on which each logical qubit starts, as a mapping or as a
+            sequence in the logical qubits' sorted order. Each is a Cirq qubit or the device's id.
+            By default the compiler chooses them by their calibration.
+        as_is: Take a circuit that is already native on physical qubits, and change nothing.
+        blocks: For circuits of X, CNOT, Toffoli and SWAP: keep each as a block of native gates,
+            for the bit-sliced engine. This keeps the action on basis states but not the phases.
+        seed: Of the search for a placement.
+
+    Raises:
+        DoesNotFitError: The device cannot run the circuit.
+    """
+    device = load_device(device)
+    if as_is:
+        if layout is not None or blocks:
+            raise InputError("as_is=True changes nothing, so it takes neither layout nor blocks.")
+        return take_as_is(circuit, device)
+    width = len(circuit_qubits(circuit))
+    if width > len(device.live_qubits):
+        reason = f"it needs {width} qubits, and the device has {len(device.live_qubits)} that work"
+        raise DoesNotFitError.because(device.name, [reason], "Use a larger device.")
+
+    lowered, chip = lower(circuit), chip_of(device)
+    mode: Mode = Blocks(chip) if blocks else Merging(chip)
+    ops, wire_of = _without_swaps(lowered)
+    read = [qubit for m in lowered.measurements for qubit in m.qubits] or range(width)
+    placer = Placer(mode.prepare(ops), width, [wire_of[qubit] for qubit in read], chip, mode, seed)
+
+    def finish(placement: Placement) -> Compiled:
+        ids = [chip.ids[site] for site in placement.sites]
+        native, native_blocks = mode.native(moved(placement.ops, ids))
+        return Compiled(
+            device,
+            tuple(native),
+            lowered.qubits,
+            tuple(ids[slot] for slot in placement.start),
+            tuple(ids[placement.end[wire]] for wire in wire_of),
+            lowered.measurements,
+            lowered.symbols,
+            placement.swaps,
+            native_blocks,
+        )
+
+    if layout is not None:
+        return finish(placer.pinned(_sites(layout, lowered.qubits, chip)))
+    results = []
+    for placement in placer.free():
+        results.append(finish(placement))
+        if better := placer.moved_to_best(placement, results[-1].usage):
+            results.append(finish(better))
+    return min(results, key=lambda c: (sum(c.usage.losses(device).values()), c.two_qubit_count))
+
+
+def _without_swaps(lowered: Lowered) -> tuple[list[Op], list[int]]:
+    """Replaces the circuit's own SWAPs by renaming. Also returns each qubit's wire at the end."""
+    wire_of = list(range(len(lowered.qubits)))
+    ops: list[Op] = []
+    for op in lowered.ops:
+        if len(op.qubits) == 2 and classical_name(op) == "swap":
+            a, b = op.qubits
+            wire_of[a], wire_of[b] = wire_of[b], wire_of[a]
+        else:
+            ops += moved([op], wire_of)
+    return ops, wire_of
+
+
+def _sites(layout: Layout, qubits: tuple[cirq.Qid, ...], chip: Chip) -> list[int]:
+    if isinstance(layout, Mapping):
+        if missing := [qubit for qubit in qubits if qubit not in layout]:
+            raise InputError(f"The layout has no place for {missing[0]}. Give one for every qubit.")
+        layout = [layout[qubit] for qubit in qubits]
+    if len(layout) != len(qubits):
+        raise InputError(f"The layout has {len(layout)} places for {len(qubits)} qubits.")
+    named = {qubit: id_ for id_, qubit in physical_qubits(chip.device).items()}
+    sites = []
+    for place in layout:
+        id_ = int(place) if isinstance(place, Integral) else named.get(place)
+        if id_ is None or id_ not in chip.site:
+            reason = f"{place!r} is not one of its live qubits, which are named like {min(named)!r}"
+            raise DoesNotFitError.because(chip.device.name, [reason], "Change the layout.")
+        if chip.site[id_] in sites:
+            raise InputError(f"The layout uses {place} twice. Give each qubit its own place.")
+        sites.append(chip.site[id_])
+    return sites

@@ -1,0 +1,20 @@
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+
+def pytest_collection_modifyitems(items):
+    if find_spec("tensorflow_quantum") is None:
+        for item in items:
+            if "tfq" in item.keywords:
+                item.add_marker(pytest.mark.skip(reason="TensorFlow Quantum is not installed"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Other people's files, which are not part of the project."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the third-party files in ../shared/data")
+    return folder
