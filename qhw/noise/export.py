@@ -1,0 +1,66 @@
+"""A compiled circuit and its noise as a plain Cirq circuit, for other tools."""
+
+import math
+from collections.abc import Iterator
+
+import cirq
+
+from qhw.compiler import Compiled
+from qhw.compiler.ops import Gate, Op
+from qhw.core.errors import InputError
+from qhw.noise.channels import damping
+from qhw.noise.program import Depolarize, Program, Relax, Turn
+from qhw.noise.settings import Noise
+from qhw.noise.targets import program_of
+
+_POWERS = {"X": cirq.XPowGate, "Y": cirq.YPowGate, "Z": cirq.ZPowGate}
+_POWERS |= {"XX": cirq.XXPowGate, "YY": cirq.YYPowGate, "ZZ": cirq.ZZPowGate}
+
+
+def noisy_circuit(compiled: Compiled, noise: Noise | None = None) -> cirq.Circuit:
+    """The circuit that qhw simulates, on physical qubits, with its symbols and measurements.
+
+    Readout error is a damping channel at the end of each measured qubit, which is exact for
+    measurements in the Z basis.
+    """
+    if not isinstance(compiled, Compiled):
+        raise InputError("noisy_circuit takes the result of qhw.compile(circuit, device).")
+    program = program_of(compiled, noise)
+    circuit = cirq.Circuit(cirq.I.on_each(program.wires))
+    circuit.append(
+        gate.on(*(program.wires[wire] for wire in op.qubits))
+        for op in program.ops
+        for gate in _gates(op, program)
+    )
+    circuit.append(
+        cirq.generalized_amplitude_damp(bit.one_to_zero / total, total).on(program.wires[bit.wire])
+        for bit in program.readout
+        if (total := bit.zero_to_one + bit.one_to_zero)
+    )
+    if compiled.measurements:
+        circuit.append(cirq.Moment(compiled.measurement_gates()))
+    return circuit
+
+
+def power_gate(word: str, half_turns: cirq.TParamVal) -> cirq.Gate:
+    """The rotation about X, Y, Z, XX, YY or ZZ, up to a global phase."""
+    return _POWERS[word](exponent=half_turns)
+
+
+def relaxation_gates(op: Relax) -> Iterator[cirq.Gate]:
+    decay, flip = damping(op)
+    if decay:
+        yield cirq.amplitude_damp(decay)
+    if flip:
+        yield cirq.PhaseFlipChannel(flip)
+
+
+def _gates(op: Op, program: Program) -> Iterator[cirq.Gate]:
+    if isinstance(op, Gate):
+        yield cirq.MatrixGate(op.matrix, unitary_check=False)
+    elif isinstance(op, Turn):
+        yield power_gate(op.word, (program.angles.angles[op.column] * (1 / math.pi)).expression())
+    elif isinstance(op, Depolarize):
+        yield cirq.depolarize(op.pauli_error, n_qubits=len(op.qubits))
+    else:
+        yield from relaxation_gates(op)

@@ -1,0 +1,157 @@
+"""The one lowered form: a flat list of typed steps on numbered wires."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import cirq
+import numpy as np
+
+from qhw.compiler.matrices import rotation
+from qhw.compiler.ops import Channel, Gate, Op, Rotation, Wait
+from qhw.core.angles import Angle, AngleTable
+
+Derived = TypeVar("Derived")
+
+
+class Turn(NamedTuple):
+    """A Pauli rotation whose angle is a column of the program's angle table."""
+
+    qubits: tuple[int, ...]
+    word: str
+    column: int
+
+
+class Depolarize(NamedTuple):
+    """Each of the 4^n − 1 Pauli errors, with a total probability of `pauli_error`."""
+
+    qubits: tuple[int, ...]
+    pauli_error: float
+
+
+class Relax(NamedTuple):
+    """Thermal relaxation to |0⟩ over a time t, given as t / T1 and t / T2."""
+
+    qubits: tuple[int, ...]
+    population: float
+    coherence: float
+
+
+class Step(NamedTuple):
+    """
+    Attributes:
+        op: A `Gate`, `Turn`, `Depolarize`, `Relax`, `Channel` or (as a marker only) `Wait`.
+        source: Which of `SOURCES` it is, "channel" for a user's own, or None if it is no error.
+        site: The wires of the gate or the wait that it belongs to.
+        block: In block mode, the position of its block; None for a wait between blocks.
+    """
+
+    op: Op
+    source: str | None = None
+    site: tuple[int, ...] = ()
+    block: int | None = None
+
+
+class Readout(NamedTuple):
+    """The reading of one wire, which gives one bit of the result."""
+
+    wire: int
+    zero_to_one: float = 0.0
+    one_to_zero: float = 0.0
+    inverted: bool = False
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """P(reported bit | true bit), as [reported, true]."""
+        up, down = self.zero_to_one, self.one_to_zero
+        return np.array([[1 - up, down], [up, 1 - down]])[:: -1 if self.inverted else 1]
+
+    @property
+    def correction(self) -> np.ndarray:
+        """Takes the distribution of the reported bit to what it would be without readout error."""
+        return Readout(self.wire, inverted=self.inverted).confusion @ np.linalg.inv(self.confusion)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """What an engine runs, from all zeros.
+
+    Attributes:
+        wires: The physical qubit (for a plain circuit, the circuit's own) behind each wire.
+        readout: The bits of the result, in order.
+    """
+
+    wires: tuple[cirq.Qid, ...]
+    steps: tuple[Step, ...]
+    angles: AngleTable
+    readout: tuple[Readout, ...]
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @staticmethod
+    def of(
+        wires: Sequence[cirq.Qid],
+        steps: Iterable[Step],
+        symbols: Sequence[str],
+        readout: Iterable[Readout],
+    ) -> "Program":
+        """From steps that may hold a `Rotation`: its angle becomes a column or a matrix."""
+        angles: list[Angle] = []
+        typed = []
+        for step in steps:
+            op = step.op
+            if isinstance(op, Rotation):
+                if op.angle.terms:
+                    angles.append(op.angle)
+                    op = Turn(op.qubits, op.word, len(angles) - 1)
+                else:
+                    op = Gate(op.qubits, rotation(op.word, op.angle.constant))
+                step = Step(op, *step[1:])
+            typed.append(step)
+        return Program(tuple(wires), tuple(typed), AngleTable(angles, symbols), tuple(readout))
+
+    @cached_property
+    def ops(self) -> list[Op]:
+        """The steps' operations, without the markers."""
+        return [step.op for step in self.steps if not isinstance(step.op, Wait)]
+
+    @cached_property
+    def is_unitary(self) -> bool:
+        return not any(isinstance(op, Depolarize | Relax | Channel) for op in self.ops)
+
+    @property
+    def measured(self) -> tuple[int, ...]:
+        return tuple(bit.wire for bit in self.readout)
+
+    def derived(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
+        """Keeps what an engine works out from the program for as long as the program lives."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        return self._derived[key]
+
+    def light_cone(self, bits: Iterable[int] | None = None) -> "Program":
+        """Only the steps and wires that can affect the given bits of the result (by default all)."""
+        readout = self.readout if bits is None else tuple(self.readout[bit] for bit in bits)
+        needed = {bit.wire for bit in readout}
+        steps = []
+        for step in reversed(self.steps):
+            if not isinstance(step.op, Wait) and not needed.isdisjoint(step.op.qubits):
+                needed.update(step.op.qubits)
+                steps.append(step)
+        steps.reverse()
+        if len(needed) == len(self.wires):
+            return replace(self, steps=tuple(steps), readout=readout)
+        new = {wire: index for index, wire in enumerate(sorted(needed))}
+        renumbered = (
+            step._replace(
+                op=step.op._replace(qubits=tuple(new[wire] for wire in step.op.qubits)),
+                site=tuple(new[wire] for wire in step.site if wire in new),
+            )
+            for step in steps
+        )
+        return Program(
+            tuple(self.wires[wire] for wire in new),
+            tuple(renumbered),
+            self.angles,
+            tuple(bit._replace(wire=new[bit.wire]) for bit in readout),
+        )

@@ -1,0 +1,166 @@
+"""`qhw.probabilities`, `qhw.expectations` and `qhw.sample`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Integral, Real
+
+import cirq
+import numpy as np
+
+from qhw.core import limits
+from qhw.core.angles import Params, bind
+from qhw.core.errors import InputError, require_count
+from qhw.core.estimate import Estimate
+from qhw.noise import Noise, Target
+from qhw.noise.settings import noise_or_default
+from qhw.noise.targets import fixed, logical_qubits
+from qhw.simulate import engines
+from qhw.simulate.jobs import Job, job_of
+from qhw.simulate.measure import Options, read, sample_bits
+from qhw.simulate.mitigation import Mitigation, MitigationLike
+from qhw.simulate.observables import Observable, Terms, terms_of
+from qhw.simulate.samplers import run_on_sampler
+
+Seed = int | np.random.Generator | None
+
+
+def probabilities(
+    target: Target,
+    params: Params | None = None,
+    *,
+    noise: Noise | None = None,
+    shots: int | None = None,
+    mitigation: MitigationLike = None,
+    engine: str | None = None,
+    seed: Seed = None,
+    stderr: float = 0.01,
+) -> Estimate:
+    """The probability of each bit string, big-endian.
+
+    The bits are the measured qubits in measurement order or, with no measurement, all logical
+    qubits in sorted order. On a device they include readout error.
+
+    Args:
+        target: A `cirq.Circuit`, simulated as written with any channels in it, or a `Compiled`,
+            simulated with its device's noise.
+        params: Symbol name -> number, or -> 1-D array, which gives the result a leading batch axis.
+        noise: Scales or leaves out parts of a device's noise.
+        shots: Estimate from this many shots, as a chip would. By default the result is exact.
+        mitigation: "readout", "zne" or "readout+zne". The shots are shared among its circuits.
+        engine: One of `qhw.simulate.ENGINES`, or "qsim" for the best of qsim's. By default, the
+            fastest that is exact for the job, and trajectories where none is.
+        seed: One seed gives one result.
+        stderr: Without `shots`, trajectories run until no standard error is above this.
+    """
+    options = _options(shots, engine, seed, stderr)
+    return _estimate(target, None, params, noise, mitigation, options)
+
+
+def expectations(
+    target: Target,
+    observables: Observable | Iterable[Observable],
+    params: Params | None = None,
+    *,
+    noise: Noise | None = None,
+    shots: int | None = None,
+    mitigation: MitigationLike = None,
+    engine: str | None = None,
+    seed: Seed = None,
+    stderr: float = 0.01,
+) -> Estimate:
+    """The expectation of each Pauli observable on the logical qubits, at the end of the circuit.
+
+    A list gives a last axis with one entry for each, and a single observable none. On a device the
+    values include readout error, and X and Y factors pay for their change of basis. Each set of
+    bases gets `shots` shots. The other arguments are those of `probabilities`.
+    """
+    terms, single = terms_of(observables, logical_qubits(target))
+    options = _options(shots, engine, seed, stderr)
+    estimate = _estimate(target, terms, params, noise, mitigation, options)
+    return _indexed(estimate, (..., 0)) if single else estimate
+
+
+def sample(
+    target: Target,
+    shots: int,
+    params: Params | None = None,
+    *,
+    noise: Noise | None = None,
+    engine: str | None = None,
+    seed: Seed = None,
+    sampler: cirq.Sampler | None = None,
+) -> np.ndarray:
+    """Independent shots as an int8 array of bits, [shots, qubits], or [batch, shots, qubits].
+
+    Args:
+        sampler: Run the circuit there, on hardware for instance, instead of simulating it. The
+            other arguments are those of `probabilities`.
+    """
+    shots = require_count("shots", shots, limits.SHOTS)
+    rng = random_generator(seed)
+    if sampler is not None:
+        if noise is not None or engine is not None:
+            raise InputError("A sampler has its own noise, so it takes neither noise= nor engine=.")
+        return run_on_sampler(target, shots, params, sampler, rng)
+    job = job_of(fixed(target), None, noise_or_default(noise), Mitigation(), None)
+    program = job.runs[0].summary.program
+    values, batched = bind(job.symbols, params)
+    chosen = engines.choose(program, len(values), engine, shots)
+    bits = sample_bits(program, program.angles(values), chosen, shots, rng).view(np.int8)
+    return bits if batched else bits[0]
+
+
+def random_generator(seed: Seed) -> np.random.Generator:
+    if not (seed is None or isinstance(seed, np.random.Generator)) and (
+        not isinstance(seed, Integral) or seed < 0
+    ):
+        raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.")
+    return np.random.default_rng(seed)
+
+
+def _options(shots: int | None, engine: str | None, seed: Seed, stderr: float) -> Options:
+    if not isinstance(stderr, Real) or not stderr > 0:
+        raise InputError(f"stderr must be a number above 0, not {stderr!r}.")
+    count = None if shots is None else require_count("shots", shots, limits.SHOTS)
+    return Options(count, engine, float(stderr), random_generator(seed))
+
+
+def _estimate(
+    target: Target,
+    terms: Terms | None,
+    params: Params | None,
+    noise: Noise | None,
+    methods: MitigationLike,
+    options: Options,
+) -> Estimate:
+    mitigation = Mitigation.parse(methods, target)
+    job = job_of(fixed(target), terms, noise_or_default(noise), mitigation, options.shots)
+    values, batched = bind(job.symbols, params)
+    estimate = _run(job, values, options)
+    estimate = estimate if batched else _indexed(estimate, 0)
+    if not mitigation:
+        return estimate
+    low, high = job.bounds
+    unphysical = bool(((estimate.value < low - 1e-6) | (estimate.value > high + 1e-6)).any())
+    raw = _estimate(target, terms, params, noise, None, options)
+    return replace(estimate, raw=raw, unphysical=unphysical)
+
+
+def _run(job: Job, values: np.ndarray, options: Options) -> Estimate:
+    for run in job.runs[1:]:  # refuse before any of the work
+        engines.choose(run.summary.program, len(values), options.engine, run.shots)
+    # The errors of all runs together stay within the target.
+    stderr = options.stderr / np.sqrt(sum(run.weight**2 for run in job.runs) or 1)
+    value = np.tile(job.constants, (len(values), 1))
+    variance, names = np.zeros(value.shape), {}
+    for summary, weight, shots in job.runs:
+        angles = summary.program.angles(values)
+        reading = read(summary, angles, Options(shots, options.engine, stderr, options.rng))
+        value, variance = value + weight * reading.value, variance + weight**2 * reading.variance
+        names[reading.engine] = None
+    return Estimate(value, np.sqrt(variance), "+".join(names) or "none")
+
+
+def _indexed(estimate: Estimate, at: object) -> Estimate:
+    raw = estimate.raw and _indexed(estimate.raw, at)
+    return replace(estimate, value=estimate.value[at], stderr=estimate.stderr[at], raw=raw)  # type: ignore[call-overload]

@@ -1,0 +1,56 @@
+"""State vectors for a batch on few qubits, where a call to qsim costs more than its gates."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from qhw.compiler.matrices import kron
+from qhw.noise import Program
+from qhw.simulate.distributions import marginal
+from qhw.simulate.fuse import Factor, Fused, in_row_blocks
+from qhw.simulate.lanes import Sweep
+from qhw.simulate.state_vector import blocks_of
+
+# One more wire, the lowest bit, tells the real part of an amplitude from the imaginary part.
+_PART = -1
+_ONE, _I = np.eye(2), np.array([[0.0, -1.0], [1.0, 0.0]])
+
+
+def amplitudes(program: Program, angles: np.ndarray) -> np.ndarray:
+    """The final states, [rows, 2^wires], each up to a global phase."""
+    parts = _parts(program, angles)
+    return (parts[:, 0] + 1j * parts[:, 1]).T
+
+
+def distributions(program: Program, angles: np.ndarray) -> Iterable[np.ndarray]:
+    def run(rows: np.ndarray) -> np.ndarray:
+        parts = _parts(program, rows)
+        probabilities = np.einsum("ipr,ipr->ir", parts, parts).T
+        return marginal(probabilities, range(len(program.wires)), program.measured)
+
+    return in_row_blocks(angles, 2 ** len(program.wires), run)
+
+
+def _parts(program: Program, angles: np.ndarray) -> np.ndarray:
+    sweep, places = program.derived("batched", lambda: _plan(program))
+    return sweep.forward(angles / 2, places)[:, : len(angles)].reshape(-1, 2, len(angles))
+
+
+def _plan(program: Program) -> tuple[Sweep, np.ndarray]:
+    width = len(program.wires)
+    blocks = blocks_of(program) or [Fused((0,), [Factor((0,), _ONE)])]
+    used = dict.fromkeys([_PART, *(wire for block in blocks for wire in block.qubits), *range(width)])
+    bits = {wire: (rank,) for rank, wire in enumerate(used)}
+    real = [
+        Fused(
+            (*block.qubits, _PART),
+            [
+                Factor((*on, _PART), kron(matrix.real, _ONE) + kron(matrix.imag, _I), column)
+                for on, matrix, column in block.factors
+            ],
+        )
+        for block in blocks
+    ]
+    index = np.arange(2 ** len(used)).reshape((2,) * len(used))
+    places = index.transpose([width - bits[wire][0] for wire in (*range(width), _PART)]).ravel()
+    return Sweep(real, bits, growing=True), places

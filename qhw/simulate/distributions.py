@@ -1,0 +1,62 @@
+"""Arithmetic on distributions over bit strings, which are big-endian along the last axis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qhw.compiler.matrices import on_each_bit
+from qhw.noise.program import Readout
+
+
+def squared(amplitudes: np.ndarray) -> np.ndarray:
+    squares = np.abs(amplitudes)
+    return np.square(squares, out=squares)
+
+
+def marginal(probabilities: np.ndarray, wires: Sequence[int], keep: Sequence[int]) -> np.ndarray:
+    """From [rows, 2^wires] to the distribution of the wires in `keep`, in that order."""
+    if tuple(wires) == tuple(keep):
+        return probabilities
+    left = list(wires)
+    for wire in wires:
+        if wire not in keep:
+            halves = probabilities.reshape(len(probabilities), 2 ** left.index(wire), 2, -1)
+            probabilities = halves[:, :, 0] + halves[:, :, 1]
+            left.remove(wire)
+    bits = probabilities.reshape(-1, *[2] * len(left))
+    return bits.transpose(0, *(1 + left.index(wire) for wire in keep)).reshape(len(bits), -1)
+
+
+def as_read(probabilities: np.ndarray, readout: Sequence[Readout]) -> np.ndarray:
+    """The distribution of the reported bits."""
+    if not any(bit.zero_to_one or bit.one_to_zero or bit.inverted for bit in readout):
+        return probabilities
+    return on_each_bit(probabilities, [bit.confusion for bit in readout])
+
+
+def normalised(probabilities: np.ndarray) -> np.ndarray:
+    """In double precision, without the single-precision engines' rounding in sign and sum."""
+    clean = np.maximum(probabilities, 0, dtype=float)
+    clean /= clean.sum(axis=-1, keepdims=True)
+    return clean
+
+
+def draw(probabilities: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
+    """Independent outcomes, as [rows, shots] indices."""
+    edges = np.cumsum(np.maximum(probabilities, 0), axis=-1, dtype=float)
+    draws = rng.random((len(edges), shots)) * edges[:, -1:]
+    return np.array([row.searchsorted(at, "right") for row, at in zip(edges, draws, strict=True)])
+
+
+def bits_of(outcomes: np.ndarray, width: int) -> np.ndarray:
+    """Indices as arrays of `width` bits along a new last axis."""
+    raised = (outcomes << (32 - width)).astype(">u4")
+    return np.unpackbits(raised[..., None].view(np.uint8), axis=-1, count=width)
+
+
+def misread(bits: np.ndarray, readout: Sequence[Readout], rng: np.random.Generator) -> np.ndarray:
+    """The reported bits, from the true ones along the last axis."""
+    _, up, down, inverted = np.array(readout).T
+    if up.any() or down.any():
+        bits = bits ^ (rng.random(bits.shape) < np.where(bits, down, up))
+    return bits ^ inverted.astype(np.uint8) if inverted.any() else bits

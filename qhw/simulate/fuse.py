@@ -1,0 +1,115 @@
+"""Gathering steps into blocks on a few wires, each of which an engine applies as one matrix."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from qhw.compiler.matrices import pauli_word, widen
+from qhw.compiler.ops import Op
+from qhw.noise.channels import PREPARE, transfer_matrix, turn_transfer
+from qhw.noise.program import Turn
+
+
+class Factor(NamedTuple):
+    """One matrix, or A + B cos θ + C sin θ as a stack of three, with θ from an angle's column."""
+
+    qubits: tuple[int, ...]
+    matrix: np.ndarray
+    column: int | None = None
+
+
+class Fused(NamedTuple):
+    """Factors in order of time, all within `qubits`."""
+
+    qubits: tuple[int, ...]
+    factors: list[Factor]
+
+    def matrices(self, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:
+        """The product, from [rows, angles]: [rows, d, d], or [1, d, d] if it has no angle."""
+        singles: dict[int, np.ndarray] = {}  # multiplying these before widening is much cheaper
+        total = None
+
+        def absorb(on: tuple[int, ...], matrix: np.ndarray) -> None:
+            nonlocal total
+            wide = widen(matrix, on, self.qubits)
+            total = wide if total is None else wide @ total
+
+        for on, matrix, column in self.factors:
+            if column is not None:
+                c, s = cos[:, column, None, None], sin[:, column, None, None]
+                matrix = matrix[0] + c * matrix[1] + s * matrix[2]
+            if len(on) == 1:
+                singles[on[0]] = matrix @ singles[on[0]] if on[0] in singles else matrix
+                continue
+            for wire in singles.keys() & on:
+                absorb((wire,), singles.pop(wire))
+            absorb(on, matrix)
+        for wire, matrix in singles.items():
+            absorb((wire,), matrix)
+        assert total is not None
+        return total if total.ndim == 3 else total[None]
+
+
+def unitary_factor(op: Op) -> Factor:
+    """Its θ is half the angle."""
+    if not isinstance(op, Turn):
+        return Factor(op.qubits, op.matrix)
+    identity = pauli_word("I" * len(op.word))
+    return Factor(op.qubits, np.array([0 * identity, identity, -1j * pauli_word(op.word)]), op.column)
+
+
+def transfer_factor(op: Op) -> Factor:
+    if isinstance(op, Turn):
+        return Factor(op.qubits, turn_transfer(op.word), op.column)
+    return Factor(op.qubits, transfer_matrix(op))
+
+
+def prepared(wires: int, factors: Iterable[Factor]) -> list[Factor]:
+    """Transfer factors that start from the vector (1, 0, 0, ...), so a wire is free until used."""
+    return [*(Factor((wire,), PREPARE) for wire in range(wires)), *factors]
+
+
+def fuse(factors: Iterable[Factor]) -> list[Fused]:
+    """No block is wider than its widest factor, and fixed factors are multiplied out."""
+    blocks: list[Fused] = []
+    latest: dict[int, Fused] = {}
+    waiting: dict[int, list[Factor]] = defaultdict(list)
+    for factor in factors:
+        on = factor.qubits
+        block = latest.get(on[0])
+        if block is not None and all([latest.get(wire) is block for wire in on[1:]]):
+            _append(block.factors, factor)
+        elif len(on) == 1:
+            _append(waiting[on[0]], factor)
+        else:
+            blocks.append(Fused(on, [single for wire in on for single in waiting.pop(wire, ())]))
+            blocks[-1].factors.append(factor)
+            latest.update(dict.fromkeys(on, blocks[-1]))
+    return blocks + [Fused((wire,), singles) for wire, singles in waiting.items()]
+
+
+def _append(factors: list[Factor], new: Factor) -> None:
+    """Multiplies it into the last factor on its wires where one of the two is fixed."""
+    for at in range(len(factors) - 1, -1, -1):
+        on, matrix, column = factors[at]
+        shared = sum([wire in on for wire in new.qubits])
+        if not shared:
+            continue
+        if shared == len(new.qubits) and new.column is None:
+            factors[at] = Factor(on, widen(new.matrix, new.qubits, on) @ matrix, column)
+            return
+        if on == new.qubits and column is None:
+            factors[at] = Factor(on, new.matrix @ matrix, new.column)
+            return
+        break
+    factors.append(new)
+
+
+def in_row_blocks(
+    angles: np.ndarray, values_a_row: int, run: Callable[[np.ndarray], np.ndarray]
+) -> Iterable[np.ndarray]:
+    """`run` on as many rows at a time as keep its memory small."""
+    step = max(1, 2**22 // values_a_row)
+    return (run(angles[start : start + step]) for start in range(0, len(angles), step))

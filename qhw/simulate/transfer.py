@@ -1,0 +1,152 @@
+"""The Pauli-transfer engine: exact noisy values and gradients for a batch.
+
+A state is the real vector of its 4^n Pauli expectations, and every step a real matrix. The steps
+after the last one that differs within the batch are the same for every row. Where that is cheaper,
+the observables are pulled back through them once, and the batch only runs up to that point.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from qhw.compiler.matrices import walsh
+from qhw.noise import Program
+from qhw.simulate.fuse import Factor, Fused, fuse, in_row_blocks, prepared, transfer_factor
+from qhw.simulate.lanes import LANES, Sweep
+from qhw.simulate.lanes.sweep import padded
+
+
+class Transfer:
+    """Weighted sums of Z strings at the end of a list of transfer factors, and their gradients.
+
+    Args:
+        measured: The wires that the strings are on.
+        strings: Each a bit mask over `measured`, the first wire highest.
+        weights: [strings, outputs], or None for the strings themselves.
+        varying: The columns of the angles that differ between rows.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        factors: Sequence[Factor],
+        measured: Sequence[int],
+        strings: np.ndarray,
+        weights: np.ndarray | None,
+        varying: frozenset[int],
+    ) -> None:
+        self._width, self._factors = width, factors
+        self._measured, self._strings = measured, strings
+        self._weights = np.eye(len(strings)) if weights is None and len(strings) <= 64 else weights
+        self.outputs = len(strings) if weights is None else weights.shape[1]
+        needed: set[int] = set()
+        self._early: list[Factor] = []
+        self._late: list[Factor] = []
+        for factor in reversed(factors):
+            if factor.column in varying or not needed.isdisjoint(factor.qubits):
+                needed.update(factor.qubits)
+                self._early.append(factor)
+            else:
+                self._late.append(factor)
+        self._early.reverse()
+
+    def values(self, angles: np.ndarray) -> np.ndarray:
+        """[rows, angles] -> [rows, outputs]."""
+        if self._splits(len(angles)):
+            early, late, every, start = self._halves
+            result = early.forward(angles, every, late.forward(angles[:1], every, start=start))
+        else:
+            whole, places, weights = self._whole
+            result = whole.forward(angles, places, *weights)
+        return result[: self.outputs, : len(angles)].T
+
+    def gradient(self, angles: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        """The gradient of Σ upstream · values, as [rows, angles].
+
+        For an angle that is the same in all rows, only the sum over the rows has a meaning.
+        """
+        rows, result = len(angles), np.zeros(angles.shape)
+        outputs = self.outputs if self._weights is None else -(-self.outputs // LANES) * LANES
+        back = np.zeros((outputs, -(-rows // LANES) * LANES), np.float32)
+        back[: self.outputs, :rows] = upstream.T
+        if self._splits(rows):
+            sweep, late, every, start = self._halves
+            pulled = late.forward(angles[:1], every, start=start)
+            d_angles, d_pulled = sweep.backward(angles, every, back, pulled, of_weights=True)
+            if len(late.columns):
+                result[0, late.columns] = late.backward(angles[:1], every, d_pulled, start=start)[0].sum(axis=1)
+        else:
+            sweep, places, weights = self._whole
+            d_angles, _ = sweep.backward(angles, places, back, *weights)
+        result[:, sweep.columns] += d_angles[:, :rows].T
+        return result
+
+    def require_room(self) -> None:
+        self._whole[0].require_room()
+
+    def _splits(self, rows: int) -> bool:
+        if self._weights is None or rows <= LANES:
+            return False
+        batch, pulled = -(-rows // LANES), -(-self.outputs // LANES)
+        shared = 16 * len(self._pulled_back)
+        return pulled * shared + batch * (pulled * LANES + 8) < batch * shared
+
+    @cached_property
+    def _pulled_back(self) -> list[Fused]:
+        return fuse(transposed(self._late))
+
+    @cached_property
+    def _whole(self) -> tuple[Sweep, np.ndarray, tuple[np.ndarray, ...]]:
+        blocks = fuse(prepared(self._width, self._factors))
+        bits = bits_by_first_use(blocks)
+        weights = () if self._weights is None else (padded(self._weights),)
+        return Sweep(blocks, bits, growing=True), self._places(bits), weights
+
+    @cached_property
+    def _halves(self) -> tuple[Sweep, Sweep, np.ndarray, tuple[np.ndarray, np.ndarray]]:
+        assert self._weights is not None
+        blocks = fuse(prepared(self._width, self._early))
+        bits = bits_by_first_use(blocks)
+        early, late = Sweep(blocks, bits, growing=True), Sweep(self._pulled_back, bits, growing=False)
+        return early, late, np.arange(early.size), (self._places(bits), padded(self._weights))
+
+    def _places(self, bits: dict[int, tuple[int, int]]) -> np.ndarray:
+        return z_places(self._strings, [bits[wire][1] for wire in self._measured])
+
+
+def transposed(latest_first: Iterable[Factor]) -> Iterable[Factor]:
+    """The adjoint channels, which carry an observable backwards in time."""
+    return (factor._replace(matrix=factor.matrix.swapaxes(-1, -2)) for factor in latest_first)
+
+
+def bits_by_first_use(blocks: Sequence[Fused]) -> dict[int, tuple[int, int]]:
+    wires = dict.fromkeys(wire for block in blocks for wire in block.qubits)
+    return {wire: (2 * rank + 1, 2 * rank) for rank, wire in enumerate(wires)}
+
+
+def z_places(strings: np.ndarray, lowest_bits: Sequence[int]) -> np.ndarray:
+    """Where Z strings are in a Pauli vector, given the lower index bit of each of their wires."""
+    places = np.zeros(len(strings), np.int64)
+    for shift, bit in enumerate(reversed(lowest_bits)):
+        places += (strings >> shift & 1) * (3 << bit)
+    return places
+
+
+def transfer_of(
+    program: Program, strings: np.ndarray, weights: np.ndarray | None, varying: frozenset[int]
+) -> Transfer:
+    factors = program.derived("transfer", lambda: list(map(transfer_factor, program.ops)))
+    return Transfer(len(program.wires), factors, program.measured, strings, weights, varying)
+
+
+def varying_columns(angles: np.ndarray) -> frozenset[int]:
+    return frozenset(np.flatnonzero((angles != angles[0]).any(axis=0)).tolist())
+
+
+def distributions(program: Program, angles: np.ndarray) -> Iterable[np.ndarray]:
+    count, varying = 2 ** len(program.readout), varying_columns(angles)
+    strings = program.derived(
+        ("all strings", varying), lambda: transfer_of(program, np.arange(count), None, varying)
+    )
+    return in_row_blocks(angles, count, lambda rows: walsh(strings.values(rows).astype(float)) / count)

@@ -1,0 +1,170 @@
+"""One set of tests for every engine, against Cirq's simulators and closed forms."""
+
+import cirq
+import numpy as np
+import pytest
+import sympy
+from helpers import cirq_probabilities, random_circuit, random_values, with_channels
+
+import qhw
+from qhw.core.errors import InputError, LimitError
+from qhw.simulate import ENGINES
+
+q = cirq.LineQubit.range(40)
+a = sympy.Symbol("a")
+EXACT = [name for name, engine in ENGINES.items() if engine.distributions]
+NOISY = [name for name, engine in ENGINES.items() if engine.noisy]
+
+
+def assert_agrees(estimate, wanted):
+    assert estimate.value.shape == estimate.stderr.shape == np.shape(wanted)
+    np.testing.assert_array_less(np.abs(estimate.value - wanted), 5 * estimate.stderr + 2e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("engine", ENGINES)
+def test_ideal_probabilities(engine, seed):
+    circuit = random_circuit(seed, width=1 + seed)
+    values = random_values(circuit, seed)
+    estimate = qhw.probabilities(circuit, values, engine=engine, seed=0)
+    assert estimate.engine == engine
+    assert_agrees(estimate, cirq_probabilities(circuit, values))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("engine", NOISY)
+def test_noisy_probabilities(engine, seed):
+    circuit = with_channels(random_circuit(seed, width=(1, 2, 3, 4, 7)[seed]), seed)
+    values = random_values(circuit, seed)
+    estimate = qhw.probabilities(circuit, values, engine=engine, seed=0)
+    assert_agrees(estimate, cirq_probabilities(circuit, values))
+    assert estimate.stderr.max() <= 0.01
+    assert estimate.stderr.any() == (engine == "qsim-trajectories")
+
+
+@pytest.mark.parametrize("shots", [None, 500])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_batched_expectations(engine, shots):
+    circuit = random_circuit(7, width=3)
+    circuit = with_channels(circuit, 1) if engine in NOISY else circuit
+    rows = 19 if engine in EXACT else 2
+    values = random_values(circuit, 0) | {"a": np.linspace(-1, 2, rows)}
+    observables = [
+        cirq.Z(q[2]),
+        cirq.X(q[0]) * cirq.Y(q[1]) - 0.5 * cirq.Z(q[0]) * cirq.Z(q[2]) + 2,
+        cirq.Y(q[1]) + cirq.Z(q[2]),
+    ]
+    sweep = [values | {"a": value} for value in values["a"]]
+    wanted = cirq.DensityMatrixSimulator(dtype=np.complex128).simulate_expectation_values_sweep(
+        circuit, observables, sweep
+    )
+    found = qhw.expectations(circuit, observables, values, engine=engine, shots=shots, seed=1, stderr=0.03)
+    assert_agrees(found, np.real(wanted))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_samples_follow_measurement_order_and_are_not_sorted(engine):
+    circuit = cirq.Circuit(
+        cirq.ry(1.0)(q[0]),
+        cirq.X(q[3]),
+        cirq.CNOT(q[0], q[1]),
+        cirq.CNOT(q[1], q[2]),
+        cirq.bit_flip(0.1)(q[2]) if engine in NOISY else [],
+        cirq.Moment(cirq.measure(q[3], q[0], invert_mask=(False, True)), cirq.measure(q[2])),
+    )
+    bits = qhw.sample(circuit, 3000, engine=engine, seed=3)
+    p, flip = np.sin(0.5) ** 2, 0.1 * (engine in NOISY)
+    wanted = [1, 1 - p, p + flip - 2 * p * flip]
+    np.testing.assert_allclose(bits.mean(axis=0), wanted, atol=0.035)
+    np.testing.assert_allclose(bits[:1000].mean(axis=0), wanted, atol=0.06)
+    np.testing.assert_array_equal(bits, qhw.sample(circuit, 3000, engine=engine, seed=3))
+    exact = qhw.probabilities(circuit, engine=engine, seed=0).value.reshape(2, 2, 2)
+    assert exact[1, 1].sum() == pytest.approx(1 - p, abs=1e-5)
+
+
+def test_the_standard_error_of_shots_matches_their_scatter():
+    circuit = cirq.Circuit(cirq.ry(a)(q[0]), cirq.CNOT(q[0], q[1]), cirq.ry(0.4)(q[1]))
+    same = {"a": np.full(2000, 1.1)}
+    both = cirq.Z(q[0]) + cirq.Z(q[1]) + cirq.X(q[0]) * cirq.X(q[1])
+    for estimate in (
+        qhw.probabilities(circuit, same, shots=400, seed=0),
+        qhw.expectations(circuit, both, same, shots=400, seed=0),
+    ):
+        np.testing.assert_allclose(estimate.value.std(axis=0), estimate.stderr.mean(axis=0), rtol=0.07)
+
+
+def test_a_shallow_noisy_circuit_is_exact_beyond_thirteen_qubits():
+    circuit = cirq.Circuit(cirq.H(q[0]))
+    for pair in zip(q[:17], q[1:18], strict=True):
+        circuit += [cirq.CNOT(*pair), cirq.bit_flip(0.02)(pair[1])]
+    estimate = qhw.probabilities(circuit)
+    assert estimate.engine == "qsim-density-matrix"
+    assert estimate.value[[0, -1]] == pytest.approx([0.98**17 / 2] * 2, rel=1e-4)
+
+
+def test_a_deep_wide_noisy_circuit_uses_trajectories():
+    ladder = [cirq.CNOT(*pair) for pair in zip(q[:13], q[1:14], strict=True)]
+    circuit = cirq.Circuit(cirq.H(q[0]), ladder, cirq.phase_flip(0.2)(q[13]), ladder[::-1], cirq.H(q[0]))
+    estimate = qhw.probabilities(circuit, seed=0, stderr=0.02)
+    assert estimate.engine == "qsim-trajectories"
+    assert_agrees(estimate, np.bincount([0, 2**13], [0.8, 0.2], 2**14))
+
+
+def test_local_observables_need_only_their_light_cones():
+    circuit = cirq.Circuit(
+        cirq.ry(0.3).on_each(q),
+        (cirq.CZ(q[i], q[i + 1]) for start in (0, 1) for i in range(start, 39, 2)),
+    )
+    found = qhw.expectations(circuit, [cirq.X(qubit) for qubit in q[1:-1]])
+    assert_agrees(found, np.full(38, np.sin(0.3) * np.cos(0.3) ** 2))
+
+
+def test_a_circuit_changed_between_calls_gives_the_new_result():
+    circuit = cirq.Circuit(cirq.X(q[0]))
+    assert qhw.probabilities(circuit).value == pytest.approx([0, 1])
+    circuit.append(cirq.H(q[0]))
+    assert qhw.probabilities(circuit).value == pytest.approx([0.5, 0.5])
+
+
+def test_noise_that_cirq_adds_after_the_measurement_is_ignored():
+    circuit = cirq.Circuit(cirq.X(q[0]), cirq.measure(q[0])).with_noise(cirq.bit_flip(0.1))
+    assert qhw.probabilities(circuit).value == pytest.approx([0.1, 0.9], abs=1e-6)
+
+
+def test_shapes():
+    circuit = cirq.Circuit(cirq.rx(a)(q[0]), cirq.I(q[1]))
+    assert qhw.expectations(circuit, cirq.Z(q[0]), {a: 0.3}).value == pytest.approx(np.cos(0.3))
+    assert qhw.expectations(circuit, [cirq.Z(q[0])], {"a": [1, 2, 3]}).value.shape == (3, 1)
+    assert qhw.probabilities(circuit, cirq.ParamResolver({"a": 1})).value.shape == (4,)
+    assert qhw.sample(circuit, 7, {"a": [1, 2, 3]}).shape == (3, 7, 2)
+
+
+TURN = cirq.Circuit(cirq.rx(a)(q[0]))
+WIDE = cirq.Circuit(cirq.H.on_each(q))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: qhw.probabilities(TURN), InputError, "No value for a"),
+        (lambda: qhw.probabilities(TURN, {"a": np.nan}), InputError, "finite"),
+        (lambda: qhw.probabilities(TURN, {"a": "x"}), InputError, "real number"),
+        (lambda: qhw.probabilities(TURN, {"a": [1, 2], "b": [1]}), InputError, "one length"),
+        (lambda: qhw.probabilities(cirq.Circuit(cirq.rx(1 / a)(q[0])), {"a": 0}), InputError, "1/a"),
+        (lambda: qhw.probabilities(TURN, {"a": 1}, shots=0), InputError, "shots"),
+        (lambda: qhw.probabilities(TURN, {"a": 1}, engine="transfr"), InputError, "'transfer'"),
+        (lambda: qhw.probabilities(TURN, {"a": 1}, noise=qhw.Noise(2)), InputError, "no device"),
+        (lambda: qhw.probabilities(TURN, {"a": 1}, mitigation="zne"), InputError, "needs a device"),
+        (lambda: qhw.probabilities(cirq.Circuit()), InputError, "empty"),
+        (lambda: qhw.probabilities("circuit"), InputError, "cirq.Circuit"),
+        (lambda: qhw.expectations(TURN, cirq.Z(q[1]), {"a": 1}), InputError, "not in the circuit"),
+        (lambda: qhw.expectations(TURN, 1j * cirq.Z(q[0]), {"a": 1}), InputError, "real"),
+        (lambda: qhw.expectations(TURN, cirq.H(q[0]), {"a": 1}), InputError, "not a Pauli"),
+        (lambda: qhw.probabilities(WIDE), LimitError, "40 qubits"),
+        (lambda: qhw.sample(WIDE.with_noise(cirq.depolarize(0.1)), 5), LimitError, "40 qubits"),
+        (lambda: qhw.sample(TURN, 10**9, {"a": 1}), LimitError, "numbers"),
+    ],
+)
+def test_refusals_name_the_cause(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
