@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from qhw.core.estimate import Estimate  # noqa: F401
     from qhw.device import Device, device_names, load_device, save_device, what_if_device  # noqa: F401
     from qhw.noise import Noise, noisy_circuit  # noqa: F401
-    from qhw.simulate import expectations, probabilities, sample  # noqa: F401
+    from qhw.simulate import error_budget, expectations, probabilities, sample  # noqa: F401
 
 _EXPORTS = {
     "core.errors": ("QhwError",),
@@ -21,7 +21,7 @@ _EXPORTS = {
     "device": ("Device", "device_names", "load_device", "save_device", "what_if_device"),
     "compiler": ("Compiled", "barrier", "compile"),
     "noise": ("Noise", "noisy_circuit"),
-    "simulate": ("expectations", "probabilities", "sample"),
+    "simulate": ("error_budget", "expectations", "probabilities", "sample"),
 }
 _PACKAGES = ("fusion", "gan", "qsvm", "study", "training")
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -121,3 +121,14 @@ def with_channels(circuit, seed):
         on = rng.permutation(len(qubits))[: channel.num_qubits()]
         noisy += [channel.on(*(qubits[i] for i in on)), moment]
     return noisy
+
+
+def cirq_expectations(circuit, observables, values):
+    simulator = cirq.DensityMatrixSimulator(dtype=np.complex128)
+    return np.real(simulator.simulate_expectation_values(circuit, observables, values))
+
+
+def numerical_gradient(function, point, step=1e-4):
+    shifts = step * np.eye(point.size).reshape(-1, *point.shape)
+    slopes = [(function(point + shift) - function(point - shift)) / (2 * step) for shift in shifts]
+    return np.reshape(slopes, point.shape)

@@ -51,7 +51,7 @@ def _recognise(operation: cirq.Operation, device: Device) -> list[Op] | None:
     """The operation as at most one native gate on the qubits 0 and 1, if it is one."""
     if len(operation.qubits) > 2 and not isinstance(operation.gate, cirq.WaitGate):
         return None
-    parts = lower_operation(operation, channels=False, widest=2)
+    parts = lower_operation(operation, channels=False)
     if not parts or isinstance(parts[0], Wait):
         return parts
     if len(operation.qubits) == 1:

@@ -136,15 +136,8 @@ class Compiled:
 
     def measurement_gates(self) -> list[cirq.Operation]:
         """The circuit's measurements, on the physical qubits where their logical qubits end."""
-        physical = physical_qubits(self.device)
-        return [
-            cirq.measure(
-                *(physical[self.end[qubit]] for qubit in m.qubits),
-                key=cirq.MeasurementKey.parse_serialized(m.key),
-                invert_mask=m.inverted if any(m.inverted) else (),
-            )
-            for m in self.measurements
-        ]
+        ends = list(self.final_layout.values())
+        return [measurement.on(ends) for measurement in self.measurements]
 
     def _layout(self, ids: tuple[int, ...]) -> dict[cirq.Qid, cirq.Qid]:
         physical = physical_qubits(self.device)

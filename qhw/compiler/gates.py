@@ -36,8 +36,8 @@ _MOST_CONTROLS_BY_DIAGONAL = 8
 _MOST_CONTROLS_OF_A_SYMBOL = 14
 
 
-def lower_gate(gate: cirq.Gate, widest: int) -> list[Op]:
-    """The gate on the qubits 0, 1, ...; only Toffolis and rotations are wider than `widest`."""
+def lower_gate(gate: cirq.Gate) -> list[Op]:
+    """The gate on the qubits 0, 1, ...; only Toffolis and rotations act on more than two."""
     qubits = tuple(range(gate.num_qubits()))
     if isinstance(gate, cirq.IdentityGate):
         return []
@@ -46,13 +46,13 @@ def lower_gate(gate: cirq.Gate, widest: int) -> list[Op]:
     symbolic = cirq.is_parameterized(gate)
     if not symbolic and len(qubits) <= 3:
         matrix = _matrix(gate)
-        if len(qubits) <= widest:
+        if len(qubits) <= 2:
             return [Gate(qubits, matrix)]
         for form, known in zip(_TOFFOLI_FORMS, _TOFFOLI_MATRICES, strict=True):
             if np.abs(matrix - known).max() < matrices.TOLERANCE:
                 return list(form)
     if isinstance(gate, cirq.ControlledGate):
-        return _controlled(gate, widest)
+        return _controlled(gate)
     # A phased iSWAP may have a symbol in its eigenvectors too.
     is_power = isinstance(gate, cirq.EigenGate) and not isinstance(gate, cirq.PhasedISwapPowGate)
     if is_power and len(qubits) <= 3:
@@ -66,7 +66,7 @@ def lower_gate(gate: cirq.Gate, widest: int) -> list[Op]:
         return _phasor(gate)
     if isinstance(gate, cirq.DiagonalGate | cirq.TwoQubitDiagonalGate | cirq.ThreeQubitDiagonalGate):
         return _diagonal(gate.diag_angles_radians, qubits)
-    return _decomposed(gate, widest)
+    return _decomposed(gate)
 
 
 def z_rotations(qubits: Sequence[int], weights: np.ndarray, angle: Angle) -> list[Op]:
@@ -120,7 +120,7 @@ def _power(gate: cirq.EigenGate) -> list[Op]:
     if all(_commute(a, b) for a, b in itertools.combinations(weights, 2)):
         return [_rotation(qubits, word, angle * (-2 * weight)) for word, weight in weights.items()]
     if len(qubits) > 2:
-        return _decomposed(gate, 2)
+        return _decomposed(gate)
     values, vectors = np.linalg.eigh(generator + 0j)
     return [Gate(qubits, dagger(vectors)), *z_rotations(qubits, values, angle), Gate(qubits, vectors)]
 
@@ -138,7 +138,7 @@ def _phased(axis: cirq.TParamVal, pulse: cirq.Gate, z: cirq.TParamVal) -> list[O
     phase, after = Angle.of(axis) * math.pi, Angle.of(z) * math.pi
     return [
         Rotation((0,), "Z", -phase),
-        *lower_gate(pulse, 1),
+        *lower_gate(pulse),
         Rotation((0,), "Z", phase + after),
         _phase(after * 0.5),
     ]
@@ -159,12 +159,12 @@ def _diagonal(phases: Sequence[cirq.TParamVal], qubits: tuple[int, ...]) -> list
     return ops
 
 
-def _controlled(gate: cirq.ControlledGate, widest: int) -> list[Op]:
+def _controlled(gate: cirq.ControlledGate) -> list[Op]:
     """Each part of the inner gate, diagonalised, becomes a diagonal on the controls too."""
     count = gate.num_controls()
     controls = tuple(range(count))
     if count > _MOST_CONTROLS_BY_DIAGONAL and not cirq.is_parameterized(gate):
-        return _decomposed(gate, widest)
+        return _decomposed(gate)
     if count > _MOST_CONTROLS_OF_A_SYMBOL:
         raise LimitError(
             f"A symbolic gate has {count} controls, past the limit of "
@@ -174,7 +174,7 @@ def _controlled(gate: cirq.ControlledGate, widest: int) -> list[Op]:
     for pattern in gate.control_values.expand():
         active[pattern] = 1
     ops: list[Op] = []
-    for op in moved(lower_gate(gate.sub_gate, 2), range(count, gate.num_qubits())):
+    for op in moved(lower_gate(gate.sub_gate), range(count, gate.num_qubits())):
         if isinstance(op, Rotation):
             basis = [Gate((q,), matrices.TO_Z[p]) for q, p in zip(op.qubits, op.word, strict=True)]
             values, angle = np.diag(matrices.pauli_word("Z" * len(op.word))).real / -2, op.angle
@@ -190,7 +190,7 @@ def _controlled(gate: cirq.ControlledGate, widest: int) -> list[Op]:
     return ops
 
 
-def _decomposed(gate: cirq.Gate, widest: int) -> list[Op]:
+def _decomposed(gate: cirq.Gate) -> list[Op]:
     """By the gate's own decomposition or, failing that, from its matrix."""
     line = cirq.LineQubit.range(gate.num_qubits())
     parts: Iterable[cirq.Operation] | None = None
@@ -211,7 +211,7 @@ def _decomposed(gate: cirq.Gate, widest: int) -> list[Op]:
         if not set(part.qubits) <= index.keys():
             raise InputError(f"{gate} allocates ancillas. Decompose it onto the circuit's qubits.")
         assert part.gate is not None
-        ops += moved(lower_gate(part.gate, widest), [index[qubit] for qubit in part.qubits])
+        ops += moved(lower_gate(part.gate), [index[qubit] for qubit in part.qubits])
     return ops + _lost_phase(gate, ops)
 
 

@@ -28,12 +28,11 @@ def barrier(*qubits: cirq.Qid) -> cirq.Operation:
     return cirq.wait(*qubits, nanos=0)
 
 
-def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False, widest: int = 2) -> Lowered:
+def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False) -> Lowered:
     """Lowers a circuit whose measurements are terminal.
 
     Args:
         channels: Whether noise channels and resets are allowed.
-        widest: Fixed gates on more qubits than this are decomposed, Toffolis excepted.
     """
     qubits = circuit_qubits(circuit)
     index = {qubit: i for i, qubit in enumerate(qubits)}
@@ -44,7 +43,7 @@ def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False, widest: int 
         gate = operation.gate
         assert gate is not None
         if id(gate) not in known:
-            known[id(gate)] = lower_operation(operation, channels=channels, widest=widest)
+            known[id(gate)] = lower_operation(operation, channels=channels)
         ops += moved(known[id(gate)], [index[qubit] for qubit in operation.qubits])
         _require_size(len(ops))
     angles = (op.angle for parts in known.values() for op in parts if isinstance(op, Rotation))
@@ -94,7 +93,7 @@ def split_measurements(
     return operations, tuple(measurements)
 
 
-def lower_operation(operation: cirq.Operation, *, channels: bool, widest: int) -> list[Op]:
+def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[Op]:
     """One operation's gate, on the qubits 0, 1, ..."""
     gate = operation.gate
     assert gate is not None
@@ -112,7 +111,7 @@ def lower_operation(operation: cirq.Operation, *, channels: bool, widest: int) -
         if len(qubits) > 3:
             raise LimitError(f"{operation} is a channel on more than the limit of 3 qubits.")
         return [Channel(qubits, tuple(np.asarray(k, dtype=complex) for k in cirq.kraus(gate)))]
-    return [op for op in lower_gate(gate, widest) if op.qubits]
+    return [op for op in lower_gate(gate) if op.qubits]
 
 
 def _is_channel(gate: cirq.Gate | None) -> bool:

@@ -68,11 +68,7 @@ class Blocks:
         self._known: dict[tuple[str, tuple[int, ...]], list[Op]] = {}
 
     def prepare(self, ops: list[Op]) -> list[Op]:
-        if not all(isinstance(op, Wait) or classical_name(op) for op in ops):
-            raise InputError(
-                "Block mode takes only X, CNOT, Toffoli and SWAP gates, and gates on three or more "
-                "qubits that decompose to them. Compile this circuit without blocks=True."
-            )
+        require_reversible(ops)
         return ops
 
     def needs(self, op: Op) -> Needs:
@@ -97,3 +93,11 @@ class Blocks:
             native += self._known[name, op.qubits]
             blocks.append(Block(op.qubits, name, start, len(native)))
         return native, tuple(blocks)
+
+
+def require_reversible(ops: list[Op]) -> None:
+    if not all(isinstance(op, Wait) or classical_name(op) for op in ops):
+        raise InputError(
+            "Block mode and the bit-sliced engine take only X, CNOT, Toffoli and SWAP gates, and "
+            "larger gates that decompose to them. This circuit has another."
+        )

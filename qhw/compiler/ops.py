@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import cirq
 import numpy as np
 
 from qhw.compiler import matrices
@@ -70,6 +71,14 @@ class Measurement(NamedTuple):
     qubits: tuple[int, ...]
     key: str
     inverted: tuple[bool, ...]
+
+    def on(self, qubits: Sequence[cirq.Qid]) -> cirq.Operation:
+        """As a Cirq operation, given the Cirq qubit for each position."""
+        return cirq.measure(
+            *(qubits[qubit] for qubit in self.qubits),
+            key=cirq.MeasurementKey.parse_serialized(self.key),
+            invert_mask=self.inverted if any(self.inverted) else (),
+        )
 
 
 Op = Any

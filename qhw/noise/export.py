@@ -30,7 +30,7 @@ def noisy_circuit(compiled: Compiled, noise: Noise | None = None) -> cirq.Circui
     circuit.append(
         gate.on(*(program.wires[wire] for wire in op.qubits))
         for op in program.ops
-        for gate in _gates(op, program)
+        for gate in gates_of(op, program)
     )
     circuit.append(
         cirq.generalized_amplitude_damp(bit.one_to_zero / total, total).on(program.wires[bit.wire])
@@ -55,7 +55,7 @@ def relaxation_gates(op: Relax) -> Iterator[cirq.Gate]:
         yield cirq.PhaseFlipChannel(flip)
 
 
-def _gates(op: Op, program: Program) -> Iterator[cirq.Gate]:
+def gates_of(op: Op, program: Program) -> Iterator[cirq.Gate]:
     if isinstance(op, Gate):
         yield cirq.MatrixGate(op.matrix, unitary_check=False)
     elif isinstance(op, Turn):

@@ -70,7 +70,10 @@ class Readout(NamedTuple):
     @property
     def correction(self) -> np.ndarray:
         """Takes the distribution of the reported bit to what it would be without readout error."""
-        return Readout(self.wire, inverted=self.inverted).confusion @ np.linalg.inv(self.confusion)
+        return self.without_error().confusion @ np.linalg.inv(self.confusion)
+
+    def without_error(self) -> "Readout":
+        return Readout(self.wire, inverted=self.inverted)
 
 
 @dataclass(frozen=True, eq=False)

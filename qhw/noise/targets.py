@@ -94,4 +94,4 @@ def _program(target: Fixed, noise: Noise, bases: Bases | None, fold: int) -> Pro
 
 @lru_cache(maxsize=8)
 def _lowered(snapshot: Snapshot) -> Lowered:
-    return lower(cirq.Circuit.from_moments(*snapshot.moments), channels=True, widest=3)
+    return lower(cirq.Circuit.from_moments(*snapshot.moments), channels=True)

@@ -44,7 +44,7 @@ class Probabilities:
         """From the distributions of the true bits."""
         readout = self.program.readout
         if self.corrected:
-            readout = tuple(bit._replace(zero_to_one=0.0, one_to_zero=0.0) for bit in readout)
+            readout = tuple(bit.without_error() for bit in readout)
         return as_read(np.maximum(true, 0, dtype=float), readout)
 
     def sampled(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

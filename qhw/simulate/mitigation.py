@@ -44,6 +44,9 @@ class Mitigation:
     def __bool__(self) -> bool:
         return self.readout or self.zne
 
+    def __str__(self) -> str:
+        return "+".join(name for name in METHODS if getattr(self, name)) or "none"
+
     def runs(self, shots: int | None) -> list[tuple[int, float, int | None]]:
         """The fold factor, weight and shots of each circuit. The shots add up to `shots`.
 

@@ -43,6 +43,19 @@ def terms_of(observables: Any, qubits: Sequence[cirq.Qid]) -> tuple[Terms, bool]
     return tuple(_terms(observable, index) for observable in listed), single
 
 
+def observables_of(terms: Terms, qubits: Sequence[cirq.Qid]) -> list[cirq.PauliSum]:
+    """The inverse of `terms_of`."""
+    return [
+        cirq.PauliSum.from_pauli_strings(
+            [
+                cirq.PauliString({qubits[at]: pauli for at, pauli in string}, coefficient=weight)
+                for string, weight in strings
+            ]
+        )
+        for strings in terms
+    ]
+
+
 def settings_of(terms: Terms) -> tuple[list[Setting], np.ndarray]:
     """Groups the strings that can be measured together. Also returns the identities' weights."""
     constants = np.zeros(len(terms))

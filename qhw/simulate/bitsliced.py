@@ -1,0 +1,91 @@
+"""The loop of the bit-sliced engine, in Numba: one machine word holds one qubit of 64 inputs."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+Array = np.ndarray
+
+NOTHING, X, CNOT, TOFFOLI, SWAP = range(5)
+WORDS = 32
+"""Words of each qubit that go through the circuit together; a chunk has its own random stream."""
+
+
+@njit(cache=True, forceinline=True)
+def _uniform(stream: Array) -> float:
+    """SplitMix64, as a number in (0, 1]."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    z = (stream[0] ^ (stream[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float(((z ^ (z >> np.uint64(31))) >> np.uint64(11)) + np.uint64(1)) / 2.0**53
+
+
+@njit(cache=True, nogil=True)
+def run_chunks(
+    blocks: Array,
+    gaps: Array,
+    thresholds: Array,
+    inputs: Array,
+    read: Array,
+    shots: int,
+    seeds: Array,
+    chunks: Array,
+    ones: Array,
+) -> None:
+    """Runs the given chunks `shots` times, and adds each read wire's bits to `ones`.
+
+    Each block acts ideally on whole words. Then a few lanes, found by skipping geometrically at the
+    block's largest chance of error, draw their deviation from its table.
+
+    Args:
+        blocks: [block, (kind, width, three wires)].
+        gaps: [block], −1 / log(1 − that largest chance), or −1 for a block that never errs.
+        thresholds: [block, ideal output, pattern], the cumulative chance of flipping each pattern
+            of its bits, as a fraction of the largest.
+        inputs: [wire, word].
+    """
+    state = np.empty((len(inputs), WORDS), np.uint64)
+    upcoming = np.empty(len(blocks))  # lanes to pass before a block's next draw
+    lanes, one = 64 * WORDS, np.uint64(1)
+    for chunk in chunks:
+        stream = seeds[chunk : chunk + 1].copy()
+        for at in range(len(blocks)):
+            upcoming[at] = np.inf if gaps[at] < 0 else np.floor(-math.log(_uniform(stream)) * gaps[at])
+        for _ in range(shots):
+            for wire in range(len(inputs)):
+                for word in range(WORDS):
+                    state[wire, word] = inputs[wire, chunk * WORDS + word]
+            for at in range(len(blocks)):
+                kind, width = blocks[at, 0], blocks[at, 1]
+                a, b, c = state[blocks[at, 2]], state[blocks[at, 3]], state[blocks[at, 4]]
+                if kind == X:
+                    for word in range(WORDS):
+                        a[word] = ~a[word]
+                elif kind == CNOT:
+                    for word in range(WORDS):
+                        b[word] ^= a[word]
+                elif kind == TOFFOLI:
+                    for word in range(WORDS):
+                        c[word] ^= a[word] & b[word]
+                elif kind == SWAP:
+                    for word in range(WORDS):
+                        a[word], b[word] = b[word], a[word]
+                while upcoming[at] < lanes:
+                    word, shift = int(upcoming[at]) >> 6, np.uint64(int(upcoming[at]) & 63)
+                    ideal = 0
+                    for k in range(width):
+                        ideal = 2 * ideal + np.int64(state[blocks[at, 2 + k], word] >> shift & one)
+                    draw, pattern = _uniform(stream), 1
+                    while pattern < 8 and draw > thresholds[at, ideal, pattern]:
+                        pattern += 1
+                    for k in range(width):
+                        flip = np.uint64((pattern & 7) >> (width - 1 - k) & 1)
+                        state[blocks[at, 2 + k], word] ^= flip << shift
+                    upcoming[at] += 1 + np.floor(-math.log(_uniform(stream)) * gaps[at])
+                upcoming[at] -= lanes
+            for k in range(len(read)):
+                for word in range(WORDS):
+                    bits, counts = state[read[k], word], ones[k, chunk * lanes + 64 * word :]
+                    for lane in range(64):
+                        counts[lane] += bits >> np.uint64(lane) & one

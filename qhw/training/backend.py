@@ -1,0 +1,75 @@
+"""The one place that imports TensorFlow, Keras and TensorFlow Quantum."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qhw.core.errors import PlatformError
+from qhw.training import why_unavailable
+
+__all__ = ["Tensor", "differentiable", "keras", "tf", "tfq"]
+
+Tensor = Any
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """TensorFlow's libraries write about CUDA straight to the descriptor while they load."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+if reason := why_unavailable():
+    raise PlatformError(reason)
+
+with _quietly():
+    import keras
+    import tensorflow as tf
+    import tensorflow_quantum as tfq
+
+    tf.config.list_physical_devices()
+
+if keras.backend.backend() != "tensorflow":
+    raise PlatformError("qhw's layer needs Keras on TensorFlow. Set KERAS_BACKEND=tensorflow.")
+
+
+def differentiable(
+    forward: Callable[[np.ndarray], np.ndarray],
+    backward: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    outputs: int,
+) -> Callable[[Tensor], Tensor]:
+    """A NumPy function from [rows, inputs] to [rows, outputs], and its gradient, as one graph op."""
+
+    def call(function: Callable[..., np.ndarray], *tensors: Tensor) -> Tensor:
+        def single(*arrays: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(function(*arrays), dtype=np.float32)
+
+        return tf.numpy_function(single, tensors, tf.float32, stateful=False)
+
+    @tf.custom_gradient
+    def operation(values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        def gradient(upstream: Tensor) -> Tensor:
+            result = call(backward, values, tf.convert_to_tensor(upstream))
+            result.set_shape(values.shape)
+            return result
+
+        result = call(forward, values)
+        result.set_shape([values.shape[0], outputs])
+        return result, gradient
+
+    return operation
