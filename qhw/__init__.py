@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qhw import fusion, gan, qsvm, study, training  # noqa: F401
-    from qhw.compiler import Compiled, barrier, compile  # noqa: F401
+    from qhw.compiler import Compiled, barrier, check, compile, rank_devices, read_circuit  # noqa: F401
     from qhw.core.errors import QhwError  # noqa: F401
     from qhw.core.estimate import Estimate  # noqa: F401
     from qhw.device import Device, device_names, load_device, save_device, what_if_device  # noqa: F401
@@ -19,7 +19,7 @@ _EXPORTS = {
     "core.errors": ("QhwError",),
     "core.estimate": ("Estimate",),
     "device": ("Device", "device_names", "load_device", "save_device", "what_if_device"),
-    "compiler": ("Compiled", "barrier", "compile"),
+    "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
     "noise": ("Noise", "noisy_circuit"),
     "simulate": ("error_budget", "expectations", "probabilities", "sample"),
 }

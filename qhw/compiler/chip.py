@@ -46,10 +46,8 @@ class Chip:
         for a, b in device.live_pairs:
             ends = [device.qubit[a], device.qubit[b]]
             options = [
-                (effective_error(coupler, ends), coupler.duration_ns, gate, pair != (a, b))
-                for gate in device.two_qubit_gates
-                for pair in ((a, b), (b, a))
-                if (coupler := device.coupler(gate, pair))
+                (effective_error(coupler, ends), coupler.duration_ns, coupler.gate, pair != (a, b))
+                for pair, coupler in device.couplers_between(a, b)
             ]
             error, _, gate, reverse = min(options)
             self._best[a, b] = gate, reverse

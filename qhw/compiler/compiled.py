@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import cirq
 
+from qhw.compiler.cirq_json import to_cirq_json
 from qhw.compiler.native import NativeOp, cirq_gate, offence, physical_qubits
 from qhw.compiler.ops import ZERO, Measurement, Op, moved
+from qhw.compiler.qasm_out import write_qasm
 from qhw.compiler.schedule import Schedule, Usage, schedule
-from qhw.core.errors import DoesNotFitError
+from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
 
 
@@ -97,6 +99,12 @@ class Compiled:
         read = [qubit for measurement in self.measurements for qubit in measurement.qubits]
         return tuple(self.end[qubit] for qubit in read) or self.end
 
+    @property
+    def inverted(self) -> tuple[bool, ...]:
+        """For each of those, whether its measurement has an invert mask."""
+        flags = tuple(flag for measurement in self.measurements for flag in measurement.inverted)
+        return flags or (False,) * len(self.end)
+
     @cached_property
     def schedule(self) -> Schedule:
         return schedule(self.ops, self.device)
@@ -110,10 +118,28 @@ class Compiled:
         """The time of one shot's gates and readout."""
         return self.schedule.duration_ns + self.device.readout_ns
 
+    @cached_property
+    def loss(self) -> float:
+        """−log of `estimated_success`, which still tells long circuits apart."""
+        return sum(self.usage.losses(self.device).values())
+
     @property
     def estimated_success(self) -> float:
         """The chance that a shot meets no gate, idle or readout error."""
-        return math.exp(-sum(self.usage.losses(self.device).values()))
+        return math.exp(-self.loss)
+
+    def to_qasm(self, version: int = 3) -> str:
+        """OpenQASM 3 or 2 on physical qubits. Bit k of the register c is bit k of qhw's results.
+
+        Symbols become inputs, which only version 3 has.
+        """
+        if any(self.inverted):
+            raise InputError("OpenQASM has no invert mask. Put an X gate before the measurement.")
+        return write_qasm(self.ops, self.measured, self.symbols, self.device, version)
+
+    def to_json(self) -> str:
+        """The native circuit as Cirq's JSON."""
+        return to_cirq_json(self.circuit)
 
     def with_device(self, other: DeviceLike) -> "Compiled":
         """The same gates on the same qubits, under another calibration."""

@@ -45,7 +45,7 @@ def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False) -> Lowered:
         if id(gate) not in known:
             known[id(gate)] = lower_operation(operation, channels=channels)
         ops += moved(known[id(gate)], [index[qubit] for qubit in operation.qubits])
-        _require_size(len(ops))
+        require_size(len(ops))
     angles = (op.angle for parts in known.values() for op in parts if isinstance(op, Rotation))
     return Lowered(qubits, ops, measurements, symbols_of(angles))
 
@@ -66,7 +66,7 @@ def split_measurements(
     circuit: cirq.AbstractCircuit, index: dict[cirq.Qid, int]
 ) -> tuple[list[cirq.Operation], tuple[Measurement, ...]]:
     """The circuit's gate operations, with subcircuits unrolled, and its terminal measurements."""
-    _require_size(_unrolled_size(circuit))
+    require_size(_unrolled_size(circuit))
     operations, measurements = [], []
     measured: set[cirq.Qid] = set()
     for operation in _unrolled(circuit):
@@ -165,6 +165,6 @@ def _unrolled_size(circuit: cirq.AbstractCircuit, sizes: dict[int, int] | None =
     return sizes[id(circuit)]
 
 
-def _require_size(gates: int) -> None:
+def require_size(gates: int) -> None:
     if gates > limits.GATES:
         raise LimitError(f"The circuit expands to more than the limit of {limits.GATES:,} gates.")

@@ -150,24 +150,20 @@ class _Rewriter:
             ),
             angle,
         )
-        last = self.groups[-1] if self.groups else []
-        if not last or _is_local(last[0]):
-            self.groups.append([turn])
-            return
-        overlaps = [
-            [_overlap(a, b) for a, b in zip(turn.axes, t.axes, strict=True) if a is not None]  # type: ignore[arg-type]
-            for t in last
-        ]
-        parallel = [all(abs(abs(o) - 1) < 1e-13 for o in pair) for pair in overlaps]
+        # The turn moves back past all that it commutes with, up to a group of two-qubit turns.
+        at = len(self.groups)
+        while at and _is_local(self.groups[at - 1][0]) and _parallel(turn, self.groups[at - 1][0]):
+            at -= 1
+        group = self.groups[at - 1] if at and not _is_local(self.groups[at - 1][0]) else []
+        parallel = [_parallel(turn, other) for other in group]
         if _is_local(turn):
-            # If it commutes with the open group it goes first, and the group stays open.
-            self.groups.insert(len(self.groups) - all(parallel), [turn])
+            self.groups.insert(at - 1 if group and all(parallel) else len(self.groups), [turn])
         elif any(parallel):
-            at = parallel.index(True)
-            total = last[at].angle + angle * round(math.prod(overlaps[at]))
-            last[at] = last[at]._replace(angle=total)
-        elif all(abs(o) < 1e-9 for pair in overlaps for o in pair):
-            last.append(turn)
+            other = group[parallel.index(True)]
+            total = other.angle + angle * round(math.prod(_overlaps(turn, other)))
+            group[parallel.index(True)] = other._replace(angle=total)
+        elif group and all(abs(o) < 1e-9 for other in group for o in _overlaps(turn, other)):
+            group.append(turn)
         else:
             self.groups.append([turn])
 
@@ -178,6 +174,16 @@ class _Rewriter:
 
 def _is_local(turn: _Turn) -> bool:
     return any(axis is None for axis in turn.axes)
+
+
+def _overlaps(a: _Turn, b: _Turn) -> list[float]:
+    """The cosine between their axes on each qubit where both have one."""
+    pairs = zip(a.axes, b.axes, strict=True)
+    return [_overlap(u, v) for u, v in pairs if u is not None and v is not None]
+
+
+def _parallel(a: _Turn, b: _Turn) -> bool:
+    return all(abs(abs(cosine) - 1) < 1e-13 for cosine in _overlaps(a, b))
 
 
 def _group_ops(group: list[_Turn]) -> list[Op]:
@@ -194,8 +200,8 @@ def _group_ops(group: list[_Turn]) -> list[Op]:
     else:
         z, x, y = [turn.angle for turn in group] + [ZERO] * (3 - len(group))
         if len(group) == 3:
-            signs = (_overlap(dagger(v) @ Y @ v, group[2].axes[q]) for q, v in frames.items())  # type: ignore[arg-type]
-            y = y * round(math.prod(signs))
+            third = _Turn(tuple(dagger(v) @ Y @ v for v in frames.values()), ZERO)
+            y = y * round(math.prod(_overlaps(third, group[2])))
         interaction, paulis = reduced(Interaction(PAIR, (x, y, z)))
         inner = [interaction, *paulis] if interaction else paulis
     return [

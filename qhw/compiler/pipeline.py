@@ -86,7 +86,7 @@ def compile(
         results.append(finish(placement))
         if better := placer.moved_to_best(placement, results[-1].usage):
             results.append(finish(better))
-    return min(results, key=lambda c: (sum(c.usage.losses(device).values()), c.two_qubit_count))
+    return min(results, key=lambda compiled: (compiled.loss, compiled.two_qubit_count))
 
 
 def _without_swaps(lowered: Lowered) -> tuple[list[Op], list[int]]:

@@ -11,6 +11,7 @@ import cirq
 import numpy as np
 import sympy
 
+from qhw.compiler.cirq_json import from_cirq_json
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.lower import lower
 from qhw.compiler.native import NativeOp, cirq_gate
@@ -31,7 +32,7 @@ def circuit_to_data(circuit: cirq.AbstractCircuit) -> dict[str, Any]:
 
 def circuit_from_data(data: dict[str, Any]) -> cirq.Circuit:
     """A circuit that does the same on the same qubits, in matrices and Pauli rotations."""
-    qubits = cirq.read_json(json_text=json.dumps(data["qubits"]))
+    qubits = from_cirq_json(data["qubits"])
     circuit = cirq.Circuit(cirq.I.on_each(qubits))
     circuit.append(_gate(kind, on, *rest).on(*(qubits[q] for q in on)) for kind, on, *rest in data["ops"])
     circuit.append(cirq.Moment(m.on(qubits) for m in _measurements(data)))
@@ -60,7 +61,7 @@ def compiled_from_data(data: dict[str, Any]) -> Compiled:
     return Compiled(
         device_from_dict(data["device"], "The saved device"),
         tuple(ops),
-        tuple(cirq.read_json(json_text=json.dumps(data["qubits"]))),
+        tuple(from_cirq_json(data["qubits"])),
         tuple(data["start"]),
         tuple(data["end"]),
         _measurements(data),

@@ -48,3 +48,8 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def require_other_file(output: PathLike, source: PathLike) -> None:
+    if Path(output).exists() and Path(source).exists() and Path(output).samefile(source):
+        raise InputError(f"{output} is the input. Choose another name for the output.")

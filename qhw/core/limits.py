@@ -29,6 +29,8 @@ SHOTS = 10**9
 LAYER_PROBABILITY_QUBITS = 12
 """Qubits for which a Keras layer gives all probabilities."""
 
+NOISY_KERNEL_QUBITS = 12
+
 PIXELS = 2**26
 
 STUDY_CELLS = 100_000

@@ -1,7 +1,8 @@
 """Turning the contents of a JSON or TOML file into validated records."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -30,14 +31,16 @@ def validate(kind: type[Record], data: Any, origin: PathLike) -> Record:
     try:
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:
-        problems = [_describe(problem) for problem in error.errors()]
+        keys = getattr(kind, "model_fields", {})
+        found = [p for p in error.errors() if p["type"] != "too_short" or not len(p["input"])]
+        problems = [_describe(problem, keys) for problem in found]
         more = f" (and {len(problems) - 3} more)" if len(problems) > 3 else ""
         raise InputError(f"{origin}: {'; '.join(problems[:3])}{more}") from error
 
 
-def without_header(data: Mapping[str, Any], name: str, newest: int, origin: PathLike) -> dict:
+def without_header(data: Any, name: str, newest: int, origin: PathLike) -> dict:
     """Checks a stored file's `format` and `version`, and returns its other entries."""
-    if data.get("format") != name:
+    if not isinstance(data, dict) or data.get("format") != name:
         raise InputError(f'{origin} is not a {name} file: it lacks "format": "{name}".')
     version = data.get("version")
     if type(version) is not int or version < 1:
@@ -50,10 +53,12 @@ def without_header(data: Mapping[str, Any], name: str, newest: int, origin: Path
     return {key: value for key, value in data.items() if key not in ("format", "version")}
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
+def _describe(problem: Mapping[str, Any], keys: Iterable[str]) -> str:
     place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")
     if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        return f"{place} is not a known key; check its spelling or remove it"
+        nearest = get_close_matches(place.lower(), list(keys), n=1)
+        fix = f"did you mean {nearest[0]}?" if nearest else "check its spelling or remove it"
+        return f"{place} is not a known key; {fix}"
     if problem["type"] == "missing":
         return f"{place} is missing"
     message = problem["msg"].removeprefix("Value error, ")

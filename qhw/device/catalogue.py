@@ -19,8 +19,14 @@ def device_names() -> list[str]:
     return sorted(path.stem for path in bundled("devices").glob("*.json"))
 
 
-def load_device(device: DeviceLike) -> Device:
-    """Loads a catalogue name, a qhw device file, or a vendor's own calibration file."""
+def load_device(device: DeviceLike, configuration: PathLike | None = None) -> Device:
+    """Loads a catalogue name, a qhw device file, or a vendor's own calibration file.
+
+    Args:
+        configuration: With IBM's properties file, optionally its configuration file.
+    """
+    if configuration is not None and not isinstance(device, Device):
+        return import_calibration(read_json(device), Path(device), configuration)
     if isinstance(device, Device):
         return device
     if not isinstance(device, str | os.PathLike):

@@ -3,7 +3,7 @@
 import datetime
 from collections import Counter
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -11,6 +11,9 @@ from pydantic.dataclasses import dataclass
 from qhw.core import limits
 from qhw.core.errors import InputError
 from qhw.core.records import STRICT_KEYS
+
+if TYPE_CHECKING:
+    import cirq
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Duration = Annotated[float, Field(ge=0)]
@@ -163,8 +166,23 @@ class Device:
             return None
         return self._live_couplers.get(_key(gate, pair)) or self._live_couplers.get((gate, "all"))
 
+    def couplers_between(self, a: int, b: int) -> list[tuple[tuple[int, int], Coupler]]:
+        """Every live way to run a gate on two qubits: their order, and the coupler."""
+        return [
+            (pair, coupler)
+            for gate in self.two_qubit_gates
+            for pair in ((a, b), (b, a))
+            if (coupler := self.coupler(gate, pair))
+        ]
+
     def is_live(self, *qubits: int) -> bool:
         return all(q in self.qubit and not self.qubit[q].dead for q in qubits)
+
+    def to_cirq(self) -> "cirq.Device":
+        """A `cirq.Device` that accepts exactly the native gates on live qubits and couplers."""
+        from qhw.compiler.cirq_device import CirqDevice
+
+        return CirqDevice(self)
 
     def label(self, qubit: int) -> str:
         """How the vendor writes a qubit: its number, or its row and column."""

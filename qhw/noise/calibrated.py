@@ -57,10 +57,9 @@ def noisy_program(compiled: Compiled, noise: Noise) -> Program:
                 waiting = list(_relaxation(device.qubit[qubit], time, "idle", noise))
                 steps += placed(waiting, (qubit,), block if within else None)
 
-    inverted = [flag for measurement in compiled.measurements for flag in measurement.inverted]
     readout = [
-        _readout(device.qubit[qubit], wire[qubit], bool(inverted and inverted[bit]), noise)
-        for bit, qubit in enumerate(compiled.measured)
+        _readout(device.qubit[qubit], wire[qubit], inverted, noise)
+        for qubit, inverted in zip(compiled.measured, compiled.inverted, strict=True)
     ]
     names = physical_qubits(device)
     return Program.of([names[qubit] for qubit in wire], steps, compiled.symbols, readout)

@@ -6,18 +6,19 @@ inner product is that pair's probability, so N + M simulations stand for N × M 
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from qhw.compiler.matrices import WALSH
 from qhw.compiler.ops import Wait
+from qhw.core import limits
 from qhw.core.angles import Params, bind
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, LimitError, unknown
 from qhw.noise import Noise, Program, Target, program_of
 from qhw.noise.program import Turn
-from qhw.noise.targets import fixed
 from qhw.simulate import batched, density, engines, state_vector
+from qhw.simulate.distributions import squared
 from qhw.simulate.fuse import Fused, fuse, prepared, transfer_factor
 from qhw.simulate.lanes import Sweep
 from qhw.simulate.lanes.sweep import padded
@@ -27,22 +28,21 @@ from qhw.simulate.transfer import transposed, z_places
 _BLOCK_VALUES = 2**25
 
 
-def state_overlaps(target: Target, first: Params, second: Params | None, engine: str | None) -> np.ndarray:
-    """|⟨φ(x)|φ(y)⟩|² for the states of a circuit without noise; `second` defaults to `first`."""
+def states(target: Target, params: Params, engine: str | None = None) -> np.ndarray:
+    """The final state vectors of a circuit without noise, [rows, 2^n], up to global phases."""
     program = program_of(target)
-    if not program.is_unitary:
-        raise InputError("A feature map must be unitary. Give device= for noise.")
-    xs, ys = (_angles(program, params) for params in (first, second or first))
-    chosen = engines.choose(program, len(xs), engine)
-    amplitudes = (batched if chosen is engines.BATCHED else state_vector).amplitudes
+    angles = _angles(program, params)
+    return _amplitudes(program, len(angles), engine)(angles)
 
-    def states(angles: np.ndarray) -> np.ndarray:
-        return amplitudes(program, angles)
 
-    def fidelities(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.abs(a @ b.conj().T) ** 2
-
-    return _all_pairs(xs, states, xs if second is None else ys, states, fidelities, 2 ** len(program.wires))
+def state_overlaps(target: Target, first: Params, second: Params | None, engine: str | None) -> np.ndarray:
+    """|⟨φ(x)|φ(y)⟩|² for those states; `second` defaults to `first`."""
+    program = program_of(target)
+    xs = _angles(program, first)
+    ys = xs if second is None else _angles(program, second)
+    simulate = _amplitudes(program, len(xs), engine)
+    size = 2 ** len(program.wires)
+    return _all_pairs(xs, simulate, ys, simulate, lambda a, b: squared(a @ b.conj().T), size)
 
 
 def zero_probabilities(
@@ -52,16 +52,30 @@ def zero_probabilities(
 
     `first` gives the symbols before the barrier, and `second` those after it.
     """
-    program = program_of(fixed(target), noise)
-    on_qsim = engines.choose(program, 64, engine or "transfer") is not engines.TRANSFER
-    before, after = _halves(program, first, second)
+    program = program_of(target, noise)
     width = len(program.wires)
+    if width > limits.NOISY_KERNEL_QUBITS:
+        raise LimitError(
+            f"A noisy kernel on {width} qubits is past the limit of {limits.NOISY_KERNEL_QUBITS}. "
+            "Use fewer features."
+        )
+    if engine not in (None, "qsim", engines.DENSITY.name, engines.TRANSFER.name):
+        raise unknown("kernel engine", engine, ["qsim", engines.DENSITY.name, engines.TRANSFER.name])
+    on_qsim = width > limits.TRANSFER_QUBITS or engine not in (None, engines.TRANSFER.name)
+    before, after = _halves(program, first, second)
     zeros = reduce(np.kron, (bit.confusion[0] @ WALSH / 2 for bit in program.readout))
     places = z_places(np.arange(len(zeros)), [2 * (width - 1 - w) for w in program.measured])
-    states = _pauli_vectors(before, width, np.zeros(1, np.int64), np.ones(1), on_qsim)
+    prepared_states = _pauli_vectors(before, width, np.zeros(1, np.int64), np.ones(1), on_qsim)
     effects = _pauli_vectors(after, width, places, zeros, on_qsim)
     xs, ys = (_angles(program, params) for params in (first, second))
-    return _all_pairs(xs, states, ys, effects, lambda a, b: a @ b.T, 4**width)
+    return _all_pairs(xs, prepared_states, ys, effects, lambda a, b: a @ b.T, 4**width)
+
+
+def _amplitudes(program: Program, rows: int, engine: str | None) -> Callable[[np.ndarray], np.ndarray]:
+    chosen = engines.choose(program, rows, engine)
+    if chosen.noisy:
+        raise InputError(f"The engine {chosen.name} gives no state vectors. Leave engine= out.")
+    return partial((batched if chosen is engines.BATCHED else state_vector).amplitudes, program)
 
 
 def _angles(program: Program, params: Params) -> np.ndarray:

@@ -1,21 +1,29 @@
 """Vendors' calibration files, converted to qhw's conventions."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from qhw.core.errors import InputError
-from qhw.core.records import validate
-from qhw.device.importers import google, ibm
+from qhw.core.files import PathLike
+from qhw.core.records import parse_json, read_json, validate
+from qhw.device.importers import braket, google, ibm
 from qhw.device.model import Device
 
 
-def import_calibration(data: Any, path: Path) -> Device:
+def import_calibration(data: Any, path: Path, configuration: PathLike | None = None) -> Device:
     """Converts the parsed contents of a vendor's file."""
+    if isinstance(data, str):  # Braket's properties are often saved as a string that holds JSON
+        data = parse_json(data, path)
+    convert: Callable[[Any, Path], dict[str, Any]]
     keys = data.keys() if isinstance(data, dict) else set()
     if "metrics" in keys:
         vendor, convert = "Google", google.convert
     elif {"qubits", "gates"} <= keys:
-        vendor, convert = "IBM", ibm.convert
+        vendor, convert = "IBM", partial(ibm.convert, configuration=_configuration(path, configuration))
+    elif "paradigm" in keys:
+        vendor, convert = "Amazon Braket", braket.convert
     elif "basis_gates" in keys:
         raise InputError(
             f"{path} is an IBM configuration file, which holds no calibration. "
@@ -23,9 +31,11 @@ def import_calibration(data: Any, path: Path) -> Device:
         )
     else:
         raise InputError(
-            f'{path} is not a qhw device file (with "format": "qhw-device"), a Google calibration '
-            "or IBM backend properties."
+            f'{path} is not a qhw device file (with "format": "qhw-device"), a Google calibration, '
+            "IBM backend properties or Amazon Braket device properties."
         )
+    if configuration is not None and vendor != "IBM":
+        raise InputError(f"{path} is from {vendor}, and only IBM's files take a configuration.")
     try:
         fields = convert(data, path)
     except InputError as error:
@@ -36,3 +46,14 @@ def import_calibration(data: Any, path: Path) -> Device:
             f"{path} is not a whole {vendor} calibration ({cause}). Download it again."
         ) from error
     return validate(Device, fields, path)
+
+
+def _configuration(properties: Path, given: PathLike | None) -> dict[str, Any] | None:
+    """The given file or, as IBM names them, conf_NAME.json beside props_NAME.json."""
+    beside = properties.with_name(properties.name.replace("props_", "conf_", 1))
+    if given is None and (beside == properties or not beside.is_file()):
+        return None
+    data = read_json(given or beside)
+    if not isinstance(data, dict) or not {"basis_gates", "n_qubits"} <= data.keys():
+        raise InputError(f"{given or beside} is not an IBM configuration: it lacks basis_gates.")
+    return data

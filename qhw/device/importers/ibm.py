@@ -6,12 +6,11 @@ from typing import Any
 
 from qhw.core.errors import InputError
 from qhw.device.fidelity import pauli_from_average
-from qhw.device.importers.repair import Row, repaired
-
-_NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "μs": 1e3, "ns": 1.0}
+from qhw.device.importers.repair import NANOSECONDS, Row, repaired
 
 
-def convert(data: Row, path: Path) -> Row:
+def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
+    """The configuration adds the chip's map, and rules out gates that the backend does not offer."""
     pulses: dict[int, Row] = {}
     couplers: dict[Any, Row] = {}
     for entry in data["gates"]:
@@ -30,6 +29,15 @@ def convert(data: Row, path: Path) -> Row:
             couplers[gate, frozenset(pair)] = {"qubits": sorted(pair), "gate": gate, **row}
     if not pulses:
         raise InputError("it calibrates no sx gate.")
+    places = [None] * len(data["qubits"])
+    if configuration is not None:
+        if (count := configuration["n_qubits"]) != len(places):
+            raise InputError(f"it has {len(places)} qubits, but its configuration has {count}.")
+        offered = {frozenset(pair) for pair in configuration.get("coupling_map") or ()}
+        for row in couplers.values():
+            if frozenset(row["qubits"]) not in offered or row["gate"] not in configuration["basis_gates"]:
+                row["dead"] = True
+        places = _positions(configuration.get("coords") or ()) or places
 
     assumptions = ["The x gate has the error and duration of sx."]
     qubits, readout_times = [], []
@@ -39,6 +47,7 @@ def convert(data: Row, path: Path) -> Row:
         qubits.append(
             {
                 "id": index,
+                "position": places[index] if index < len(places) else None,
                 "t1_us": figures.get("T1", 0) / 1000,
                 "t2_us": figures.get("T2", 0) / 1000,
                 **pulses.get(index, {"pauli_error": None, "duration_ns": None, "dead": True}),
@@ -60,10 +69,16 @@ def convert(data: Row, path: Path) -> Row:
     }
 
 
+def _positions(coordinates: Any) -> list[Any]:
+    """IBM gives x and y for some chips and y and x for others. Maps are drawn wider than tall."""
+    tall = len({x for x, _ in coordinates}) > len({y for _, y in coordinates})
+    return [(int(y), int(x)) if tall else (int(x), int(y)) for x, y in coordinates]
+
+
 def _figures(entries: list[Row]) -> dict[str, float]:
     """Values by name, with times in nanoseconds."""
     return {
-        entry["name"]: float(entry["value"]) * _NANOSECONDS.get(entry.get("unit", ""), 1.0)
+        entry["name"]: float(entry["value"]) * NANOSECONDS.get(entry.get("unit", ""), 1.0)
         for entry in entries
         if entry.get("value") is not None
     }

@@ -1,5 +1,6 @@
 """What every importer does about gaps and impossible figures, and how it says so."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from statistics import median
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from qhw.core.errors import InputError
 
 Row = dict[str, Any]
+
+NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "μs": 1e3, "ns": 1.0}
 
 _QUBIT_FIGURES = (
     "t1_us",
@@ -42,6 +45,8 @@ def repaired(qubits: list[Row], couplers: list[Row], assumptions: list[str]) -> 
         qubit["t2_us"] = 2 * qubit["t1_us"]
     if clipped:
         assumptions.append(f"T2 is above 2 T1 on qubits {listing(clipped)}; it is set to 2 T1.")
+    if not any(qubit.get("position") for qubit in qubits):
+        _place_on_lattice(qubits, [tuple(c["qubits"]) for c in couplers if c["qubits"] != "all"])
     for kind, rows in (("Qubits", qubits), ("Couplers", couplers)):
         if dead := [row for row in rows if row.get("dead")]:
             assumptions.append(f"{kind} {listing(dead)} have no usable calibration and are avoided.")
@@ -53,6 +58,27 @@ def listing(rows: Iterable[Row]) -> str:
     return ", ".join(
         str(row["id"]) if "id" in row else "-".join(map(str, row["qubits"])) for row in rows
     )
+
+
+def _place_on_lattice(qubits: list[Row], pairs: list[tuple[int, ...]]) -> None:
+    """Gives positions if the qubits are numbered along the rows of a lattice, as on most chips."""
+    steps = defaultdict(list)
+    for low, high in map(sorted, pairs):
+        step = 1j if high - low == 1 else 1
+        steps[low].append((high, step))
+        steps[high].append((low, -step))
+    queue = list(steps)[:1]
+    at = dict.fromkeys(queue, 0j)
+    for qubit in queue:
+        for other, step in steps[qubit]:
+            queue += [] if other in at else [other]
+            if at.setdefault(other, at[qubit] + step) != at[qubit] + step:
+                return
+    if len(set(at.values())) == len(qubits) and all(qubit["id"] in at for qubit in qubits):
+        corner = complex(min(p.real for p in at.values()), min(p.imag for p in at.values()))
+        for qubit in qubits:
+            place = at[qubit["id"]] - corner
+            qubit["position"] = int(place.real), int(place.imag)
 
 
 def _fill(rows: list[Row], figure: str, kind: str, assumptions: list[str]) -> None:

@@ -1,0 +1,134 @@
+"""`qhw check` and `qhw compile`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qhw.cli.printing import Json, out, print_json, print_table
+from qhw.core.errors import InputError, unknown
+from qhw.core.files import require_other_file, write_atomically
+
+if TYPE_CHECKING:
+    import cirq
+
+    from qhw.compiler import Check
+
+AsIs = Annotated[bool, typer.Option("--as-is", help="The circuit is native: do not change it.")]
+_SUBJECT = "An OpenQASM or Cirq JSON file, or a model: gan, qsvm or fusion."
+_PAPER_NAMES = {"qcgan": "gan", "dqpcnn": "fusion"}
+_MOST_REASONS = 20
+
+
+def check(
+    subject: Annotated[str, typer.Argument(metavar="CIRCUIT_OR_MODEL", help=_SUBJECT)],
+    device: Annotated[
+        list[str] | None, typer.Option(help="A name or file; may be repeated. By default, all.")
+    ] = None,
+    as_is: AsIs = False,
+    qubits: Annotated[int | None, typer.Option(help="Of the gan or the qsvm.")] = None,
+    layers: Annotated[int | None, typer.Option(help="Of the gan.")] = None,
+    repetitions: Annotated[int | None, typer.Option(help="Of the qsvm's feature map.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Rank devices for a circuit or a model.
+
+    Exits with 0 if it fits every device named (with none named, any device), 1 if not, and 2 for
+    bad input.
+    """
+    from qhw.compiler import rank_devices
+
+    sizes = {"qubits": qubits, "layers": layers, "repetitions": repetitions}
+    circuit, blocks = _circuit(subject, {key: n for key, n in sizes.items() if n is not None})
+    checks = rank_devices(circuit, device or None, as_is=as_is, blocks=blocks and not as_is)
+    if as_json:
+        print_json([found.as_dict() for found in checks])
+    else:
+        _print_checks(checks)
+    raise typer.Exit(0 if (all if device else any)(checks) else 1)
+
+
+def compile(
+    file: Annotated[Path, typer.Argument(metavar="CIRCUIT", help="An OpenQASM or Cirq JSON file.")],
+    device: Annotated[str, typer.Option(help="A catalogue name or a file.")],
+    output: Annotated[Path, typer.Option("--out", "-o", help="Ends in .qasm, or in .json for Cirq.")],
+    layout: Annotated[
+        str | None, typer.Option(help="The physical qubit of each logical one, as in 3,4,5 or 4_5,4_6.")
+    ] = None,
+    as_is: AsIs = False,
+    qasm_version: Annotated[int, typer.Option(min=2, max=3)] = 3,
+    seed: Annotated[int, typer.Option(min=0, help="Of the search for a placement.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Write a circuit in a device's native gates, on its physical qubits."""
+    import qhw
+    from qhw.compiler import Check
+
+    require_other_file(output, file)
+    kind = output.suffix.lower()
+    if kind not in (".qasm", ".json"):
+        raise InputError(f"{output} must end in .qasm or .json.")
+    chip, places = qhw.load_device(device), None
+    if layout is not None:
+        ids = {chip.label(id_): id_ for id_ in chip.qubit}
+        labels = layout.replace(",", " ").split()
+        if wrong := [label for label in labels if label not in ids]:
+            raise InputError(f"{chip.name} has no qubit {wrong[0]}; its qubits are named like {min(ids)}.")
+        places = [ids[label] for label in labels]
+    compiled = qhw.compile(qhw.read_circuit(file), chip, layout=places, as_is=as_is, seed=seed)
+    write_atomically(output, compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version))
+    if as_json:
+        print_json(Check.of(compiled).as_dict())
+    else:
+        _print_checks([Check.of(compiled)])
+        out.print(f"Wrote {output}", soft_wrap=True)
+
+
+def _circuit(subject: str, sizes: dict[str, int]) -> tuple["cirq.Circuit", bool]:
+    """The circuit, and whether it is compiled in block mode."""
+    path = Path(subject)
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        from qhw.compiler import read_circuit
+
+        if sizes:
+            raise InputError(f"--{next(iter(sizes))} sizes a model, and {subject} is a file.")
+        return read_circuit(path), False
+
+    from qhw.core.records import validate
+    from qhw.study.models import MODELS
+
+    name = _PAPER_NAMES.get(subject.lower(), subject.lower())
+    if name not in MODELS:
+        raise unknown("model or file", subject, MODELS)
+    if foreign := sizes.keys() - MODELS[name].model_fields.keys():
+        raise InputError(f"The model {name} has no --{min(foreign)}.")
+    model = validate(MODELS[name], sizes, name)
+    return model.circuit(), model.BLOCKS
+
+
+def _print_checks(checks: list["Check"]) -> None:
+    fitting = list(filter(None, checks))
+    if fitting:
+        headings = ["device", "success", "1q gates", "2q gates", "swaps", "duration", "of coherence"]
+        print_table(headings, map(_row, fitting))
+        out.print()
+    for found in fitting:
+        counts = ", ".join(f"{count} {name}" for name, count in found.gate_counts.items())
+        out.print(f"{found.device}: qubits {' '.join(found.qubits)}; {counts or 'no gates'}", style="dim")
+    for found in checks[len(fitting) :]:
+        shown = found.reasons if len(checks) == 1 else found.reasons[:_MOST_REASONS]
+        more = [f"and {len(found.reasons) - len(shown)} more"] if shown != found.reasons else []
+        out.print("\n  ".join([f"{found.device} does not fit:", *shown, *more]), soft_wrap=True)
+
+
+def _row(found: "Check") -> list[Any]:
+    pulses = sum(n for name, n in found.gate_counts.items() if name != "rz") - (found.two_qubit_count or 0)
+    return [
+        found.device,
+        f"{found.estimated_success:#.3g}",
+        pulses,
+        found.two_qubit_count,
+        found.swaps,
+        "unknown" if found.duration_ns is None else f"{found.duration_ns / 1000:,.1f} µs",
+        "–" if found.coherence_used is None else f"{found.coherence_used:.1%}",
+    ]

@@ -1,0 +1,84 @@
+"""Whether a circuit fits a device, and how well."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import cirq
+
+from qhw.compiler.compiled import Compiled
+from qhw.compiler.pipeline import compile
+from qhw.core.errors import DoesNotFitError
+from qhw.device import DeviceLike, device_names, load_device
+
+
+@dataclass(frozen=True)
+class Check:
+    """The figures are None, or empty, for a circuit that does not fit.
+
+    Attributes:
+        fits: Whether the device can run it at all. How well it does is `estimated_success`.
+        reasons: Why not.
+        qubits: The physical qubits in use, as the vendor writes them.
+        duration_ns: Of one shot's gates and readout; None if the device's durations are unknown.
+        coherence_used: The gates' duration over the shortest T1 or T2 of those qubits.
+        estimated_success: The chance that a shot meets no gate, idle or readout error.
+    """
+
+    device: str
+    fits: bool
+    reasons: tuple[str, ...] = ()
+    qubits: tuple[str, ...] = ()
+    gate_counts: dict[str, int] = field(default_factory=dict)
+    two_qubit_count: int | None = None
+    swaps: int | None = None
+    duration_ns: float | None = None
+    coherence_used: float | None = None
+    estimated_success: float | None = None
+    compiled: Compiled | None = field(default=None, repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        return self.fits
+
+    @staticmethod
+    def of(compiled: Compiled) -> "Check":
+        device = compiled.device
+        qubits = [device.qubit[id_] for id_ in compiled.touched]
+        shortest_us = min((t for q in qubits for t in (q.t1_us, q.t2_us) if t), default=None)
+        return Check(
+            device=device.name,
+            fits=True,
+            qubits=tuple(map(device.label, compiled.touched)),
+            gate_counts=compiled.gate_counts,
+            two_qubit_count=compiled.two_qubit_count,
+            swaps=compiled.swaps,
+            duration_ns=compiled.duration_ns or None,
+            coherence_used=shortest_us and compiled.schedule.duration_ns / (1000 * shortest_us),
+            estimated_success=compiled.estimated_success,
+            compiled=compiled,
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "compiled"}
+
+
+def check(circuit: cirq.AbstractCircuit, device: DeviceLike, **options: Any) -> Check:
+    """Compiles the circuit and says how it fares. `options` are those of `qhw.compile`.
+
+    With `as_is=True`, the reasons name each operation that is not native. A circuit that no device
+    could take, such as one with a reset, raises `InputError`.
+    """
+    device = load_device(device)
+    try:
+        return Check.of(compile(circuit, device, **options))
+    except DoesNotFitError as error:
+        return Check(device.name, fits=False, reasons=error.reasons)
+
+
+def rank_devices(
+    circuit: cirq.AbstractCircuit, devices: Iterable[DeviceLike] | None = None, **options: Any
+) -> list[Check]:
+    """Checks the circuit on each device, by default the whole catalogue, the likeliest first."""
+    loaded = [load_device(device) for device in (device_names() if devices is None else devices)]
+    checks = [check(circuit, device, **options) for device in loaded]
+    return sorted(checks, key=lambda c: c.compiled.loss if c.compiled else float("inf"))

@@ -1,0 +1,55 @@
+"""A device in a few figures."""
+
+from collections.abc import Iterable
+from statistics import median
+from typing import Any
+
+from qhw.device.model import Coupler, Device
+
+
+def summary(device: Device) -> dict[str, Any]:
+    """Counts, and medians over the live qubits and over each live pair's best gate."""
+    qubits = [device.qubit[id_] for id_ in device.live_qubits]
+    couplers = _best_couplers(device).values()
+    return {
+        "name": device.name,
+        "source": device.source,
+        "date": device.date,
+        "qubits": len(device.qubits),
+        "live_qubits": len(qubits),
+        "live_pairs": len(couplers),
+        "one_qubit_gates": ("rz", *device.one_qubit_gates),
+        "two_qubit_gates": device.two_qubit_gates,
+        "one_qubit_error": _median(qubit.pauli_error for qubit in qubits),
+        "two_qubit_error": _median(coupler.pauli_error for coupler in couplers),
+        "readout_error": _median(qubit.readout_error for qubit in qubits),
+        "transport_error": device.transport_error,
+        "t1_us": _median(qubit.t1_us for qubit in qubits),
+        "t2_us": _median(qubit.t2_us for qubit in qubits),
+        "one_qubit_ns": _median(qubit.duration_ns for qubit in qubits),
+        "two_qubit_ns": _median(coupler.duration_ns for coupler in couplers),
+        "readout_ns": device.readout_ns,
+        "assumptions": device.assumptions,
+    }
+
+
+def qubit_errors(device: Device) -> dict[int, float]:
+    """The mean readout error of each live qubit."""
+    return {id_: device.qubit[id_].readout_error for id_ in device.live_qubits}
+
+
+def pair_errors(device: Device) -> dict[tuple[int, ...], float]:
+    """The Pauli error of the best gate on each live pair, the lower id first."""
+    return {pair: coupler.pauli_error for pair, coupler in _best_couplers(device).items()}
+
+
+def _best_couplers(device: Device) -> dict[tuple[int, ...], Coupler]:
+    return {
+        pair: min((c for _, c in device.couplers_between(*pair)), key=lambda c: c.pauli_error)
+        for pair in device.live_pairs
+    }
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return median(known) if known else None

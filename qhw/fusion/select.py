@@ -1,0 +1,56 @@
+"""The classical steps of the select rule: what the neurons see, and what their pulses decide."""
+
+import numpy as np
+from scipy import ndimage
+
+_SMOOTHING = 2.0  # pixels
+_BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
+
+
+def activities(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each image's local activity from 0 to 7: the root of its smoothed Sobel magnitude."""
+    roots = []
+    for image in (a, b):
+        magnitude = np.hypot(*(ndimage.sobel(image, axis, np.float32) for axis in (0, 1)))
+        roots.append(np.sqrt(ndimage.gaussian_filter(magnitude, _SMOOTHING)))
+    top = float(np.percentile(np.maximum(*roots), 99)) or 1.0
+    first, second = (np.minimum(root * (8 / top), 7).astype(np.uint8) for root in roots)
+    return first, second
+
+
+def neighbours(pulses: np.ndarray) -> list[np.ndarray]:
+    """The pulses above, below, left and right of each pixel; at the border, its own."""
+    padded = np.pad(pulses, 1, mode="edge")
+    return [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
+
+
+def blend(a: np.ndarray, b: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Takes a where the mask is set and b elsewhere, each frequency band over its own distance.
+
+    Copying the winner's pixel would leave blotches and false rims.
+    """
+    levels = max(0, min(a.shape).bit_length() - 4)
+    chosen = _weighted(a.astype(np.float32) - b, mask.astype(np.float32), levels)
+    return np.clip(np.rint(b + chosen), 0, 255).astype(np.uint8)
+
+
+def _weighted(difference: np.ndarray, weight: np.ndarray, levels: int) -> np.ndarray:
+    """Each level of the difference's Laplacian pyramid, times that level of the weight's."""
+    if not levels:
+        return difference * weight
+    coarse = _halved(difference)
+    detail = difference - _doubled(coarse, difference.shape)
+    return detail * weight + _doubled(_weighted(coarse, _halved(weight), levels - 1), weight.shape)
+
+
+def _halved(image: np.ndarray) -> np.ndarray:
+    rows = ndimage.convolve1d(image, _BINOMIAL, axis=1, mode="mirror")[:, ::2]
+    return ndimage.convolve1d(rows, _BINOMIAL, axis=0, mode="mirror")[::2]
+
+
+def _doubled(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    for axis in (0, 1):
+        spread = np.zeros((shape[0], shape[1] if axis else image.shape[1]), np.float32)
+        spread[np.s_[:, ::2] if axis else np.s_[::2]] = image
+        image = ndimage.convolve1d(spread, 2 * _BINOMIAL, axis=axis, mode="mirror")
+    return image
