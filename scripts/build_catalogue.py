@@ -48,7 +48,12 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
 
     for name, (file, one, two, t1_us, t2_us, readout) in MEDIANS.items():
         device = qhw.load_device(calibrations / file)
-        figures = {"t1_us": t1_us, "t2_us": t2_us, "readout_0_to_1": readout, "readout_1_to_0": readout}
+        figures = {
+            "t1_us": t1_us,
+            "t2_us": t2_us,
+            "readout_0_to_1": readout,
+            "readout_1_to_0": readout,
+        }
         yield replace(
             device,
             name=name,
@@ -83,7 +88,9 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
             transport_error=pauli(transport, 1),
             **untimed,
         )
-        note = "No durations or coherence times are given; the transport error stands for all waiting."
+        note = (
+            "No durations or coherence times are given; the transport error stands for all waiting."
+        )
         assumptions = (SUMMARY, ION_TRAP_NOTES[0], note)
         yield replace(device, name=name, source=QUANTINUUM, date=date, assumptions=assumptions)
 

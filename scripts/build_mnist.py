@@ -59,7 +59,9 @@ def main(folder: Path) -> None:
         test_labels=test_labels[test],
     )
     model = train_classifier(images[unused], labels[unused])
-    print("test loss, accuracy:", model.evaluate(test_images[..., None] / 255, test_labels, verbose=0))
+    print(
+        "test loss, accuracy:", model.evaluate(test_images[..., None] / 255, test_labels, verbose=0)
+    )
     np.savez_compressed(out / "classifier.npz", *model.get_weights())
 
 

@@ -35,7 +35,9 @@ def random_gate(rng, width, symbolic):
         return float(rng.choice([rng.uniform(-2, 2), 0.5, -0.5, 1, 0.25, 2]))
 
     def matrix(n):
-        return cirq.MatrixGate(cirq.testing.random_unitary(2**n, random_state=int(rng.integers(2**31))))
+        return cirq.MatrixGate(
+            cirq.testing.random_unitary(2**n, random_state=int(rng.integers(2**31)))
+        )
 
     makers = [
         lambda: rng.choice([cirq.H, cirq.X, cirq.Y, cirq.S, cirq.T, cirq.I]),
@@ -112,7 +114,9 @@ def with_channels(circuit, seed):
         cirq.ResetChannel(),
         cirq.depolarize(0.05, n_qubits=2),
         cirq.asymmetric_depolarize(error_probabilities={"II": 0.9, "XZ": 0.1}),
-        cirq.KrausChannel([np.kron(k, cirq.unitary(cirq.H)) for k in cirq.kraus(cirq.amplitude_damp(0.2))]),
+        cirq.KrausChannel(
+            [np.kron(k, cirq.unitary(cirq.H)) for k in cirq.kraus(cirq.amplitude_damp(0.2))]
+        ),
     ]
     fitting = [channel for channel in channels if channel.num_qubits() <= len(qubits)]
     noisy = cirq.Circuit()

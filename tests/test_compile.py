@@ -35,7 +35,12 @@ def test_every_chip_gets_native_gates_on_live_couplers(name):
     compiled = qhw.compile(circuit, device)
     assert_equivalent(circuit, compiled, random_values(circuit, 0))
     assert cirq.parameter_names(compiled.circuit) == cirq.parameter_names(circuit)
-    assert set(compiled.gate_counts) <= {"rz", "rx270", *device.one_qubit_gates, *device.two_qubit_gates}
+    assert set(compiled.gate_counts) <= {
+        "rz",
+        "rx270",
+        *device.one_qubit_gates,
+        *device.two_qubit_gates,
+    }
     pairs = {tuple(sorted(op.qubits)) for op in compiled.ops if len(op.qubits) == 2}
     assert pairs <= set(device.live_pairs)
 
@@ -80,7 +85,9 @@ UNUSUAL = {
     ),
     "permutation": cirq.QubitPermutationGate([2, 0, 1]).on(*q[:3]),
     "repeated subcircuit": cirq.CircuitOperation(
-        cirq.FrozenCircuit(cirq.ry(a)(q[0]), cirq.CNOT(*q[:2])), repetitions=3, use_repetition_ids=False
+        cirq.FrozenCircuit(cirq.ry(a)(q[0]), cirq.CNOT(*q[:2])),
+        repetitions=3,
+        use_repetition_ids=False,
     ).with_params({a: 2 * b}),
     "tagged": cirq.ry(a)(q[1]).controlled_by(q[0]).with_tags("mine"),
     "named qubits": cirq.CNOT(cirq.NamedQubit("b"), cirq.NamedQubit("a")) ** a,
@@ -165,7 +172,10 @@ def test_measurements_keep_their_keys_order_and_masks_and_come_last():
     native = qhw.compile(circuit, "ibm-manila").circuit
     assert sum(map(cirq.is_measurement, native[-1])) == 2
     found = cirq.Simulator().run(native).measurements
-    assert {key: bits.tolist() for key, bits in found.items()} == {"early": [[1]], "late": [[1, 0, 1]]}
+    assert {key: bits.tolist() for key, bits in found.items()} == {
+        "early": [[1]],
+        "late": [[1, 0, 1]],
+    }
 
 
 def test_one_seed_gives_one_result():
@@ -228,7 +238,11 @@ def test_block_mode_keeps_the_action_on_basis_states(gate):
         ([cirq.IdentityGate(qid_shape=(3,))(cirq.LineQid(0, 3))], InputError, "3 levels"),
         (cirq.H.on_each(q[:6]), DoesNotFitError, "needs 6 qubits"),
         (
-            [cirq.CircuitOperation(cirq.FrozenCircuit(cirq.H(q[0])), repetitions=10**9, use_repetition_ids=False)],
+            [
+                cirq.CircuitOperation(
+                    cirq.FrozenCircuit(cirq.H(q[0])), repetitions=10**9, use_repetition_ids=False
+                )
+            ],
             LimitError,
             "limit",
         ),

@@ -1,5 +1,7 @@
 """One set of tests for every engine, against Cirq's simulators and closed forms."""
 
+import itertools
+
 import cirq
 import numpy as np
 import pytest
@@ -58,7 +60,9 @@ def test_batched_expectations(engine, shots):
     wanted = cirq.DensityMatrixSimulator(dtype=np.complex128).simulate_expectation_values_sweep(
         circuit, observables, sweep
     )
-    found = qhw.expectations(circuit, observables, values, engine=engine, shots=shots, seed=1, stderr=0.03)
+    found = qhw.expectations(
+        circuit, observables, values, engine=engine, shots=shots, seed=1, stderr=0.03
+    )
     assert_agrees(found, np.real(wanted))
 
 
@@ -90,12 +94,14 @@ def test_the_standard_error_of_shots_matches_their_scatter():
         qhw.probabilities(circuit, same, shots=400, seed=0),
         qhw.expectations(circuit, both, same, shots=400, seed=0),
     ):
-        np.testing.assert_allclose(estimate.value.std(axis=0), estimate.stderr.mean(axis=0), rtol=0.07)
+        np.testing.assert_allclose(
+            estimate.value.std(axis=0), estimate.stderr.mean(axis=0), rtol=0.07
+        )
 
 
 def test_a_shallow_noisy_circuit_is_exact_beyond_thirteen_qubits():
     circuit = cirq.Circuit(cirq.H(q[0]))
-    for pair in zip(q[:17], q[1:18], strict=True):
+    for pair in itertools.pairwise(q):
         circuit += [cirq.CNOT(*pair), cirq.bit_flip(0.02)(pair[1])]
     estimate = qhw.probabilities(circuit)
     assert estimate.engine == "qsim-density-matrix"
@@ -103,8 +109,10 @@ def test_a_shallow_noisy_circuit_is_exact_beyond_thirteen_qubits():
 
 
 def test_a_deep_wide_noisy_circuit_uses_trajectories():
-    ladder = [cirq.CNOT(*pair) for pair in zip(q[:13], q[1:14], strict=True)]
-    circuit = cirq.Circuit(cirq.H(q[0]), ladder, cirq.phase_flip(0.2)(q[13]), ladder[::-1], cirq.H(q[0]))
+    ladder = [cirq.CNOT(*pair) for pair in itertools.pairwise(q)]
+    circuit = cirq.Circuit(
+        cirq.H(q[0]), ladder, cirq.phase_flip(0.2)(q[13]), ladder[::-1], cirq.H(q[0])
+    )
     estimate = qhw.probabilities(circuit, seed=0, stderr=0.02)
     assert estimate.engine == "qsim-trajectories"
     assert_agrees(estimate, np.bincount([0, 2**13], [0.8, 0.2], 2**14))
@@ -150,7 +158,11 @@ WIDE = cirq.Circuit(cirq.H.on_each(q))
         (lambda: qhw.probabilities(TURN, {"a": np.nan}), InputError, "finite"),
         (lambda: qhw.probabilities(TURN, {"a": "x"}), InputError, "real number"),
         (lambda: qhw.probabilities(TURN, {"a": [1, 2], "b": [1]}), InputError, "one length"),
-        (lambda: qhw.probabilities(cirq.Circuit(cirq.rx(1 / a)(q[0])), {"a": 0}), InputError, "1/a"),
+        (
+            lambda: qhw.probabilities(cirq.Circuit(cirq.rx(1 / a)(q[0])), {"a": 0}),
+            InputError,
+            "1/a",
+        ),
         (lambda: qhw.probabilities(TURN, {"a": 1}, shots=0), InputError, "shots"),
         (lambda: qhw.probabilities(TURN, {"a": 1}, engine="transfr"), InputError, "'transfer'"),
         (lambda: qhw.probabilities(TURN, {"a": 1}, noise=qhw.Noise(2)), InputError, "no device"),

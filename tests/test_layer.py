@@ -57,7 +57,9 @@ def test_values_and_gradients_match_cirq(engine, seed):
 
     def reference(inputs, weights):
         bound = dict(zip(layer.weight_names, weights, strict=True))
-        return np.array([cirq_expectations(circuit, OBSERVABLES, bound | {"a": a}) for (a,) in inputs])
+        return np.array(
+            [cirq_expectations(circuit, OBSERVABLES, bound | {"a": a}) for (a,) in inputs]
+        )
 
     values, d_inputs, d_weights = value_and_gradients(layer, inputs, upstream)
     inputs = inputs.astype(float)
@@ -114,13 +116,23 @@ def test_the_channels_written_for_tfq_are_the_users(channel):
 @pytest.mark.parametrize("observables", ["probabilities", OBSERVABLES])
 def test_a_large_batch_shares_the_pulled_back_observables(observables):
     tail = random_circuit(4, width=4, gates=25)
-    circuit = with_channels(cirq.Circuit(cirq.ry(x)(q[0]), cirq.CNOT(*q[:2]), cirq.rx(y)(q[1])) + tail, 0)
+    circuit = with_channels(
+        cirq.Circuit(cirq.ry(x)(q[0]), cirq.CNOT(*q[:2]), cirq.rx(y)(q[1])) + tail, 0
+    )
     layer = QuantumLayer(circuit, observables, [x, y], seed=0)
     rng = np.random.default_rng(0)
-    inputs, upstream = rng.normal(size=(61, 2)).astype(np.float32), rng.normal(size=(61, layer.outputs))
+    inputs, upstream = (
+        rng.normal(size=(61, 2)).astype(np.float32),
+        rng.normal(size=(61, layer.outputs)),
+    )
     whole = value_and_gradients(layer, inputs, upstream)
-    rows = [value_and_gradients(layer, inputs[at : at + 4], upstream[at : at + 4]) for at in range(0, 61, 4)]
-    for found, parts, join in zip(whole, zip(*rows, strict=True), (np.vstack, np.vstack, sum), strict=True):
+    rows = [
+        value_and_gradients(layer, inputs[at : at + 4], upstream[at : at + 4])
+        for at in range(0, 61, 4)
+    ]
+    for found, parts, join in zip(
+        whole, zip(*rows, strict=True), (np.vstack, np.vstack, sum), strict=True
+    ):
         np.testing.assert_allclose(found, join(parts), atol=3e-4)
 
 
@@ -132,7 +144,11 @@ def test_on_a_device_it_matches_qsim_and_shots_scatter_as_they_should(observable
     layer = QuantumLayer(MODEL, observables, [x, y], **options)
     assert layer.weight_names == ("w2", "w10")
     params = dict(zip(("x", "y", "w2", "w10"), [*BATCH[0], *layer.get_weights()[0]], strict=True))
-    arguments = [layer.target, params] if observables == "probabilities" else [layer.target, observables, params]
+    arguments = (
+        [layer.target, params]
+        if observables == "probabilities"
+        else [layer.target, observables, params]
+    )
     run = qhw.probabilities if observables == "probabilities" else qhw.expectations
     wanted = run(*arguments, mitigation=mitigation, engine="qsim").value
     np.testing.assert_allclose(layer(BATCH[:1])[0], wanted, atol=2e-5)
@@ -150,18 +166,26 @@ def test_on_a_device_it_matches_qsim_and_shots_scatter_as_they_should(observable
 def test_it_trains_after_another_layer_and_survives_saving(device, tmp_path):
     keras.utils.set_random_seed(0)
     quantum = QuantumLayer(MODEL, OBSERVABLES, [x, y], device)
-    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2), quantum, keras.layers.Dense(1)])
+    model = keras.Sequential(
+        [keras.Input((3,)), keras.layers.Dense(2), quantum, keras.layers.Dense(1)]
+    )
     data = np.random.default_rng(0).uniform(-1, 1, (64, 3))
     before = model.get_weights()
     model.compile(keras.optimizers.Adam(0.05), "mse")
-    losses = model.fit(data, np.sin(2 * data[:, 0]), epochs=15, batch_size=16, verbose=0).history["loss"]
+    losses = model.fit(data, np.sin(2 * data[:, 0]), epochs=15, batch_size=16, verbose=0).history[
+        "loss"
+    ]
     assert losses[-1] < losses[0] / 5
     assert all(np.abs(a - b).max() > 1e-3 for a, b in zip(before, model.get_weights(), strict=True))
 
     model.save(tmp_path / "model.keras")
     loaded = keras.models.load_model(tmp_path / "model.keras")
-    np.testing.assert_allclose(loaded.predict(data, verbose=0), model.predict(data, verbose=0), atol=1e-5)
-    np.testing.assert_allclose(loaded.layers[1].on_device(None)(BATCH), quantum.on_device(None)(BATCH), atol=1e-5)
+    np.testing.assert_allclose(
+        loaded.predict(data, verbose=0), model.predict(data, verbose=0), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        loaded.layers[1].on_device(None)(BATCH), quantum.on_device(None)(BATCH), atol=1e-5
+    )
 
 
 @tfq
@@ -181,7 +205,9 @@ def test_a_wide_noisy_circuit_uses_trajectories():
     layer = QuantumLayer(circuit, cirq.Z(q[11]), [x], trajectories=4000)
     assert layer.engine == "tfq-trajectories"
     value, slope, _ = value_and_gradients(layer, np.float32([[0.8]]), 1.0)
-    assert [value.item(), slope.item()] == pytest.approx([0.6 * np.cos(0.8), -0.6 * np.sin(0.8)], abs=0.07)
+    assert [value.item(), slope.item()] == pytest.approx(
+        [0.6 * np.cos(0.8), -0.6 * np.sin(0.8)], abs=0.07
+    )
 
 
 @tfq

@@ -110,7 +110,9 @@ def test_over_rotation_turns_each_pulse_further(gate):
 def test_over_rotation_of_two_qubit_gates(gate, whole):
     compiled = as_is(device_with(gate, **PERFECT), whole(*q[:2]))
     noisy = qhw.noisy_circuit(compiled, qhw.Noise(over_rotation=0.1))
-    cirq.testing.assert_allclose_up_to_global_phase(noisy.unitary(), cirq.unitary(whole**1.1), atol=1e-7)
+    cirq.testing.assert_allclose_up_to_global_phase(
+        noisy.unitary(), cirq.unitary(whole**1.1), atol=1e-7
+    )
 
 
 def test_crosstalk_shifts_a_qubits_frequency_only_if_its_neighbour_is_excited():
@@ -186,7 +188,11 @@ def test_randomised_benchmarking_recovers_the_two_qubit_error(name):
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"scale": -1}, "0 or more"), ({"scale": math.nan}, "finite"), ({"without": ["readot"]}, "'readout'")],
+    [
+        ({"scale": -1}, "0 or more"),
+        ({"scale": math.nan}, "finite"),
+        ({"without": ["readot"]}, "'readout'"),
+    ],
 )
 def test_bad_settings_are_refused(options, words):
     with pytest.raises(InputError, match=words):

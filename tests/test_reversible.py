@@ -14,7 +14,9 @@ def random_reversible(seed, width, gates):
     rng, qubits = np.random.default_rng(seed), cirq.LineQubit.range(width)
     chosen = rng.choice([cirq.X, cirq.CNOT, cirq.TOFFOLI, cirq.SWAP, cirq.CSWAP], gates)
     ops = [g.on(*(qubits[i] for i in rng.permutation(width)[: g.num_qubits()])) for g in chosen]
-    return cirq.Circuit(cirq.Moment(op) for op in ops) + cirq.Moment(cirq.measure(*qubits, key="m")), qubits
+    return cirq.Circuit(cirq.Moment(op) for op in ops) + cirq.Moment(
+        cirq.measure(*qubits, key="m")
+    ), qubits
 
 
 @pytest.mark.parametrize("device", [None, "ibm-kingston"])
@@ -23,15 +25,21 @@ def test_without_noise_it_matches_cirqs_classical_simulator(seed, device):
     circuit, qubits = random_reversible(seed, 9 if device else 70, 60)
     bits = np.random.default_rng(seed).integers(2, size=(len(qubits), 4100))
     target = qhw.compile(circuit, device, blocks=True) if device else circuit
-    found = run_reversible(target, dict(zip(qubits, bits, strict=True)), noise=device and qhw.Noise(0))
+    found = run_reversible(
+        target, dict(zip(qubits, bits, strict=True)), noise=device and qhw.Noise(0)
+    )
     assert found.engine == "bit-sliced"
     plain = circuit.map_operations(
-        lambda op: [cirq.CNOT(*op.qubits[:0:-1]), cirq.TOFFOLI(*op.qubits), cirq.CNOT(*op.qubits[:0:-1])]
-        if op.gate == cirq.CSWAP
-        else op
+        lambda op: (
+            [cirq.CNOT(*op.qubits[:0:-1]), cirq.TOFFOLI(*op.qubits), cirq.CNOT(*op.qubits[:0:-1])]
+            if op.gate == cirq.CSWAP
+            else op
+        )
     )
     for column in (0, 63, 64, 2047, 2048, 4099):
-        loaded = cirq.Circuit(cirq.X(q) for q, bit in zip(qubits, bits[:, column], strict=True) if bit)
+        loaded = cirq.Circuit(
+            cirq.X(q) for q, bit in zip(qubits, bits[:, column], strict=True) if bit
+        )
         wanted = cirq.ClassicalStateSimulator().run(loaded + plain).measurements["m"][0]
         np.testing.assert_array_equal(found.value[:, column], wanted)
 
@@ -49,7 +57,9 @@ def test_with_noise_it_matches_a_density_matrix_dephased_between_blocks(name):
         reference.append(gate.on(*on) for gate in gates_of(op, program))
         block_on.update(dict.fromkeys(on, block))
     measured = [program.wires[wire] for wire in program.measured]
-    true = qhw.probabilities(reference + cirq.measure(*measured), engine="qsim-density-matrix").value
+    true = qhw.probabilities(
+        reference + cirq.measure(*measured), engine="qsim-density-matrix"
+    ).value
     maps = [bit.confusion for bit in program.readout]
     wanted = np.kron(np.kron(maps[0], maps[1]), np.kron(maps[2], maps[3])) @ true
 

@@ -33,7 +33,7 @@ def print_map(device: Device) -> None:
     for qubit, (row, column) in at.items():
         grade = _grade(readouts.get(qubit), usual_readout)
         cells[2 * (row - top), 4 * (column - left)] = grade[0], grade[3]
-    for a, b in {tuple(sorted(coupler.qubits)) for coupler in device.couplers}:
+    for a, b in {(min(c.qubits), max(c.qubits)) for c in device.couplers if c.qubits != "all"}:
         _, across, down, colour = _grade(gates.get((a, b)), usual_gate)
         (row, column), (other_row, other_column) = sorted([at[a], at[b]])
         row_step, column_step = other_row - row, other_column - column
@@ -49,7 +49,9 @@ def print_map(device: Device) -> None:
         out.print(line)
     names = ("under 1.5× the median", "under 3×", "worse", "dead")
     legend = zip([*_GRADES, _DEAD], names, strict=True)
-    parts = ((f"{qubit}{across * 2} {name}   ", colour) for (qubit, across, _, colour), name in legend)
+    parts = (
+        (f"{qubit}{across * 2} {name}   ", colour) for (qubit, across, _, colour), name in legend
+    )
     out.print(Text.assemble("\nReadout and coupler errors: ", *parts, "\n"))
 
 

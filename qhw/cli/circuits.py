@@ -51,9 +51,12 @@ def check(
 def compile(
     file: Annotated[Path, typer.Argument(metavar="CIRCUIT", help="An OpenQASM or Cirq JSON file.")],
     device: Annotated[str, typer.Option(help="A catalogue name or a file.")],
-    output: Annotated[Path, typer.Option("--out", "-o", help="Ends in .qasm, or in .json for Cirq.")],
+    output: Annotated[
+        Path, typer.Option("--out", "-o", help="Ends in .qasm, or in .json for Cirq.")
+    ],
     layout: Annotated[
-        str | None, typer.Option(help="The physical qubit of each logical one, as in 3,4,5 or 4_5,4_6.")
+        str | None,
+        typer.Option(help="The physical qubit of each logical one, as in 3,4,5 or 4_5,4_6."),
     ] = None,
     as_is: AsIs = False,
     qasm_version: Annotated[int, typer.Option(min=2, max=3)] = 3,
@@ -73,10 +76,14 @@ def compile(
         ids = {chip.label(id_): id_ for id_ in chip.qubit}
         labels = layout.replace(",", " ").split()
         if wrong := [label for label in labels if label not in ids]:
-            raise InputError(f"{chip.name} has no qubit {wrong[0]}; its qubits are named like {min(ids)}.")
+            raise InputError(
+                f"{chip.name} has no qubit {wrong[0]}; its qubits are named like {min(ids)}."
+            )
         places = [ids[label] for label in labels]
     compiled = qhw.compile(qhw.read_circuit(file), chip, layout=places, as_is=as_is, seed=seed)
-    write_atomically(output, compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version))
+    write_atomically(
+        output, compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version)
+    )
     if as_json:
         print_json(Check.of(compiled).as_dict())
     else:
@@ -109,12 +116,22 @@ def _circuit(subject: str, sizes: dict[str, int]) -> tuple["cirq.Circuit", bool]
 def _print_checks(checks: list["Check"]) -> None:
     fitting = list(filter(None, checks))
     if fitting:
-        headings = ["device", "success", "1q gates", "2q gates", "swaps", "duration", "of coherence"]
+        headings = [
+            "device",
+            "success",
+            "1q gates",
+            "2q gates",
+            "swaps",
+            "duration",
+            "of coherence",
+        ]
         print_table(headings, map(_row, fitting))
         out.print()
     for found in fitting:
         counts = ", ".join(f"{count} {name}" for name, count in found.gate_counts.items())
-        out.print(f"{found.device}: qubits {' '.join(found.qubits)}; {counts or 'no gates'}", style="dim")
+        out.print(
+            f"{found.device}: qubits {' '.join(found.qubits)}; {counts or 'no gates'}", style="dim"
+        )
     for found in checks[len(fitting) :]:
         shown = found.reasons if len(checks) == 1 else found.reasons[:_MOST_REASONS]
         more = [f"and {len(found.reasons) - len(shown)} more"] if shown != found.reasons else []
@@ -122,7 +139,9 @@ def _print_checks(checks: list["Check"]) -> None:
 
 
 def _row(found: "Check") -> list[Any]:
-    pulses = sum(n for name, n in found.gate_counts.items() if name != "rz") - (found.two_qubit_count or 0)
+    pulses = sum(n for name, n in found.gate_counts.items() if name != "rz") - (
+        found.two_qubit_count or 0
+    )
     return [
         found.device,
         f"{found.estimated_success:#.3g}",

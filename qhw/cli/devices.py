@@ -83,7 +83,10 @@ def import_device(
     device = load_device(file, configuration)
     device = replace(device, name=name or device.name)
     save_device(device, output)
-    out.print(f"Wrote {device.name}, with {len(device.live_qubits)} live qubits, to {output}", soft_wrap=True)
+    out.print(
+        f"Wrote {device.name}, with {len(device.live_qubits)} live qubits, to {output}",
+        soft_wrap=True,
+    )
     for assumption in device.assumptions:
         out.print(f"Assumed: {assumption}", soft_wrap=True)
 

@@ -26,11 +26,15 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2, default=str))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], text_columns: int = 1) -> None:
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[Any]], text_columns: int = 1
+) -> None:
     """The first `text_columns` are aligned left, and the rest right."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if index < text_columns else "right", overflow="fold")
+        table.add_column(
+            heading, justify="left" if index < text_columns else "right", overflow="fold"
+        )
     for row in rows:
         table.add_row(*map(str, row))
     out.print(table)

@@ -20,21 +20,27 @@ def simulate(
     file: Annotated[Path, typer.Argument(metavar="CIRCUIT", help="An OpenQASM or Cirq JSON file.")],
     device: Annotated[str | None, typer.Option(help="Also run under this device's noise.")] = None,
     param: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A symbol's value; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A symbol's value; may be repeated."),
     ] = None,
     shots: Annotated[int | None, typer.Option(help="By default, probabilities are exact.")] = None,
     noise_scale: Annotated[float, typer.Option(help="Multiplies the error rates.")] = 1.0,
     without: Annotated[
-        list[str] | None, typer.Option(help="Leave out one_qubit, two_qubit, idle, readout or coherent.")
+        list[str] | None,
+        typer.Option(help="Leave out one_qubit, two_qubit, idle, readout or coherent."),
     ] = None,
     mitigation: Annotated[str | None, typer.Option(help="readout, zne or readout+zne.")] = None,
-    budget: Annotated[bool, typer.Option("--budget", help="Say where the error comes from.")] = False,
+    budget: Annotated[
+        bool, typer.Option("--budget", help="Say where the error comes from.")
+    ] = False,
     budget_map: Annotated[
         Path | None, typer.Option("--map", help="Draw that on the chip, as .png, .svg or .pdf.")
     ] = None,
     as_is: AsIs = False,
     engine: Annotated[str | None, typer.Option(help="By default, the fastest exact one.")] = None,
-    top: Annotated[int, typer.Option(min=1, help="How many of the likeliest results to show.")] = 16,
+    top: Annotated[
+        int, typer.Option(min=1, help="How many of the likeliest results to show.")
+    ] = 16,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
     as_json: Json = False,
 ) -> None:
@@ -58,7 +64,7 @@ def simulate(
     if found and budget_map:
         from qhw.device.chart import save_figure
 
-        save_figure(found.draw().figure, budget_map)
+        save_figure(found.draw(), budget_map)
     result = _described(columns, top) | ({"budget": _described_budget(found)} if found else {})
     if as_json:
         print_json(result)
@@ -73,7 +79,9 @@ def _params(settings: list[str]) -> dict[str, float]:
         try:
             params[name.strip()] = float(value if name else "")
         except ValueError:
-            raise InputError(f"--param takes NAME=NUMBER, as in theta=0.5, not {setting!r}.") from None
+            raise InputError(
+                f"--param takes NAME=NUMBER, as in theta=0.5, not {setting!r}."
+            ) from None
     return params
 
 
@@ -122,7 +130,9 @@ def _print(result: dict[str, Any]) -> None:
     print_table(["bits", *result], rows)
     out.print()
     for name, column in result.items():
-        distance = f", total variation distance {column['distance_from_ideal']:.4f}" * (name != "ideal")
+        distance = f", total variation distance {column['distance_from_ideal']:.4f}" * (
+            name != "ideal"
+        )
         flag = ". Unphysical: some values are outside 0 to 1" * column["unphysical"]
         out.print(f"{name}: {column['engine']}{distance}{flag}")
     if budget is None:
@@ -131,7 +141,12 @@ def _print(result: dict[str, Any]) -> None:
     places |= {f"coupler {pair}": value for pair, value in budget["by_coupler"].items()}
     largest = dict(sorted(places.items(), key=lambda place: -place[1])[:_LARGEST_TERMS])
     out.print(f"\nError budget of the exact {budget['quantity']}, {budget['deviation']:.4f}\n")
-    for heading, terms in (("source", budget["by_source"] | {"remainder": budget["remainder"]}), ("place", largest)):
-        shares = ((name, f"{v:.4f}", f"{v / (budget['deviation'] or 1):.0%}") for name, v in terms.items())
+    for heading, terms in (
+        ("source", budget["by_source"] | {"remainder": budget["remainder"]}),
+        ("place", largest),
+    ):
+        shares = (
+            (name, f"{v:.4f}", f"{v / (budget['deviation'] or 1):.0%}") for name, v in terms.items()
+        )
         print_table([heading, "deviation", "share"], shares)
         out.print()

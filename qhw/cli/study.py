@@ -19,7 +19,9 @@ def run(
     folder: Annotated[
         Path | None, typer.Option("--out", "-o", help="Where to write; by default results/NAME.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Replaces the study's seeds.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, help="Replaces the study's seeds.")
+    ] = None,
     device: Annotated[
         list[str] | None, typer.Option(help="Replaces the study's devices; may be repeated.")
     ] = None,
@@ -30,14 +32,19 @@ def run(
     from qhw.study import Study, load_study, run_study
 
     fields = dict(load_study(study))
-    fields |= {"seeds": fields["seeds"] if seed is None else seed, "devices": device or fields["devices"]}
+    fields |= {
+        "seeds": fields["seeds"] if seed is None else seed,
+        "devices": device or fields["devices"],
+    }
     with progress_display() as progress:
         results = run_study(validate(Study, fields, study), folder, progress)
     _show(results, as_json)
 
 
 @app.command()
-def report(folder: Annotated[Path, typer.Argument(help="A study's folder.")], as_json: Json = False) -> None:
+def report(
+    folder: Annotated[Path, typer.Argument(help="A study's folder.")], as_json: Json = False
+) -> None:
     """Print a finished study's table, and write results.csv and report.html again."""
     from qhw.study import load_results, write_outputs
 
@@ -73,4 +80,6 @@ def _show(results: "Results", as_json: bool) -> None:
     notes = errors if as_json else out
     for note in results.skips():
         notes.print(f"\n{note}", style="yellow", soft_wrap=True)
-    notes.print("\nWrote " + " and ".join(str(results.folder / name) for name in OUTPUTS), soft_wrap=True)
+    notes.print(
+        "\nWrote " + " and ".join(str(results.folder / name) for name in OUTPUTS), soft_wrap=True
+    )

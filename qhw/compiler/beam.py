@@ -70,7 +70,9 @@ def _depth(state: Array, nodes: Array, slots: Array, node: int) -> int:
 
 
 @njit(cache=True)
-def _advance(state: Array, circuit: Circuit, region: Region, stack: Array, top: int, log: Array) -> tuple[int, float]:
+def _advance(
+    state: Array, circuit: Circuit, region: Region, stack: Array, top: int, log: Array
+) -> tuple[int, float]:
     """Runs all that can run, starting from the wires in stack[:top]. Returns a count and a cost."""
     nodes, slots, groups, members, _ = circuit
     done, spent = 0, 0.0
@@ -106,7 +108,9 @@ def _advance(state: Array, circuit: Circuit, region: Region, stack: Array, top: 
 
 
 @njit(cache=True, inline="always")
-def _partner(state: Array, nodes: Array, slots: Array, groups: Array, members: Array, a: int, b: int) -> int:
+def _partner(
+    state: Array, nodes: Array, slots: Array, groups: Array, members: Array, a: int, b: int
+) -> int:
     """The gate that a swap of the wires a and b merges with, or −1."""
     if state[MERGEABLE, a] and state[MERGEABLE, b]:
         group = state[LAST, a]
@@ -121,7 +125,9 @@ def _partner(state: Array, nodes: Array, slots: Array, groups: Array, members: A
 
 
 @njit(cache=True)
-def _swap(state: Array, circuit: Circuit, region: Region, edge: int, stack: Array, log: Array) -> tuple[int, int, float]:
+def _swap(
+    state: Array, circuit: Circuit, region: Region, edge: int, stack: Array, log: Array
+) -> tuple[int, int, float]:
     """Applies a swap and all that it allows. Returns its partner, and `_advance`'s results."""
     nodes, slots, groups, members, _ = circuit
     p, q = region.edges[edge, 0], region.edges[edge, 1]
@@ -137,7 +143,9 @@ def _swap(state: Array, circuit: Circuit, region: Region, edge: int, stack: Arra
 
 
 @njit(cache=True)
-def _start(state: Array, layout: Array, circuit: Circuit, region: Region, stack: Array, log: Array) -> tuple[int, float]:
+def _start(
+    state: Array, layout: Array, circuit: Circuit, region: Region, stack: Array, log: Array
+) -> tuple[int, float]:
     for wire in range(len(layout)):
         group = circuit.first_group[wire]
         state[SITE, wire], state[WIRE_AT, layout[wire]] = layout[wire], wire
@@ -148,7 +156,17 @@ def _start(state: Array, layout: Array, circuit: Circuit, region: Region, stack:
 
 
 @njit(cache=True, inline="always")
-def _tension(state: Array, nodes: Array, slots: Array, groups: Array, members: Array, hops: Array, distance: Array, wire: int, fades: Array) -> tuple[float, int]:
+def _tension(
+    state: Array,
+    nodes: Array,
+    slots: Array,
+    groups: Array,
+    members: Array,
+    hops: Array,
+    distance: Array,
+    wire: int,
+    fades: Array,
+) -> tuple[float, int]:
     """How far a wire is from its coming partners, and how many of its ready gates are blocked."""
     tension, blocked, seen = 0.0, 0, 0
     group, todo = state[GROUP, wire], state[TODO, wire]
@@ -179,7 +197,16 @@ def _score(state: Array, circuit: Circuit, region: Region, fades: Array) -> floa
 
 
 @njit(cache=True)
-def _rate_swaps(state: Array, circuit: Circuit, region: Region, tuning: Array, fades: Array, change: Array, price: Array, now: Array) -> None:
+def _rate_swaps(
+    state: Array,
+    circuit: Circuit,
+    region: Region,
+    tuning: Array,
+    fades: Array,
+    change: Array,
+    price: Array,
+    now: Array,
+) -> None:
     """For each edge, the gates that a swap costs and about how it changes the state's score."""
     nodes, slots, groups, members, _ = circuit
     edges, hops, distance, weight = region
@@ -237,7 +264,9 @@ def _fingerprint(state: Array) -> int:
 
 
 @njit(cache=True, nogil=True)
-def search(circuit: Circuit, region: Region, layouts: Array, width: int, tuning: Array) -> tuple[float, int, Array]:
+def search(
+    circuit: Circuit, region: Region, layouts: Array, width: int, tuning: Array
+) -> tuple[float, int, Array]:
     """Returns the best routing found: its cost, its row of `layouts`, and the edges to swap."""
     wires, edges = layouts.shape[1], len(region.edges)
     ring = int(tuning[SWAP]) + 1  # a state's children are at most this many levels ahead
@@ -329,7 +358,9 @@ def search(circuit: Circuit, region: Region, layouts: Array, width: int, tuning:
 
 
 @njit(cache=True)
-def replay(circuit: Circuit, region: Region, layout: Array, swaps: Array) -> tuple[Array, Array, Array]:
+def replay(
+    circuit: Circuit, region: Region, layout: Array, swaps: Array
+) -> tuple[Array, Array, Array]:
     """The nodes in the order they run; for each swap, how many precede it and its partner or −1."""
     state = np.empty((6, len(layout)), np.int64)
     stack = np.empty(len(layout) + len(circuit.slots) + 2, np.int64)

@@ -8,9 +8,9 @@ from statistics import mode
 import numpy as np
 from scipy.sparse import csgraph
 
+from qhw.compiler.merge import merge_commuting
 from qhw.compiler.native import NativeOp
 from qhw.compiler.ops import Gate, Interaction, Op, Rotation, moved
-from qhw.compiler.merge import merge_commuting
 from qhw.compiler.pulses import pulses
 from qhw.compiler.runs import Run
 from qhw.compiler.synthesis import dress, expand

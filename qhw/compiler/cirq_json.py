@@ -10,7 +10,7 @@ from qhw.core.errors import InputError
 
 _PARTS = (
     *(cirq.AbstractCircuit, cirq.Moment, cirq.Operation, cirq.Gate, cirq.Qid, cirq.MeasurementKey),
-    *(cirq.AbstractControlValues, cirq.Duration, cirq.ParamResolver, cirq.VirtualTag),
+    *(cirq.ProductOfSums, cirq.SumOfProducts, cirq.Duration, cirq.ParamResolver, cirq.VirtualTag),
 )
 _PLAIN = {"VAL", "REF", "complex", "sympy.Symbol", "sympy.Float", "sympy.Integer", "sympy.Rational"}
 _PLAIN |= {"sympy.pi", "sympy.E", "sympy.Add", "sympy.Mul", "sympy.Pow"}
@@ -28,7 +28,7 @@ def from_cirq_json(data: Any) -> Any:
     """
     try:
         _require_inert(data)
-        resolvers = [_GOOGLE.get, *cirq.DEFAULT_RESOLVERS]
+        resolvers: list[Any] = [_GOOGLE.get, *cirq.DEFAULT_RESOLVERS]
         return cirq.read_json(json_text=json.dumps(data), resolvers=resolvers)
     except InputError:
         raise
@@ -61,5 +61,7 @@ def _require_inert(data: Any) -> None:
             values += [value for key, value in data.items() if key not in ("cirq_type", "args")]
         if any(isinstance(value, str | list) for value in values):
             raise InputError(f"A {name} in it holds text where a number or a symbol belongs.")
-    for child in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+    for child in (
+        data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    ):
         _require_inert(child)

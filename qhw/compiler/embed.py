@@ -54,7 +54,7 @@ def _search(
         depth, left = 0, max(steps * 100 // (sites * sites), 4 * wires)
         while depth >= 0 and left > 0:
             left -= 1
-            site = np.argmin(totals[depth])
+            site = int(np.argmin(totals[depth]))
             total = totals[depth, site]
             if total + still_to_pay[depth] >= best * (1 - 1e-9):
                 depth -= 1

@@ -54,8 +54,8 @@ def lower_gate(gate: cirq.Gate) -> list[Op]:
     if isinstance(gate, cirq.ControlledGate):
         return _controlled(gate)
     # A phased iSWAP may have a symbol in its eigenvectors too.
-    is_power = isinstance(gate, cirq.EigenGate) and not isinstance(gate, cirq.PhasedISwapPowGate)
-    if is_power and len(qubits) <= 3:
+    is_phased = isinstance(gate, cirq.PhasedISwapPowGate)
+    if isinstance(gate, cirq.EigenGate) and not is_phased and len(qubits) <= 3:
         return _power(gate)
     if isinstance(gate, cirq.PhasedXZGate):
         return _phased(gate.axis_phase_exponent, cirq.X**gate.x_exponent, gate.z_exponent)
@@ -64,7 +64,9 @@ def lower_gate(gate: cirq.Gate) -> list[Op]:
         return _phased(gate.phase_exponent, pulse, 0)
     if isinstance(gate, cirq.PauliStringPhasorGate):
         return _phasor(gate)
-    if isinstance(gate, cirq.DiagonalGate | cirq.TwoQubitDiagonalGate | cirq.ThreeQubitDiagonalGate):
+    if isinstance(
+        gate, cirq.DiagonalGate | cirq.TwoQubitDiagonalGate | cirq.ThreeQubitDiagonalGate
+    ):
         return _diagonal(gate.diag_angles_radians, qubits)
     return _decomposed(gate)
 
@@ -122,7 +124,11 @@ def _power(gate: cirq.EigenGate) -> list[Op]:
     if len(qubits) > 2:
         return _decomposed(gate)
     values, vectors = np.linalg.eigh(generator + 0j)
-    return [Gate(qubits, dagger(vectors)), *z_rotations(qubits, values, angle), Gate(qubits, vectors)]
+    return [
+        Gate(qubits, dagger(vectors)),
+        *z_rotations(qubits, values, angle),
+        Gate(qubits, vectors),
+    ]
 
 
 def _commute(a: str, b: str) -> bool:
@@ -155,7 +161,9 @@ def _diagonal(phases: Sequence[cirq.TParamVal], qubits: tuple[int, ...]) -> list
     ops = z_rotations(qubits, np.array([angle.constant for angle in angles]), Angle(1.0))
     for state, angle in enumerate(angles):
         if angle.terms:
-            ops += z_rotations(qubits, 1.0 * (np.arange(len(angles)) == state), Angle(0.0, angle.terms))
+            ops += z_rotations(
+                qubits, 1.0 * (np.arange(len(angles)) == state), Angle(0.0, angle.terms)
+            )
     return ops
 
 
@@ -206,7 +214,7 @@ def _decomposed(gate: cirq.Gate) -> list[Op]:
             )
         return _shannon(_matrix(gate), tuple(range(len(line))))
     ops: list[Op] = []
-    index = {qubit: i for i, qubit in enumerate(line)}
+    index: dict[cirq.Qid, int] = {qubit: i for i, qubit in enumerate(line)}
     for part in cirq.decompose(parts, keep=lambda op: op.gate is not None):
         if not set(part.qubits) <= index.keys():
             raise InputError(f"{gate} allocates ancillas. Decompose it onto the circuit's qubits.")

@@ -75,7 +75,9 @@ class Blocks:
         if isinstance(op, Wait):
             return self._merging.needs(op)
         *controls, target = op.qubits
-        return Needs((target, *controls), "x" + "z" * len(controls), len(controls), 2 * len(controls) - 1)
+        return Needs(
+            (target, *controls), "x" + "z" * len(controls), len(controls), 2 * len(controls) - 1
+        )
 
     def native(self, ops: list[Op]) -> tuple[list[Op], tuple[Block, ...]]:
         native: list[Op] = []

@@ -98,7 +98,10 @@ def _rewrite(run: list[Op], *, look_through: bool) -> list[Op]:
                 if fixed is not None:
                     rewriter.add_fixed(fixed)
                 letters = dict(zip(part.qubits, part.word, strict=True))
-                fixed, axes = None, tuple(PAULIS[letters[q]] if q in letters else None for q in PAIR)
+                fixed, axes = (
+                    None,
+                    tuple(PAULIS[letters[q]] if q in letters else None for q in PAIR),
+                )
             rewriter.add_turn(axes, part.angle)
     if fixed is not None:
         rewriter.add_fixed(fixed)

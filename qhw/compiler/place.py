@@ -96,7 +96,10 @@ class Placer:
                 gates[slot[qubits[0]], slot[qubits[1]]] += count
         gates += gates.T
         for op in placement.ops:  # a pair must stay coupled even if its gates cancelled
-            if len(op.qubits) == 2 and self.chip.linked[tuple(placement.sites[q] for q in op.qubits)]:
+            if (
+                len(op.qubits) == 2
+                and self.chip.linked[tuple(placement.sites[q] for q in op.qubits)]
+            ):
                 gates[op.qubits] = gates[op.qubits[::-1]] = max(gates[op.qubits], 1e-6)
         read[[slot[qubit] for qubit in usage.measured]] = 1
         for qubit, time in usage.idle_ns.items():

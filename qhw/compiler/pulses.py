@@ -17,7 +17,9 @@ _Pulse = tuple[str, tuple[Angle, ...]]
 
 def pulses(run: Run, qubit: int, gates: tuple[str, ...]) -> list[NativeOp]:
     """The run in one of `qhw.device.model.ONE_QUBIT_GATE_SETS`."""
-    found = _pulses(run, gates) if run.steps else _fixed((run.last.round(12) + 0.0).tobytes(), gates)
+    found = (
+        _pulses(run, gates) if run.steps else _fixed((run.last.round(12) + 0.0).tobytes(), gates)
+    )
     return [NativeOp((qubit,), name, angles) for name, angles in found]
 
 

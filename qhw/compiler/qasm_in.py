@@ -83,16 +83,25 @@ def read_qasm(text: str, folder: Path) -> cirq.Circuit:
         else:
             operations.append(_gate(instruction).on(*on))
     if not written:
-        used = {qubit for op in operations if not isinstance(op.gate, cirq.WaitGate) for qubit in op.qubits}
+        used = {
+            qubit
+            for op in operations
+            if not isinstance(op.gate, cirq.WaitGate)
+            for qubit in op.qubits
+        }
         return cirq.Circuit([cirq.I(qubit) for qubit in qubits if qubit not in used], operations)
-    return cirq.Circuit(_on_used(operations, measured)) + cirq.Moment(_measurements(source, written))
+    return cirq.Circuit(_on_used(operations, measured)) + cirq.Moment(
+        _measurements(source, written)
+    )
 
 
 def _parse(text: str, folder: Path) -> QuantumCircuit:
     code = re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)
     sizes = re.findall(r"(?:\b[qc]reg\s+\w+\s*\[|\b(?:qu)?bit\s*\[|\$)\s*(\d{1,30})", code)
     if max(map(int, sizes), default=0) > limits.DEVICE_QUBITS:
-        raise LimitError(f"It declares more than the limit of {limits.DEVICE_QUBITS:,} qubits or bits.")
+        raise LimitError(
+            f"It declares more than the limit of {limits.DEVICE_QUBITS:,} qubits or bits."
+        )
     version = re.match(r"\s*OPENQASM\s+(\d)", code)
     if version is None and not re.search(r"\b(qreg|qubit)\b|\$\d", code):
         raise InputError("It is neither OpenQASM nor Cirq's JSON.")
@@ -102,7 +111,9 @@ def _parse(text: str, folder: Path) -> QuantumCircuit:
             own = set(re.findall(r"\bgate\s+(\w+)", code))
             known = [gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.name not in own]
             functions = qasm2.LEGACY_CUSTOM_CLASSICAL
-            return qasm2.loads(text, include_path=[folder], custom_instructions=known, custom_classical=functions)
+            return qasm2.loads(
+                text, include_path=[folder], custom_instructions=known, custom_classical=functions
+            )
         with contextlib.redirect_stderr(complaints):
             return qasm3.loads(text)
     except Exception as error:  # the two parsers raise errors of many unrelated classes
@@ -158,7 +169,9 @@ def _size(circuit: QuantumCircuit, known: dict[str, int]) -> int:
     return total
 
 
-def _flattened(circuit: QuantumCircuit, qubits: Sequence[Any], bits: Sequence[Any]) -> Iterator[Any]:
+def _flattened(
+    circuit: QuantumCircuit, qubits: Sequence[Any], bits: Sequence[Any]
+) -> Iterator[Any]:
     """Each leaf instruction, with its qubits and classical bits."""
     outer = dict(zip([*circuit.qubits, *circuit.clbits], [*qubits, *bits], strict=True))
     for item in circuit.data:
@@ -171,7 +184,11 @@ def _flattened(circuit: QuantumCircuit, qubits: Sequence[Any], bits: Sequence[An
         elif isinstance(instruction, ForLoopOp):
             values, variable, body = instruction.params
             for value in values:
-                bound = body.assign_parameters({variable: value}) if variable in body.parameters else body
+                bound = (
+                    body.assign_parameters({variable: value})
+                    if variable in body.parameters
+                    else body
+                )
                 yield from _flattened(bound, on, into)
         else:
             yield from _flattened(instruction.definition, on, into)
@@ -182,7 +199,10 @@ def _gate(instruction: Any) -> cirq.Gate:
     if name == "delay":
         if instruction.unit == "dt":
             raise InputError("It has a delay in dt, whose length is unknown. Give it in ns.")
-        nanos = float(instruction.duration) * {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1}[instruction.unit]
+        nanos = (
+            float(instruction.duration)
+            * {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1}[instruction.unit]
+        )
         return cirq.WaitGate(cirq.Duration(nanos=nanos))
     if _is_standard(instruction) and name in _FIXED:
         return _FIXED[name]
@@ -204,7 +224,9 @@ def _number(value: Any) -> Any:
 def _on_used(operations: list[cirq.Operation], measured: set[cirq.Qid]) -> Iterator[cirq.Operation]:
     """A barrier across a whole register does not make its qubits part of the circuit."""
     waits = [isinstance(op.gate, cirq.WaitGate) for op in operations]
-    used = measured.union(*(op.qubits for op, wait in zip(operations, waits, strict=True) if not wait))
+    used = measured.union(
+        *(op.qubits for op, wait in zip(operations, waits, strict=True) if not wait)
+    )
     for op in operations:
         if used.issuperset(op.qubits):
             yield op
@@ -217,5 +239,7 @@ def _measurements(source: QuantumCircuit, written: dict[Any, cirq.Qid]) -> Itera
     for index, bit in enumerate(source.clbits):
         if bit in written:
             registers = source.find_bit(bit).registers
-            by_key.setdefault(registers[0][0].name if registers else f"bit{index}", []).append(written[bit])
+            by_key.setdefault(registers[0][0].name if registers else f"bit{index}", []).append(
+                written[bit]
+            )
     return (cirq.measure(*qubits, key=key) for key, qubits in by_key.items())

@@ -9,7 +9,13 @@ from qhw.core.angles import Angle
 from qhw.core.errors import InputError
 from qhw.device import Device
 
-_CALLS = {"rx90": "rx(pi/2)", "rx270": "rx(-pi/2)", "rx180": "rx(pi)", "zz": "rzz", "phased_x": "prx"}
+_CALLS = {
+    "rx90": "rx(pi/2)",
+    "rx270": "rx(-pi/2)",
+    "rx180": "rx(pi)",
+    "zz": "rzz",
+    "phased_x": "prx",
+}
 
 
 def _exchange(angle: str) -> str:
@@ -106,14 +112,18 @@ class _Printer:
 
     def angle(self, angle: Angle) -> str:
         terms = [f"{float(weight)!r}*({self._print(term)})" for term, weight in angle.terms]
-        return " + ".join([*terms, repr(float(angle.constant))] if angle.constant or not terms else terms)
+        return " + ".join(
+            [*terms, repr(float(angle.constant))] if angle.constant or not terms else terms
+        )
 
     def _print(self, expression: Any) -> str:
         if expression.is_number:
             return repr(float(expression))
         if expression.is_Symbol:
             return self.names[expression.name]
-        parts = [f"({self._print(part)})" if part.args else self._print(part) for part in expression.args]
+        parts = [
+            f"({self._print(part)})" if part.args else self._print(part) for part in expression.args
+        ]
         if expression.is_Add or expression.is_Mul:
             return (" + " if expression.is_Add else "*").join(parts)
         if expression.is_Pow and expression.exp.is_Integer and abs(expression.exp) <= 8:
@@ -122,5 +132,7 @@ class _Printer:
         if expression.is_Pow:
             return "**".join(parts)
         if type(expression).__name__ not in _FUNCTIONS:
-            raise InputError(f"OpenQASM has no {type(expression).__name__}. Give its symbols values.")
+            raise InputError(
+                f"OpenQASM has no {type(expression).__name__}. Give its symbols values."
+            )
         return f"{_FUNCTIONS[type(expression).__name__]}({parts[0]})"

@@ -87,7 +87,9 @@ class Router:
             self._group_of.append([len(self._groups[wire]) - 1 for wire in need.wires])
             self._ops.append(op)
             self._needs.append(need)
-        self.links = [(n.wires[0], w, n.cost / n.links) for n in self._needs for w in n.wires[1 : 1 + n.links]]
+        self.links = [
+            (n.wires[0], w, n.cost / n.links) for n in self._needs for w in n.wires[1 : 1 + n.links]
+        ]
         self._forward = self._arrays(len(self._ops), 1)
         # The layout is chosen for the start of a long circuit; later on it hardly matters.
         opening = min(len(self._ops), 40 * wires)
@@ -150,7 +152,9 @@ class Router:
         width: int,
         tuning: np.ndarray,
     ) -> Routing:
-        cost, row, swaps = beam.search(circuit, region, np.ascontiguousarray(layouts), width, tuning)
+        cost, row, swaps = beam.search(
+            circuit, region, np.ascontiguousarray(layouts), width, tuning
+        )
         wire_at = np.argsort(layouts[row]).tolist()
         for p, q in region.edges[swaps].tolist():
             wire_at[p], wire_at[q] = wire_at[q], wire_at[p]
@@ -158,7 +162,7 @@ class Router:
 
     def _arrays(self, count: int, direction: int) -> beam.Circuit:
         """The first `count` nodes, forwards or backwards."""
-        groups, members, first_group = [], [], []
+        groups, members, first_group = list[tuple[int, int]](), list[int](), []
         place: dict[tuple[int, int], tuple[int, int, int]] = {}
         for wire, on_wire in enumerate(self._groups):
             first_group.append(len(groups))

@@ -34,7 +34,9 @@ def circuit_from_data(data: dict[str, Any]) -> cirq.Circuit:
     """A circuit that does the same on the same qubits, in matrices and Pauli rotations."""
     qubits = from_cirq_json(data["qubits"])
     circuit = cirq.Circuit(cirq.I.on_each(qubits))
-    circuit.append(_gate(kind, on, *rest).on(*(qubits[q] for q in on)) for kind, on, *rest in data["ops"])
+    circuit.append(
+        _gate(kind, on, *rest).on(*(qubits[q] for q in on)) for kind, on, *rest in data["ops"]
+    )
     circuit.append(cirq.Moment(m.on(qubits) for m in _measurements(data)))
     return circuit
 
@@ -55,7 +57,9 @@ def compiled_to_data(compiled: Compiled) -> dict[str, Any]:
 
 def compiled_from_data(data: dict[str, Any]) -> Compiled:
     ops = [
-        Wait(tuple(on), *rest) if kind == "wait" else NativeOp(tuple(on), kind, tuple(map(_angle, rest)))
+        Wait(tuple(on), *rest)
+        if kind == "wait"
+        else NativeOp(tuple(on), kind, tuple(map(_angle, rest)))
         for kind, on, *rest in data["ops"]
     ]
     return Compiled(
@@ -71,7 +75,9 @@ def compiled_from_data(data: dict[str, Any]) -> Compiled:
 
 
 def _measurements(data: dict[str, Any]) -> tuple[Measurement, ...]:
-    return tuple(Measurement(tuple(on), key, tuple(flips)) for on, key, flips in data["measurements"])
+    return tuple(
+        Measurement(tuple(on), key, tuple(flips)) for on, key, flips in data["measurements"]
+    )
 
 
 def _op_to_data(op: Op) -> list[Any]:
@@ -100,7 +106,9 @@ def _angle_to_data(angle: Angle) -> list[Any]:
 
 
 def _angle(data: list[Any]) -> Angle:
-    return Angle(float(data[0]), tuple((_expression(tree), float(weight)) for tree, weight in data[1:]))
+    return Angle(
+        float(data[0]), tuple((_expression(tree), float(weight)) for tree, weight in data[1:])
+    )
 
 
 def _tree(expression: Any) -> Any:
@@ -124,7 +132,14 @@ def _expression(tree: Any) -> Any:
 
 def _known(name: str) -> Any:
     kind = sympy.Tuple if name == "ExprCondPair" else getattr(sympy, name, None)
-    allowed = (sympy.Add, sympy.Mul, sympy.Pow, sympy.Tuple, sympy.Rel, sympy.core.function.Application)
+    allowed = (
+        sympy.Add,
+        sympy.Mul,
+        sympy.Pow,
+        sympy.Tuple,
+        sympy.Rel,
+        sympy.core.function.Application,
+    )
     if not (isinstance(kind, type) and issubclass(kind, allowed)):
         raise InputError(f"An angle uses {name!r}, which a saved model cannot hold.")
     return kind

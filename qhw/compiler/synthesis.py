@@ -1,7 +1,6 @@
 """An interaction in terms of each native two-qubit gate. All of it is on the qubits 0 and 1."""
 
 import math
-from collections.abc import Iterable
 from functools import lru_cache
 
 import cirq
@@ -160,11 +159,13 @@ def _by_sycamore(interaction: Interaction) -> list[Op]:
     return _from_cirq(circuit.all_operations(), "syc")
 
 
-def _from_cirq(operations: Iterable[cirq.Operation], gate: str) -> list[Op]:
+def _from_cirq(operations: cirq.OP_TREE, gate: str) -> list[Op]:
     ops: list[Op] = []
-    for operation in operations:
+    for operation in cirq.flatten_to_ops(operations):
         if len(operation.qubits) == 1:
-            ops.append(Gate((int(operation.qubits[0] == cirq.LineQubit(1)),), cirq.unitary(operation)))
+            ops.append(
+                Gate((int(operation.qubits[0] == cirq.LineQubit(1)),), cirq.unitary(operation))
+            )
         elif operation.qubits:
             matrix = NATIVE_GATES[gate].matrix
             assert matrix is not None and equal_up_to_phase(cirq.unitary(operation), matrix)

@@ -183,7 +183,9 @@ class AngleTable:
 
     @cached_property
     def _real_terms(self) -> list[Any]:
-        return [t.xreplace({s: self._arguments[s.name] for s in t.free_symbols}) for t in self.terms]
+        return [
+            t.xreplace({s: self._arguments[s.name] for s in t.free_symbols}) for t in self.terms
+        ]
 
     def _vectorised(self, expressions: list[Any]) -> Callable[[np.ndarray], np.ndarray]:
         try:
@@ -191,14 +193,18 @@ class AngleTable:
                 list(self._arguments.values()), expressions, ["scipy", "numpy"], docstring_limit=0
             )
         except (NotImplementedError, ValueError) as error:
-            raise InputError(f"NumPy cannot evaluate an angle or its derivative: {error}") from error
+            raise InputError(
+                f"NumPy cannot evaluate an angle or its derivative: {error}"
+            ) from error
 
         def evaluate(values: np.ndarray) -> np.ndarray:
             try:
                 with np.errstate(all="ignore"):
                     return np.stack(np.broadcast_arrays(values[:, 0], *function(*values.T))[1:], 1)
             except NameError as error:
-                raise InputError(f"An angle uses a function with no definition: {error}.") from error
+                raise InputError(
+                    f"An angle uses a function with no definition: {error}."
+                ) from error
 
         return evaluate
 
@@ -214,7 +220,9 @@ def bind(symbols: Sequence[str], params: Params | None) -> tuple[np.ndarray, boo
     given = {str(name): _real_values(name, value) for name, value in (params or {}).items()}
     if missing := [name for name in symbols if name not in given]:
         shown = ", ".join(missing[:8]) + (", ..." if len(missing) > 8 else "")
-        raise InputError(f"No value for {shown}. Give one in params, as in {{{missing[0]!r}: 0.5}}.")
+        raise InputError(
+            f"No value for {shown}. Give one in params, as in {{{missing[0]!r}: 0.5}}."
+        )
     lengths = {len(value): name for name, value in given.items() if value.ndim}
     if len(lengths) > 1:
         found = " and ".join(f"{name} has {length}" for length, name in lengths.items())

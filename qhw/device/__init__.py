@@ -5,4 +5,13 @@ from qhw.device.file import save_device
 from qhw.device.model import Coupler, Device, Qubit
 from qhw.device.whatif import what_if_device
 
-__all__ = ["Coupler", "Device", "DeviceLike", "Qubit", "device_names", "load_device", "save_device", "what_if_device"]
+__all__ = [
+    "Coupler",
+    "Device",
+    "DeviceLike",
+    "Qubit",
+    "device_names",
+    "load_device",
+    "save_device",
+    "what_if_device",
+]

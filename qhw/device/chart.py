@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -55,7 +56,7 @@ def draw_chip(
         scale = colors.LogNorm(np.percentile(positive, 2) / 1.2, positive.max() * 1.2)
     palette = ScalarMappable(scale, "YlOrRd")
 
-    def colour(value: float | None) -> object:
+    def colour(value: float | None) -> Any:
         return _UNUSED if value is None else palette.to_rgba(np.maximum(value, scale.vmin or 0))
 
     lines = sorted(e for e in edges.union(pairs) if shown.issuperset(e))
@@ -67,11 +68,26 @@ def draw_chip(
     width = size / 4 if edges or len(lines) < 50 else 0.4
     axes.add_collection(LineCollection(segments, colors=shades, linewidths=width, zorder=1))
     fills = [colour(qubits.get(qubit)) for qubit in at]
-    axes.scatter(*np.array(list(at.values())).T, s=size**2, c=fills, edgecolors="0.35", linewidths=0.5, zorder=2)
+    axes.scatter(
+        [x for x, _ in at.values()],
+        [y for _, y in at.values()],
+        s=size**2,
+        c=fills,
+        edgecolors="0.35",
+        linewidths=0.5,
+        zorder=2,
+    )
     for (qubit, point), fill in zip(at.items(), fills, strict=True):
         if size > 8:
-            ink = "white" if sum(colors.to_rgb(fill)) < 1.3 else "black"
-            axes.text(*point, device.label(qubit), ha="center", va="center", fontsize=size / 3.1, color=ink)
+            ink = "white" if np.sum(colors.to_rgb(fill)) < 1.3 else "black"
+            axes.text(
+                *point,
+                device.label(qubit),
+                ha="center",
+                va="center",
+                fontsize=size / 3.1,
+                color=ink,
+            )
     axes.figure.colorbar(palette, ax=axes, label=label, shrink=0.7)
     axes.set_title(device.name + (f", {device.date}" if device.date else ""), parse_math=False)
     axes.set_aspect("equal", "datalim")
@@ -80,11 +96,13 @@ def draw_chip(
     return axes
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
+def save_figure(drawing: Figure | Axes, path: PathLike) -> None:
     kind = Path(path).suffix.lower().lstrip(".")
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf.")
     file = io.BytesIO()
+    figure = drawing.figure if isinstance(drawing, Axes) else drawing
+    assert isinstance(figure, Figure)
     figure.savefig(file, format=kind, dpi=130)
     write_atomically(path, file.getvalue())
 

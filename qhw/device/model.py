@@ -187,7 +187,9 @@ class Device:
     def label(self, qubit: int) -> str:
         """How the vendor writes a qubit: its number, or its row and column."""
         position = self.qubit[qubit].position
-        return f"{position[0]}_{position[1]}" if position and self.qubit_type == "grid" else str(qubit)
+        return (
+            f"{position[0]}_{position[1]}" if position and self.qubit_type == "grid" else str(qubit)
+        )
 
     @cached_property
     def _live_couplers(self) -> dict[tuple[str, Any], Coupler]:

@@ -44,9 +44,11 @@ def what_if_device(
     if shape not in (*_LATTICES, "all-to-all"):
         raise unknown("topology", topology, [*_LATTICES, "all-to-all"])
     positions: list[Position | None] = [None] * qubits
-    pairs: list[tuple[int, int] | str] = ["all"]
+    pairs: list[tuple[int, ...] | str] = ["all"]
     if shape in _LATTICES:
-        index = {site: i for i, site in enumerate(itertools.islice(_LATTICES[shape](qubits), qubits))}
+        index = {
+            site: i for i, site in enumerate(itertools.islice(_LATTICES[shape](qubits), qubits))
+        }
         positions = list(index)
         pairs = [
             pair[::step]

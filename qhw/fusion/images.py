@@ -12,7 +12,9 @@ from qhw.core.errors import InputError, LimitError
 def brain_pair() -> tuple[np.ndarray, np.ndarray]:
     """A T1 and a proton-density MRI slice of one brain, 217 × 181, from ITK's example data."""
     folder = Path(__file__).parent / "data"
-    t1, density = (np.array(Image.open(folder / f"brain_{n}.png").convert("L")) for n in ("t1", "pd"))
+    t1, density = (
+        np.array(Image.open(folder / f"brain_{n}.png").convert("L")) for n in ("t1", "pd")
+    )
     return t1, density
 
 

@@ -17,7 +17,9 @@ def dense(units: int, rng: np.random.Generator, activation: str | None = None) -
     return keras.layers.Dense(units, activation, kernel_initializer=initializer)
 
 
-def dense_discriminator(pixels: int, widths: Sequence[int], rng: np.random.Generator) -> keras.Model:
+def dense_discriminator(
+    pixels: int, widths: Sequence[int], rng: np.random.Generator
+) -> keras.Model:
     hidden = [dense(width, rng, "leaky_relu") for width in widths]
     return keras.Sequential([keras.Input((pixels,)), *hidden, dense(1, rng)])
 
@@ -40,7 +42,9 @@ def train(
         [steps, 2]: the generator's non-saturating loss and the discriminator's cross-entropy.
     """
     made, judging = generator.trainable_variables, discriminator.trainable_variables
-    optimisers = [keras.optimizers.Adam(r, beta_1=0.5) for r in (_GENERATOR_RATE, _DISCRIMINATOR_RATE)]
+    optimisers = [
+        keras.optimizers.Adam(r, beta_1=0.5) for r in (_GENERATOR_RATE, _DISCRIMINATOR_RATE)
+    ]
     for optimiser, variables in zip(optimisers, (made, judging), strict=True):
         optimiser.build(variables)
     sums = [tf.Variable(tf.zeros(variable.shape)) for variable in made]

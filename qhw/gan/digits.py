@@ -36,7 +36,11 @@ def load_mnist(
 def digit_features(images: np.ndarray) -> np.ndarray:
     """The classifier's 64 hidden units for each image of [count, 28, 28], from 0 to 1."""
     images = np.asarray(images, np.float32)
-    if images.shape[1:] != (28, 28) or not len(images) or not 0 <= images.min() <= images.max() <= 1:
+    if (
+        images.shape[1:] != (28, 28)
+        or not len(images)
+        or not 0 <= images.min() <= images.max() <= 1
+    ):
         raise InputError("The digit classifier takes images as [count, 28, 28], from 0 to 1.")
     first, first_bias, second, second_bias, dense, dense_bias, _, _ = _weights()
     features = []
@@ -55,7 +59,7 @@ def classify_digits(images: np.ndarray) -> np.ndarray:
 
 def _convolved(maps: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """A convolution with stride 2, and ReLU."""
-    windows = sliding_window_view(maps, kernel.shape[:2], axis=(1, 2))[:, ::2, ::2]
+    windows = sliding_window_view(maps, (1, *kernel.shape[:2], 1))[:, ::2, ::2, :, 0, :, :, 0]
     return np.maximum(np.tensordot(windows, kernel, axes=([4, 5, 3], [0, 1, 2])) + bias, 0)
 
 

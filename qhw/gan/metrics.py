@@ -17,7 +17,7 @@ def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
         raise InputError("Each sample must be [count, features], with at least two rows.")
     # With S = RᵀR, the trace of the root is the sum of the singular values of Ra Rbᵀ. That stays
     # real and accurate when a covariance is singular.
-    ra, rb = (np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), mode="r") for x in (a, b))
+    ra, rb = (np.asarray(np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), "r")) for x in (a, b))
     spread = (ra**2).sum() + (rb**2).sum() - 2 * np.linalg.norm(ra @ rb.T, "nuc")
     return float(max(0.0, ((a.mean(0) - b.mean(0)) ** 2).sum() + spread))
 

@@ -53,7 +53,9 @@ class QCGAN:
         self.circuit = generator_circuit(qubits, layers)
         self._compiled: dict[Device, Compiled] = {}
 
-    def fit(self, images: np.ndarray, progress: Callable[[int, int], None] | None = None) -> "QCGAN":
+    def fit(
+        self, images: np.ndarray, progress: Callable[[int, int], None] | None = None
+    ) -> "QCGAN":
         """Trains without noise, through `QuantumLayer` on TensorFlow Quantum.
 
         Args:
@@ -79,7 +81,9 @@ class QCGAN:
             return real[chosen], self._latent(self.batch_size, rng)
 
         self.losses_ = adversarial.train(generator, discriminator, batches, self.steps, progress)
-        self.angles_ = dict(zip(quantum.weight_names, quantum.get_weights()[0].tolist(), strict=True))
+        self.angles_ = dict(
+            zip(quantum.weight_names, quantum.get_weights()[0].tolist(), strict=True)
+        )
         self.kernel_, self.bias_ = head.get_weights()
         self.image_shape_ = np.shape(images)[1:]
         return self
@@ -106,13 +110,17 @@ class QCGAN:
         latent = self._latent(require_count("count", count), rng)
         params = self.angles_ | dict(zip(self._inputs(), latent.T, strict=True))
         target = self.circuit if device is None else self.compiled(device)
-        options: dict[str, Any] = dict(shots=shots, noise=noise, mitigation=mitigation, engine=engine, seed=rng)
+        options: dict[str, Any] = dict(
+            shots=shots, noise=noise, mitigation=mitigation, engine=engine, seed=rng
+        )
         if self.readout == "probabilities":
             found = probabilities(target, params, **options)
         else:
             found = expectations(target, self._observables(), params, **options)
         scale, offset = self._scaling()
-        pixels = expit((scale * found.value + offset).astype(np.float32) @ self.kernel_ + self.bias_)
+        pixels = expit(
+            (scale * found.value + offset).astype(np.float32) @ self.kernel_ + self.bias_
+        )
         return pixels.reshape(count, *self.image_shape_)
 
     def compiled(self, device: DeviceLike) -> Compiled:

@@ -6,4 +6,11 @@ from qhw.qsvm.feature_map import zz_feature_map
 from qhw.qsvm.kernel import QuantumKernel, overlap_circuit
 from qhw.qsvm.kernel_classifier import KernelQSVC
 
-__all__ = ["KernelQSVC", "QuantumKernel", "overlap_circuit", "paper_data", "tuned_rbf_svm", "zz_feature_map"]
+__all__ = [
+    "KernelQSVC",
+    "QuantumKernel",
+    "overlap_circuit",
+    "paper_data",
+    "tuned_rbf_svm",
+    "zz_feature_map",
+]

@@ -28,7 +28,9 @@ def paper_data(
     parity = np.abs(phi @ unitary_group.rvs(4, random_state=rng).T) ** 2 @ [1, -1, -1, 1]
     sides = [rng.permutation(np.flatnonzero(label * parity >= _GAP)) for label in (1, -1)]
     if (most := min(map(len, sides))) < count:
-        raise InputError(f"This unitary leaves {most} points for a label, not {count}. Ask for fewer.")
+        raise InputError(
+            f"This unitary leaves {most} points for a label, not {count}. Ask for fewer."
+        )
     first, second = (
         rng.permutation(np.concatenate([side[part] for side in sides]))
         for part in (slice(train), slice(train, count))

@@ -101,7 +101,9 @@ def _angles(data: np.ndarray, name: str) -> np.ndarray:
         raise InputError(f"{name} must be [rows, features], not of shape {array.shape}.")
     if not np.isfinite(array).all():
         row, column = np.argwhere(~np.isfinite(array))[0]
-        raise InputError(f"{name}[{row}, {column}] is {array[row, column]}. Fill it in or drop the row.")
+        raise InputError(
+            f"{name}[{row}, {column}] is {array[row, column]}. Fill it in or drop the row."
+        )
     return array
 
 

@@ -65,7 +65,9 @@ class KernelQSVC(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class. A classifier needs at least two.")
-        bandwidths = [None] if self.bandwidth is None else _choices("bandwidth", self.bandwidth, _BANDWIDTHS)
+        bandwidths = (
+            [None] if self.bandwidth is None else _choices("bandwidth", self.bandwidth, _BANDWIDTHS)
+        )
         penalties = _choices("C", self.C, PENALTIES)
         qubits = require_count("qubits", self.qubits)
         self.reducer_ = None if self.bandwidth is None else Reducer(qubits).fit(X)

@@ -5,4 +5,12 @@ from qhw.simulate.budget import ErrorBudget, error_budget
 from qhw.simulate.engines import ENGINES
 from qhw.simulate.reversible import run_reversible
 
-__all__ = ["ENGINES", "ErrorBudget", "error_budget", "expectations", "probabilities", "run_reversible", "sample"]
+__all__ = [
+    "ENGINES",
+    "ErrorBudget",
+    "error_budget",
+    "expectations",
+    "probabilities",
+    "run_reversible",
+    "sample",
+]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral, Real
+from typing import Any
 
 import cirq
 import numpy as np
@@ -152,7 +153,7 @@ def _run(job: Job, values: np.ndarray, options: Options) -> Estimate:
     # The errors of all runs together stay within the target.
     stderr = options.stderr / np.sqrt(sum(run.weight**2 for run in job.runs) or 1)
     value = np.tile(job.constants, (len(values), 1))
-    variance, names = np.zeros(value.shape), {}
+    variance, names = np.zeros(value.shape), dict[str, None]()
     for summary, weight, shots in job.runs:
         angles = summary.program.angles(values)
         reading = read(summary, angles, Options(shots, options.engine, stderr, options.rng))
@@ -161,6 +162,6 @@ def _run(job: Job, values: np.ndarray, options: Options) -> Estimate:
     return Estimate(value, np.sqrt(variance), "+".join(names) or "none")
 
 
-def _indexed(estimate: Estimate, at: object) -> Estimate:
+def _indexed(estimate: Estimate, at: Any) -> Estimate:
     raw = estimate.raw and _indexed(estimate.raw, at)
-    return replace(estimate, value=estimate.value[at], stderr=estimate.stderr[at], raw=raw)  # type: ignore[call-overload]
+    return replace(estimate, value=estimate.value[at], stderr=estimate.stderr[at], raw=raw)

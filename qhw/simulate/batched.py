@@ -39,7 +39,9 @@ def _parts(program: Program, angles: np.ndarray) -> np.ndarray:
 def _plan(program: Program) -> tuple[Sweep, np.ndarray]:
     width = len(program.wires)
     blocks = blocks_of(program) or [Fused((0,), [Factor((0,), _ONE)])]
-    used = dict.fromkeys([_PART, *(wire for block in blocks for wire in block.qubits), *range(width)])
+    used = dict.fromkeys(
+        [_PART, *(wire for block in blocks for wire in block.qubits), *range(width)]
+    )
     bits = {wire: (rank,) for rank, wire in enumerate(used)}
     real = [
         Fused(

@@ -51,7 +51,9 @@ def run_chunks(
     for chunk in chunks:
         stream = seeds[chunk : chunk + 1].copy()
         for at in range(len(blocks)):
-            upcoming[at] = np.inf if gaps[at] < 0 else np.floor(-math.log(_uniform(stream)) * gaps[at])
+            upcoming[at] = (
+                np.inf if gaps[at] < 0 else np.floor(-math.log(_uniform(stream)) * gaps[at])
+            )
         for _ in range(shots):
             for wire in range(len(inputs)):
                 for word in range(WORDS):
@@ -73,7 +75,7 @@ def run_chunks(
                         a[word], b[word] = b[word], a[word]
                 while upcoming[at] < lanes:
                     word, shift = int(upcoming[at]) >> 6, np.uint64(int(upcoming[at]) & 63)
-                    ideal = 0
+                    ideal = np.int64(0)
                     for k in range(width):
                         ideal = 2 * ideal + np.int64(state[blocks[at, 2 + k], word] >> shift & one)
                     draw, pattern = _uniform(stream), 1

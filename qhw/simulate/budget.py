@@ -85,7 +85,9 @@ class ErrorBudget:
         """The terms on the chip's map."""
         from qhw.device.chart import draw_chip
 
-        return draw_chip(self.device, self.by_qubit, self.by_coupler, self.quantity, axes, zoom=True)
+        return draw_chip(
+            self.device, self.by_qubit, self.by_coupler, self.quantity, axes, zoom=True
+        )
 
     def __str__(self) -> str:
         lines = [f"{self.quantity} on {self.device.name}: {self.deviation:.4f}"]
@@ -135,7 +137,9 @@ def error_budget(
         for (source, wires), effect in (effects | _of_readout(summary, angles, upstream)).items():
             found[source, tuple(sorted(ids[summary.program.wires[w]] for w in wires))] += effect
     quantity = "total variation distance" if terms is None else "mean absolute error"
-    return ErrorBudget(compiled.device, quantity, float((upstream * errors).sum()), dict(found), method)
+    return ErrorBudget(
+        compiled.device, quantity, float((upstream * errors).sum()), dict(found), method
+    )
 
 
 def _value(job: Job, values: np.ndarray) -> np.ndarray:
@@ -171,7 +175,9 @@ def _by_adjoint(summary: Summary, angles: np.ndarray, upstream: np.ndarray) -> d
         factors.append(factor)
     angles = np.pad(angles, ((0, 0), (0, len(columns))))
     varying = frozenset(range(angles.shape[1]))
-    engine = Transfer(len(program.wires), factors, program.measured, *summary.as_z_strings(), varying)
+    engine = Transfer(
+        len(program.wires), factors, program.measured, *summary.as_z_strings(), varying
+    )
     gradient = engine.gradient(angles, upstream)
     effects = {term: float(gradient[:, column].sum()) for term, column in columns.items()}
     for op, source, site, _ in program.steps:
@@ -180,7 +186,9 @@ def _by_adjoint(summary: Summary, angles: np.ndarray, upstream: np.ndarray) -> d
     return effects
 
 
-def _by_switching_off(summary: Summary, angles: np.ndarray, upstream: np.ndarray) -> dict[Term, float]:
+def _by_switching_off(
+    summary: Summary, angles: np.ndarray, upstream: np.ndarray
+) -> dict[Term, float]:
     program, whole = summary.program, _exact(summary, angles)
     effects = {}
     for term in dict.fromkeys((s.source, s.site) for s in program.steps if s.source is not None):
@@ -200,7 +208,9 @@ def _of_readout(summary: Summary, angles: np.ndarray, upstream: np.ndarray) -> d
     for bit in program.readout:
         if bit.zero_to_one or bit.one_to_zero:
             clean = tuple(b.without_error() if b is bit else b for b in program.readout)
-            change = summary.exact(true) - _with(summary, replace(program, readout=clean)).exact(true)
+            change = summary.exact(true) - _with(summary, replace(program, readout=clean)).exact(
+                true
+            )
             effects["readout", (bit.wire,)] = float((upstream * change).sum())
     return effects
 

@@ -59,7 +59,9 @@ def gates_of(
     blocks: Sequence[Fused], layout: dict[int, int], cos: np.ndarray, sin: np.ndarray
 ) -> list[qsim.MatrixOn]:
     """Each block's bits in the vector, and its matrices for all rows."""
-    lowest = dict(zip(reversed(layout), np.cumsum([0, *reversed(layout.values())]).tolist(), strict=False))
+    lowest = dict(
+        zip(reversed(layout), np.cumsum([0, *reversed(layout.values())]).tolist(), strict=False)
+    )
     return [
         ([lowest[wire] + bit for wire in block.qubits for bit in (1, 0)], block.matrices(cos, sin))
         for block in blocks

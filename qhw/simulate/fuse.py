@@ -57,7 +57,9 @@ def unitary_factor(op: Op) -> Factor:
     if not isinstance(op, Turn):
         return Factor(op.qubits, op.matrix)
     identity = pauli_word("I" * len(op.word))
-    return Factor(op.qubits, np.array([0 * identity, identity, -1j * pauli_word(op.word)]), op.column)
+    return Factor(
+        op.qubits, np.array([0 * identity, identity, -1j * pauli_word(op.word)]), op.column
+    )
 
 
 def transfer_factor(op: Op) -> Factor:

@@ -44,7 +44,9 @@ def job_of(
         for fold, weight, share in mitigation.runs(shots):
             program = program_of(target, noise, setting.bases, fold).light_cone()
             whole = Parities(program, setting.strings, setting.weights, mitigation.readout)
-            runs += [Run(part, weight, share) for part in (_cheapest(whole) if not shots else [whole])]
+            runs += [
+                Run(part, weight, share) for part in (_cheapest(whole) if not shots else [whole])
+            ]
     reach = sum((np.abs(setting.weights).sum(axis=0) for setting in settings), np.zeros(1))
     symbols = (runs[0].summary.program if runs else program_of(target, noise)).angles.symbols
     return Job(runs, constants, (constants - reach, constants + reach), symbols)

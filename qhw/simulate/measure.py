@@ -153,7 +153,9 @@ def read(summary: Summary, angles: np.ndarray, options: Options) -> Reading:
         moments = map(summary.sampled, counts)
         parts = [(m, np.maximum(square - m**2, 0) / max(1, shots - 1)) for m, square in moments]
     elif engine.distributions is None:
-        means = (trajectories.average(program, r, summary.exact, options.stderr, rng) for r in angles)
+        means = (
+            trajectories.average(program, r, summary.exact, options.stderr, rng) for r in angles
+        )
         parts = [(mean[None], error[None] ** 2) for mean, error in means]
     else:
         if engine is engines.TRANSFER and isinstance(summary, Parities):
@@ -171,7 +173,11 @@ def read(summary: Summary, angles: np.ndarray, options: Options) -> Reading:
 
 
 def sample_bits(
-    program: Program, angles: np.ndarray, engine: engines.Engine, shots: int, rng: np.random.Generator
+    program: Program,
+    angles: np.ndarray,
+    engine: engines.Engine,
+    shots: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """The reported bits, [rows, shots, bits]."""
     width = len(program.readout)

@@ -57,7 +57,9 @@ class Mitigation:
         if shots is None:
             return [(factor, weight, None) for factor, weight in _RICHARDSON]
         if shots < 20:
-            raise InputError("Zero-noise extrapolation shares its shots out, and needs at least 20.")
+            raise InputError(
+                "Zero-noise extrapolation shares its shots out, and needs at least 20."
+            )
         sizes = np.cumsum([0, *(abs(weight) for _, weight in _RICHARDSON)])
         shares = np.diff(np.round(shots * sizes / sizes[-1])).astype(int).tolist()
         return [(*run, share) for run, share in zip(_RICHARDSON, shares, strict=True)]

@@ -91,8 +91,8 @@ def _terms(observable: Any, index: dict[cirq.Qid, int]) -> tuple[tuple[Bases, fl
         )
     terms = []
     for string in observable if isinstance(observable, cirq.PauliSum) else [observable]:
-        weight = string.coefficient
-        if not isinstance(weight, Number) or not np.isfinite(weight) or abs(weight.imag) > 1e-12:
+        weight = complex("nan" if cirq.is_parameterized(string) else string.coefficient)
+        if not np.isfinite(weight) or abs(weight.imag) > 1e-12:
             raise InputError(f"The observable {observable} must have finite real coefficients.")
         for qubit in string:
             if qubit not in index:

@@ -35,7 +35,9 @@ def states(target: Target, params: Params, engine: str | None = None) -> np.ndar
     return _amplitudes(program, len(angles), engine)(angles)
 
 
-def state_overlaps(target: Target, first: Params, second: Params | None, engine: str | None) -> np.ndarray:
+def state_overlaps(
+    target: Target, first: Params, second: Params | None, engine: str | None
+) -> np.ndarray:
     """|⟨φ(x)|φ(y)⟩|² for those states; `second` defaults to `first`."""
     program = program_of(target)
     xs = _angles(program, first)
@@ -60,7 +62,9 @@ def zero_probabilities(
             "Use fewer features."
         )
     if engine not in (None, "qsim", engines.DENSITY.name, engines.TRANSFER.name):
-        raise unknown("kernel engine", engine, ["qsim", engines.DENSITY.name, engines.TRANSFER.name])
+        raise unknown(
+            "kernel engine", engine, ["qsim", engines.DENSITY.name, engines.TRANSFER.name]
+        )
     on_qsim = width > limits.TRANSFER_QUBITS or engine not in (None, engines.TRANSFER.name)
     before, after = _halves(program, first, second)
     zeros = reduce(np.kron, (bit.confusion[0] @ WALSH / 2 for bit in program.readout))
@@ -71,7 +75,9 @@ def zero_probabilities(
     return _all_pairs(xs, prepared_states, ys, effects, lambda a, b: a @ b.T, 4**width)
 
 
-def _amplitudes(program: Program, rows: int, engine: str | None) -> Callable[[np.ndarray], np.ndarray]:
+def _amplitudes(
+    program: Program, rows: int, engine: str | None
+) -> Callable[[np.ndarray], np.ndarray]:
     chosen = engines.choose(program, rows, engine)
     if chosen.noisy:
         raise InputError(f"The engine {chosen.name} gives no state vectors. Leave engine= out.")
@@ -88,7 +94,9 @@ def _angles(program: Program, params: Params) -> np.ndarray:
 def _halves(program: Program, first: Params, second: Params) -> tuple[list[Fused], list[Fused]]:
     ops = [step.op for step in program.steps]
     late = program.angles.columns_with(second)
-    opening = next((at for at, op in enumerate(ops) if isinstance(op, Turn) and op.column in late), len(ops))
+    opening = next(
+        (at for at, op in enumerate(ops) if isinstance(op, Turn) and op.column in late), len(ops)
+    )
     cut = max(at for at, op in enumerate(ops[:opening]) if isinstance(op, Wait))
     early = program.angles.columns_with(first)
     assert not any(isinstance(op, Turn) and op.column in early for op in ops[cut:])
@@ -110,7 +118,9 @@ def _pauli_vectors(
 
         def by_qsim(angles: np.ndarray) -> np.ndarray:
             gates = density.gates_of(blocks, layout, np.cos(angles), np.sin(angles))
-            return np.array([density.evolve_row(gates, r, 2 * width, start) for r in range(len(angles))])
+            return np.array(
+                [density.evolve_row(gates, r, 2 * width, start) for r in range(len(angles))]
+            )
 
         return by_qsim
     bits = {wire: (2 * (width - wire) - 1, 2 * (width - wire) - 2) for wire in range(width)}

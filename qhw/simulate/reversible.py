@@ -9,7 +9,7 @@ blocks, so the engine's name says "twirled".
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cirq
 import numpy as np
@@ -32,7 +32,12 @@ from qhw.simulate.api import Seed, random_generator
 from qhw.simulate.distributions import bits_of
 from qhw.simulate.measure import require_size
 
-_KINDS = {"x": bitsliced.X, "cnot": bitsliced.CNOT, "toffoli": bitsliced.TOFFOLI, "swap": bitsliced.SWAP}
+_KINDS = {
+    "x": bitsliced.X,
+    "cnot": bitsliced.CNOT,
+    "toffoli": bitsliced.TOFFOLI,
+    "swap": bitsliced.SWAP,
+}
 _IDEAL_OUTPUT = {
     bitsliced.NOTHING: [0, 1],
     bitsliced.X: [1, 0],
@@ -57,7 +62,7 @@ class _Plan(NamedTuple):
 
 def run_reversible(
     target: Target,
-    inputs: Mapping[cirq.Qid, np.ndarray],
+    inputs: Mapping[Any, np.ndarray],
     *,
     shots: int = 1,
     noise: Noise | None = None,
@@ -92,7 +97,9 @@ def run_reversible(
     seeds = random_generator(seed).integers(2**64, size=chunks, dtype=np.uint64)
     ones = np.zeros((len(plan.read), 64 * words.shape[1]), np.uint32)
     map_in_threads(
-        lambda share: bitsliced.run_chunks(*plan.arrays, words, plan.read, shots, seeds, share, ones),
+        lambda share: bitsliced.run_chunks(
+            *plan.arrays, words, plan.read, shots, seeds, share, ones
+        ),
         np.array_split(np.arange(chunks), max(1, min(cores(), chunks))),
     )
     value = np.divide(ones[:, :count], shots, dtype=np.float32)
@@ -144,13 +151,19 @@ def _noisy_blocks(compiled: Compiled, program: Program) -> list[_Block]:
             block = compiled.blocks[step.block]
             steps = steps_of.setdefault(step.block, [])
             steps.append(step)
-            order.setdefault(step.block, (_KINDS[block.name], moved([block], wire)[0].qubits, steps))
+            order.setdefault(
+                step.block, (_KINDS[block.name], moved([block], wire)[0].qubits, steps)
+            )
         elif len(step.op.qubits) == 1 and not isinstance(step.op, Wait):
             order["wait", at] = bitsliced.NOTHING, step.op.qubits, [step]
         elif step.source is not None:
             raise InputError("Crosstalk joins blocks together, so block mode cannot simulate it.")
     return [
-        _Block(kind, wires, _table(wires, [s.op for s in steps]) if any(s.source for s in steps) else None)
+        _Block(
+            kind,
+            wires,
+            _table(wires, [s.op for s in steps]) if any(s.source for s in steps) else None,
+        )
         for kind, wires, steps in order.values()
     ]
 

@@ -28,7 +28,9 @@ def run_on_sampler(
         qubits = list(logical_qubits(target))
     if not circuit.has_measurements():
         circuit.append(cirq.Moment(cirq.measure(*qubits, key="m")))
-    keys = [cirq.measurement_key_name(op) for op in circuit.all_operations() if cirq.is_measurement(op)]
+    keys = [
+        cirq.measurement_key_name(op) for op in circuit.all_operations() if cirq.is_measurement(op)
+    ]
     if len(set(keys)) < len(keys):
         raise InputError("Two measurements share a key. Give each its own.")
     values, batched = bind(symbols, params)

@@ -32,18 +32,24 @@ def average(
     count, total, squares, largest = 0, np.zeros(()), np.zeros(()), 0.0
     while True:
         for seed in _seeds(_ROUND if count else _FEWEST, rng):
-            probabilities = marginal(squared(runner.state(seed))[None], range(width), program.measured)
+            probabilities = marginal(
+                squared(runner.state(seed))[None], range(width), program.measured
+            )
             summary = summarise(probabilities)[0] / probabilities.sum(dtype=float)
             count, total, squares = count + 1, total + summary, squares + summary**2
             largest = max(largest, np.abs(summary).max())
         # An error that has not occurred yet is worth about one trajectory of the largest size.
         unseen = 0.0 if program.is_unitary else largest**2
-        error = np.sqrt((np.maximum(squares - total**2 / count, 0) + unseen) / (count * (count - 1)))
+        error = np.sqrt(
+            (np.maximum(squares - total**2 / count, 0) + unseen) / (count * (count - 1))
+        )
         if error.max() <= stderr:
             return total / count, error
 
 
-def outcomes(program: Program, angles: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
+def outcomes(
+    program: Program, angles: np.ndarray, shots: int, rng: np.random.Generator
+) -> np.ndarray:
     """The true bits of the measured wires, [shots, bits], from one trajectory a shot."""
     width = len(program.wires)
     measure = [width - 1 - wire for wire in program.measured]

@@ -14,7 +14,7 @@ from qhw.compiler.matrices import walsh
 from qhw.noise import Program
 from qhw.simulate.fuse import Factor, Fused, fuse, in_row_blocks, prepared, transfer_factor
 from qhw.simulate.lanes import LANES, Sweep
-from qhw.simulate.lanes.sweep import padded
+from qhw.simulate.lanes.sweep import NO_WEIGHTS, padded
 
 
 class Transfer:
@@ -58,7 +58,7 @@ class Transfer:
             result = early.forward(angles, every, late.forward(angles[:1], every, start=start))
         else:
             whole, places, weights = self._whole
-            result = whole.forward(angles, places, *weights)
+            result = whole.forward(angles, places, weights)
         return result[: self.outputs, : len(angles)].T
 
     def gradient(self, angles: np.ndarray, upstream: np.ndarray) -> np.ndarray:
@@ -75,10 +75,12 @@ class Transfer:
             pulled = late.forward(angles[:1], every, start=start)
             d_angles, d_pulled = sweep.backward(angles, every, back, pulled, of_weights=True)
             if len(late.columns):
-                result[0, late.columns] = late.backward(angles[:1], every, d_pulled, start=start)[0].sum(axis=1)
+                result[0, late.columns] = late.backward(angles[:1], every, d_pulled, start=start)[
+                    0
+                ].sum(axis=1)
         else:
             sweep, places, weights = self._whole
-            d_angles, _ = sweep.backward(angles, places, back, *weights)
+            d_angles, _ = sweep.backward(angles, places, back, weights)
         result[:, sweep.columns] += d_angles[:, :rows].T
         return result
 
@@ -97,10 +99,10 @@ class Transfer:
         return fuse(transposed(self._late))
 
     @cached_property
-    def _whole(self) -> tuple[Sweep, np.ndarray, tuple[np.ndarray, ...]]:
+    def _whole(self) -> tuple[Sweep, np.ndarray, np.ndarray]:
         blocks = fuse(prepared(self._width, self._factors))
         bits = bits_by_first_use(blocks)
-        weights = () if self._weights is None else (padded(self._weights),)
+        weights = NO_WEIGHTS if self._weights is None else padded(self._weights)
         return Sweep(blocks, bits, growing=True), self._places(bits), weights
 
     @cached_property
@@ -108,7 +110,10 @@ class Transfer:
         assert self._weights is not None
         blocks = fuse(prepared(self._width, self._early))
         bits = bits_by_first_use(blocks)
-        early, late = Sweep(blocks, bits, growing=True), Sweep(self._pulled_back, bits, growing=False)
+        early, late = (
+            Sweep(blocks, bits, growing=True),
+            Sweep(self._pulled_back, bits, growing=False),
+        )
         return early, late, np.arange(early.size), (self._places(bits), padded(self._weights))
 
     def _places(self, bits: dict[int, tuple[int, int]]) -> np.ndarray:
@@ -149,4 +154,6 @@ def distributions(program: Program, angles: np.ndarray) -> Iterable[np.ndarray]:
     strings = program.derived(
         ("all strings", varying), lambda: transfer_of(program, np.arange(count), None, varying)
     )
-    return in_row_blocks(angles, count, lambda rows: walsh(strings.values(rows).astype(float)) / count)
+    return in_row_blocks(
+        angles, count, lambda rows: walsh(strings.values(rows).astype(float)) / count
+    )

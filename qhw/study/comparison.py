@@ -45,7 +45,10 @@ class Comparison:
     def headline(self) -> list[Place]:
         """The ideal run, and each device at the scale nearest to its calibration."""
         scales = (self.places(device)[1:] for device in self.devices)
-        return [Place(IDEAL), *(min(p, key=lambda place: abs(place.noise_scale - 1)) for p in scales)]
+        return [
+            Place(IDEAL),
+            *(min(p, key=lambda place: abs(place.noise_scale - 1)) for p in scales),
+        ]
 
     def first(self, place: Place, shots: int = 0) -> Row | None:
         """The row of the first seed."""

@@ -20,7 +20,9 @@ def write_outputs(results: Results) -> None:
     table = results.table()
     for column in ("variant", "device"):  # a spreadsheet would run these as formulas
         table[column] = table[column].replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    write_atomically(results.folder / TABLE, table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+    write_atomically(
+        results.folder / TABLE, table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    )
     write_atomically(results.folder / REPORT, _report(results))
 
 
@@ -34,7 +36,11 @@ def _report(results: Results) -> str:
     )
     environment.filters["score"] = formatted
     sections = [
-        (entry, comparison := Comparison(rows), _svg(noise_curves(entry, comparison)) if comparison.devices else None)
+        (
+            entry,
+            comparison := Comparison(rows),
+            _svg(noise_curves(entry, comparison)) if comparison.devices else None,
+        )
         for entry, rows in zip(results.manifest.entries, results.rows, strict=True)
         if rows
     ]

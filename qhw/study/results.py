@@ -113,7 +113,9 @@ class Results:
         notes = []
         for entry, rows in zip(self.manifest.entries, self.rows, strict=True):
             notes += [f"{entry.model} was skipped. {entry.skipped}"] if entry.skipped else []
-            notes += [f"{entry.model} was skipped on {r.device}. {r.skipped}" for r in rows if r.skipped]
+            notes += [
+                f"{entry.model} was skipped on {r.device}. {r.skipped}" for r in rows if r.skipped
+            ]
         return list(dict.fromkeys(notes))
 
 

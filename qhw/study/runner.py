@@ -68,7 +68,10 @@ def _plan(study: Study, model: Model) -> dict[int, dict[str, Condition | None]]:
     """For each seed, the cells by name. None stands for the baselines."""
     if model.why_unavailable():
         return {}
-    places = [(None, None), *((d, Noise(s)) for d in study.devices for s in sorted(study.noise_scales))]
+    places = [
+        (None, None),
+        *((d, Noise(s)) for d in study.devices for s in sorted(study.noise_scales)),
+    ]
     conditions = [*(Condition(*place, shots) for shots in model.shots for place in places), None]
     return {seed: {_name(model, c, seed): c for c in conditions} for seed in study.seeds}
 
@@ -90,7 +93,9 @@ def _run_cells(
         report(label, done, len(cells))
 
 
-def _rows(model: Model, experiment: Experiment, condition: Condition | None, seed: int) -> list[Row]:
+def _rows(
+    model: Model, experiment: Experiment, condition: Condition | None, seed: int
+) -> list[Row]:
     if condition is None:
         return [
             _filled(Row(variant=name, device=results.CLASSICAL, seed=seed), outcome)
@@ -177,4 +182,6 @@ def _require_own_folder(folder: Path, study: Study) -> None:
         if other != study.name:
             raise InputError(f"{folder} holds the study {other!r}. Choose another folder.")
     elif found := [name for name in OUTPUTS if (folder / name).exists()]:
-        raise InputError(f"{folder} holds a {found[0]} that is not a study's. Choose another folder.")
+        raise InputError(
+            f"{folder} holds a {found[0]} that is not a study's. Choose another folder."
+        )

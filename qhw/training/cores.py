@@ -106,4 +106,6 @@ def tfq_core(
 
 
 def _z_string(mask: int, measured: Sequence[int]) -> cirq.PauliString:
-    return cirq.PauliString({wire(at): cirq.Z for k, at in enumerate(measured[::-1]) if mask >> k & 1})
+    return cirq.PauliString(
+        {wire(at): cirq.Z for k, at in enumerate(measured[::-1]) if mask >> k & 1}
+    )

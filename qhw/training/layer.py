@@ -153,7 +153,9 @@ class QuantumLayer(keras.layers.Layer):
         """
         if device is None and self._circuit is None:
             raise InputError("This layer was made from a Compiled. Use noise=qhw.Noise(scale=0).")
-        settings = _arguments(json.loads(self._settings), self.target) | {"engine": None}
+        settings: dict[str, Any] = _arguments(json.loads(self._settings), self.target) | {
+            "engine": None
+        }
         if device is None:
             settings |= {"noise": None, "mitigation": None}
         source = self.target if self._circuit is None else self._circuit
@@ -168,7 +170,12 @@ class QuantumLayer(keras.layers.Layer):
         if isinstance(self.target, Compiled):
             data["compiled"] = stored.compiled_to_data(self.target)
         dtype = keras.dtype_policies.serialize(self.dtype_policy)
-        return {"name": self.name, "trainable": self.trainable, "dtype": dtype, "qhw": json.dumps(data)}
+        return {
+            "name": self.name,
+            "trainable": self.trainable,
+            "dtype": dtype,
+            "qhw": json.dumps(data),
+        }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "QuantumLayer":

@@ -120,8 +120,13 @@ def _channel(op: Depolarize | Relax | Channel) -> Iterator[cirq.Operation]:
     if len(on) == 1 and np.allclose(rest, 0):
         signs = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
         yield cirq.asymmetric_depolarize(*np.maximum(signs @ decays / 4, 0))(*on)
-    elif len(on) == 2 and np.allclose(rest, 0) and np.allclose(decays[1:], decays[1]) and decays[1] >= 0:
-        yield from _two_qubit_depolarising(*on, (1 - decays[1] ** (1 / 8)) / 2)
+    elif (
+        len(on) == 2
+        and np.allclose(rest, 0)
+        and np.allclose(decays[1:], decays[1])
+        and decays[1] >= 0
+    ):
+        yield from _two_qubit_depolarising(on[0], on[1], (1 - decays[1] ** (1 / 8)) / 2)
     elif len(on) == 1 and _is_damping(matrix):
         lost = 1 - decays[3]
         yield cirq.generalized_amplitude_damp(min(1, (1 + matrix[3, 0] / lost) / 2), lost)(*on)
@@ -146,9 +151,16 @@ def _two_qubit_depolarising(a: cirq.Qid, b: cirq.Qid, chance: float) -> Iterator
 
     def flips(qubit: cirq.Qid, axes: str) -> Iterator[cirq.Operation]:
         for axis in axes:
-            yield cirq.asymmetric_depolarize(*(chance * (axis == p) for p in "XYZ"))(qubit)
+            x, y, z = (chance * (axis == p) for p in "XYZ")
+            yield cirq.asymmetric_depolarize(x, y, z)(qubit)
 
     yield from (*flips(a, "XYZ"), *flips(b, "XYZ"))
     yield from (cirq.CZ(a, b), *flips(a, "XY"), *flips(b, "X"), cirq.CZ(a, b))  # XZ YZ ZX
     yield from (cirq.CNOT(a, b), *flips(a, "XY"), *flips(b, "YZ"), cirq.CNOT(a, b))  # XX YX ZY ZZ
-    yield from (cirq.S(b) ** -1, cirq.CNOT(a, b), *flips(a, "XY"), cirq.CNOT(a, b), cirq.S(b))  # XY YY
+    yield from (
+        cirq.S(b) ** -1,
+        cirq.CNOT(a, b),
+        *flips(a, "XY"),
+        cirq.CNOT(a, b),
+        cirq.S(b),
+    )  # XY YY

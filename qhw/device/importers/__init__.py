@@ -21,7 +21,10 @@ def import_calibration(data: Any, path: Path, configuration: PathLike | None = N
     if "metrics" in keys:
         vendor, convert = "Google", google.convert
     elif {"qubits", "gates"} <= keys:
-        vendor, convert = "IBM", partial(ibm.convert, configuration=_configuration(path, configuration))
+        vendor, convert = (
+            "IBM",
+            partial(ibm.convert, configuration=_configuration(path, configuration)),
+        )
     elif "paradigm" in keys:
         vendor, convert = "Amazon Braket", braket.convert
     elif "basis_gates" in keys:

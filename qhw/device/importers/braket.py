@@ -48,7 +48,9 @@ def _superconducting(data: Row, vendor: str) -> Row:
     qubits = {}
     for label, entry in data["standardized"]["oneQubitProperties"].items():
         figures = {f["fidelityType"]["name"]: f["fidelity"] for f in entry["oneQubitFidelity"]}
-        fidelity = figures.get("SIMULTANEOUS_RANDOMIZED_BENCHMARKING", figures.get("RANDOMIZED_BENCHMARKING"))
+        fidelity = figures.get(
+            "SIMULTANEOUS_RANDOMIZED_BENCHMARKING", figures.get("RANDOMIZED_BENCHMARKING")
+        )
         either = 1 - figures["READOUT"] if "READOUT" in figures else None
         qubits[int(label)] = {
             "id": int(label),
@@ -83,7 +85,11 @@ def _ion_trap(data: Row, native: list[str]) -> Row:
     timing, means = data["provider"]["timing"], data["provider"]["fidelity"]
 
     def fidelity(name: str, standardized: str) -> float:
-        return means[name]["mean"] if name in means else data["standardized"][standardized][0]["fidelity"]
+        return (
+            means[name]["mean"]
+            if name in means
+            else data["standardized"][standardized][0]["fidelity"]
+        )
 
     misread = 1 - fidelity("spam", "readoutFidelity")
     qubit = {
@@ -95,9 +101,17 @@ def _ion_trap(data: Row, native: list[str]) -> Row:
         "readout_1_to_0": misread,
     }
     error = _error(fidelity("2Q", "twoQubitGateFidelity"), 2)
-    coupler = {"qubits": "all", "gate": "zz", "pauli_error": error, "duration_ns": timing["2Q"] * 1e9}
+    coupler = {
+        "qubits": "all",
+        "gate": "zz",
+        "pauli_error": error,
+        "duration_ns": timing["2Q"] * 1e9,
+    }
     count = require_count("qubitCount", data["paradigm"]["qubitCount"], limits.DEVICE_QUBITS)
-    assumptions = ["Only device averages are given, so all qubits and pairs are alike.", *ION_TRAP_NOTES]
+    assumptions = [
+        "Only device averages are given, so all qubits and pairs are alike.",
+        *ION_TRAP_NOTES,
+    ]
     qubits = [{"id": index, **qubit} for index in range(count)]
     return {"readout_ns": timing["readout"] * 1e9, **repaired(qubits, [coupler], assumptions)}
 

@@ -17,7 +17,7 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         gate, pair = entry["gate"], tuple(entry["qubits"])
         figures = _figures(entry["parameters"])
         error = figures.get("gate_error")
-        row = {
+        row: Row = {
             "pauli_error": None if error is None else pauli_from_average(error, len(pair)),
             "duration_ns": figures.get("gate_length"),
         }
@@ -35,7 +35,10 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
             raise InputError(f"it has {len(places)} qubits, but its configuration has {count}.")
         offered = {frozenset(pair) for pair in configuration.get("coupling_map") or ()}
         for row in couplers.values():
-            if frozenset(row["qubits"]) not in offered or row["gate"] not in configuration["basis_gates"]:
+            if (
+                frozenset(row["qubits"]) not in offered
+                or row["gate"] not in configuration["basis_gates"]
+            ):
                 row["dead"] = True
         places = _positions(configuration.get("coords") or ()) or places
 

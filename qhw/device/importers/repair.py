@@ -49,7 +49,9 @@ def repaired(qubits: list[Row], couplers: list[Row], assumptions: list[str]) -> 
         _place_on_lattice(qubits, [tuple(c["qubits"]) for c in couplers if c["qubits"] != "all"])
     for kind, rows in (("Qubits", qubits), ("Couplers", couplers)):
         if dead := [row for row in rows if row.get("dead")]:
-            assumptions.append(f"{kind} {listing(dead)} have no usable calibration and are avoided.")
+            assumptions.append(
+                f"{kind} {listing(dead)} have no usable calibration and are avoided."
+            )
     return {"qubits": qubits, "couplers": couplers, "assumptions": assumptions}
 
 
@@ -76,9 +78,9 @@ def _place_on_lattice(qubits: list[Row], pairs: list[tuple[int, ...]]) -> None:
                 return
     if len(set(at.values())) == len(qubits) and all(qubit["id"] in at for qubit in qubits):
         corner = complex(min(p.real for p in at.values()), min(p.imag for p in at.values()))
-        for qubit in qubits:
-            place = at[qubit["id"]] - corner
-            qubit["position"] = int(place.real), int(place.imag)
+        for row in qubits:
+            place = at[row["id"]] - corner
+            row["position"] = int(place.real), int(place.imag)
 
 
 def _fill(rows: list[Row], figure: str, kind: str, assumptions: list[str]) -> None:
@@ -87,7 +89,9 @@ def _fill(rows: list[Row], figure: str, kind: str, assumptions: list[str]) -> No
         return
     known = [row[figure] for row in rows if row[figure] is not None and not row.get("dead")]
     if not known:
-        raise InputError(f"it gives no {figure} for any of its {kind}, and qhw will not invent one.")
+        raise InputError(
+            f"it gives no {figure} for any of its {kind}, and qhw will not invent one."
+        )
     typical = median(known)
     for row in missing:
         row[figure] = typical

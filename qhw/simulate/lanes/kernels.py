@@ -45,7 +45,9 @@ class Plan(NamedTuple):
 
 
 @njit(cache=True)
-def _gather(w: Array, source: int, tile: int, table: Array, offsets: Array, row: int, base: int) -> int:
+def _gather(
+    w: Array, source: int, tile: int, table: Array, offsets: Array, row: int, base: int
+) -> int:
     """Copies up to a tile of index groups, as [group, DIM]. Returns how many there were."""
     dim, mask, size, at = table[row, DIM], table[row, MASK], table[row, SIZE], table[row, OFFSETS]
     count = 0
@@ -59,7 +61,14 @@ def _gather(w: Array, source: int, tile: int, table: Array, offsets: Array, row:
 
 @njit(cache=True)
 def _apply(
-    w: Array, source: int, target: int, matrix: int, back: bool, table: Array, offsets: Array, row: int
+    w: Array,
+    source: int,
+    target: int,
+    matrix: int,
+    back: bool,
+    table: Array,
+    offsets: Array,
+    row: int,
 ) -> None:
     """target = matrix · source, or the matrix's transpose if `back`."""
     dim, mask, size, at = table[row, DIM], table[row, MASK], table[row, SIZE], table[row, OFFSETS]
@@ -96,7 +105,9 @@ def _put(w: Array, first: int, second: int, offset: int, a: object, b: object) -
 
 
 @njit(cache=True)
-def _outer(w: Array, left: int, right: int, result: int, table: Array, offsets: Array, row: int) -> None:
+def _outer(
+    w: Array, left: int, right: int, result: int, table: Array, offsets: Array, row: int
+) -> None:
     """result[r, c] = Σ left[r] right[c] over all index groups: the gradient of a matrix."""
     dim, mask, size = table[row, DIM], table[row, MASK], table[row, SIZE]
     _clear(w, result, result + dim * dim)
@@ -144,7 +155,9 @@ def _factor(w: Array, table: Array, coefficients: Array, row: int) -> None:
 
 
 @njit(cache=True)
-def _block(w: Array, table: Array, offsets: Array, coefficients: Array, chain: int, block: int) -> int:
+def _block(
+    w: Array, table: Array, offsets: Array, coefficients: Array, chain: int, block: int
+) -> int:
     """Multiplies out a block, keeping each partial product. Returns where the whole one is."""
     dim = table[block, DIM]
     _clear(w, chain, chain + dim * dim)
@@ -224,7 +237,14 @@ def forward(
 
 @njit(cache=True)
 def _seed(
-    w: Array, final: int, back: int, chunk: int, wanted: Array, weights: Array, upstream: Array, d_weights: Array
+    w: Array,
+    final: int,
+    back: int,
+    chunk: int,
+    wanted: Array,
+    weights: Array,
+    upstream: Array,
+    d_weights: Array,
 ) -> None:
     """Puts the gradient of the final vector at `back`, and adds to that of the weights."""
     chunks, outputs = upstream.shape[1] // LANES, weights.shape[1]
@@ -241,7 +261,9 @@ def _seed(
         for group in range(outputs // LANES):
             for lane in range(LANES):
                 for j in range(LANES):
-                    w[(_TILES + lane) * LANES + j] = upstream[group * LANES + j, chunk * LANES + lane]
+                    w[(_TILES + lane) * LANES + j] = upstream[
+                        group * LANES + j, chunk * LANES + lane
+                    ]
             for k in range(len(wanted)):
                 at = k * (outputs // LANES) + group
                 total, values = load(d_weights, at), (final + wanted[np.uint64(k)]) * LANES

@@ -63,7 +63,9 @@ class Sweep:
             local = {bit: 2 * len(on) - 1 - at for at, bit in enumerate(on)}
             for factor in block.factors:
                 within = tuple(local[bit] for wire in factor.qubits for bit in bits[wire])
-                angle = -1 if factor.column is None else columns.setdefault(factor.column, len(columns))
+                angle = (
+                    -1 if factor.column is None else columns.setdefault(factor.column, len(columns))
+                )
                 factor_rows.append([*row(within, 4 ** len(on)), stored, angle, 0])
                 coefficients.append(factor.matrix.ravel())
                 stored += factor.matrix.size
@@ -129,7 +131,16 @@ class Sweep:
             w = _workspace(self._room_with_tape)
             d_weights = np.zeros_like(weights) if of_weights else NO_WEIGHTS
             kernels.backward(
-                w, self._plan, *share, angles, *start, wanted, weights, upstream, d_angles, d_weights
+                w,
+                self._plan,
+                *share,
+                angles,
+                *start,
+                wanted,
+                weights,
+                upstream,
+                d_angles,
+                d_weights,
             )
             return d_weights
 

@@ -55,9 +55,15 @@ class _Experiment:
 
     def controls(self) -> dict[str, Outcome]:
         a, b = self._pair
-        images = {"source-a": a, "source-b": b, "pixel-average": np.rint(a / 2 + b / 2).astype(np.uint8)}
+        images = {
+            "source-a": a,
+            "source-b": b,
+            "pixel-average": np.rint(a / 2 + b / 2).astype(np.uint8),
+        }
         return {
-            name: Outcome({metric: Score(value) for metric, value in self._quality(image).items()}, image)
+            name: Outcome(
+                {metric: Score(value) for metric, value in self._quality(image).items()}, image
+            )
             for name, image in images.items()
         }
 
@@ -76,7 +82,8 @@ class _Experiment:
             for _ in range(_REPEATS)
         ]
         found = [
-            self._quality(run.image) | {"pulse_error_rate": (run.pulses != self._ideal.pulses).mean()}
+            self._quality(run.image)
+            | {"pulse_error_rate": (run.pulses != self._ideal.pulses).mean()}
             for run in runs
         ]
         columns = {metric: np.array([row[metric] for row in found]) for metric in found[0]}

@@ -33,7 +33,9 @@ class GanModel(Model):
 
     model: Literal["gan"] = "gan"
     shots: Shots = (4000,)
-    digits: Annotated[tuple[Annotated[int, Field(ge=0, le=9)], ...], ONE_OR_MORE, Field(min_length=1)] = (0,)
+    digits: Annotated[
+        tuple[Annotated[int, Field(ge=0, le=9)], ...], ONE_OR_MORE, Field(min_length=1)
+    ] = (0,)
     qubits: Annotated[Count, Field(le=limits.DEVICE_QUBITS)] = 5
     layers: Annotated[Count, Field(le=100)] = 4
     readout: Literal["probabilities", "expectations"] = "probabilities"
@@ -71,7 +73,9 @@ class _Experiment:
         self._settings, self._seed = settings, seed
         self._train, _ = gan.load_mnist("train", settings.digits)
         self._test_features = digit_features(gan.load_mnist("test", settings.digits)[0])
-        options = settings.model_dump(include={"qubits", "layers", "readout", "steps", "batch_size"})
+        options = settings.model_dump(
+            include={"qubits", "layers", "readout", "steps", "batch_size"}
+        )
         self._gan = gan.QCGAN(**options, seed=seed).fit(self._train, progress)
 
     def controls(self) -> dict[str, Outcome]:
@@ -81,9 +85,15 @@ class _Experiment:
     def evaluate(self, condition: Condition) -> Outcome:
         device = condition.device
         images = self._gan.sample(
-            self._settings.samples, device, shots=condition.shots, noise=condition.noise, seed=self._seed
+            self._settings.samples,
+            device,
+            shots=condition.shots,
+            noise=condition.noise,
+            seed=self._seed,
         )
-        return Outcome(self._scores(images), _grid(images), device and self._gan.compiled(device))
+        return Outcome(
+            self._scores(images), _grid(images), self._gan.compiled(device) if device else None
+        )
 
     def _scores(self, images: np.ndarray) -> dict[str, Score]:
         """The distance's error is a bootstrap over the images, with the test images held fixed."""
@@ -92,7 +102,9 @@ class _Experiment:
         spread = np.std([gan.frechet_distance(r, self._test_features) for r in resamples], ddof=1)
         confident = gan.confident_fraction(images, self._settings.digits)
         return {
-            "digit_frechet": Score(gan.frechet_distance(features, self._test_features), float(spread)),
+            "digit_frechet": Score(
+                gan.frechet_distance(features, self._test_features), float(spread)
+            ),
             "confident_fraction": Score.fraction(confident, len(images)),
         }
 

@@ -83,7 +83,9 @@ class _Experiment:
             }
         outcomes = {}
         for name, view in views.items():
-            svm = qsvm.tuned_rbf_svm(view.fit_transform(self._train), self._train_labels, self._seed)
+            svm = qsvm.tuned_rbf_svm(
+                view.fit_transform(self._train), self._train_labels, self._seed
+            )
             accuracy = svm.score(view.transform(self._test), self._test_labels)
             outcomes[name] = Outcome({"accuracy": Score.fraction(accuracy, len(self._test))})
         return outcomes
@@ -100,10 +102,16 @@ class _Experiment:
         ).fit(self._train, self._train_labels)
         matrix, order = classifier.kernel_matrix_, np.argsort(self._train_labels, kind="stable")
         scores = {
-            "accuracy": Score.fraction(classifier.score(self._test, self._test_labels), len(self._test)),
-            "kernel_diagonal": Score.fraction(matrix.diagonal().mean(), len(matrix) * condition.shots),
+            "accuracy": Score.fraction(
+                classifier.score(self._test, self._test_labels), len(self._test)
+            ),
+            "kernel_diagonal": Score.fraction(
+                matrix.diagonal().mean(), len(matrix) * condition.shots
+            ),
         }
         order = order.repeat(max(1, _PICTURE_SIDE // len(order)))
         picture = np.rint(255 * matrix[np.ix_(order, order)]).astype(np.uint8)
         qubits = classifier.angles_.shape[1]
-        return Outcome(scores, picture, condition.device and classifier.kernel().compiled(qubits))
+        return Outcome(
+            scores, picture, classifier.kernel().compiled(qubits) if condition.device else None
+        )
