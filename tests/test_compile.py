@@ -5,7 +5,14 @@ import cirq
 import numpy as np
 import pytest
 import sympy
-from helpers import GATE_SETS, assert_equivalent, device_with, random_circuit, random_values
+from helpers import (
+    GATE_SETS,
+    SYMBOLS,
+    assert_equivalent,
+    device_with,
+    random_circuit,
+    random_values,
+)
 
 import qhw
 from qhw.core.errors import DoesNotFitError, InputError, LimitError
@@ -251,3 +258,26 @@ def test_block_mode_keeps_the_action_on_basis_states(gate):
 def test_refusals_name_the_cause(ops, error, words):
     with pytest.raises(error, match=words):
         qhw.compile(cirq.Circuit(ops), "ibm-manila")
+
+
+@pytest.mark.parametrize("gate", ["cz", "iswap"])
+@pytest.mark.parametrize("seed", range(3))
+def test_dense_commuting_interactions_become_a_parity_network(gate, seed):
+    rng, line = np.random.default_rng(seed), cirq.LineQubit.range(7)
+    circuit = cirq.Circuit()
+    for symbol in SYMBOLS[:2]:
+        pairs = list(itertools.combinations(line, 2))
+        chosen = [pairs[at] for at in rng.permutation(len(pairs))[seed % 2 :]]
+        circuit += cirq.H.on_each(line), [cirq.CZ(*p) ** (rng.random() * symbol) for p in chosen]
+    compiled = qhw.compile(circuit, device_with(gate, qubits=7))
+    assert compiled.two_qubit_count <= 2 * 7**2  # a swap network takes about 115
+    assert_equivalent(circuit, compiled, random_values(circuit, seed))
+
+
+@pytest.mark.parametrize("gate", ["cz", "ecr", "iswap", "zz"])
+def test_a_spare_qubit_closes_an_odd_ring_and_is_left_blank(gate):
+    circuit, device = qhw.gan.generator_circuit(5), device_with(gate, "grid", 9)
+    compiled, tight = (qhw.compile(circuit, device, spare_qubits=n) for n in (1, 0))
+    assert len(tight.touched) == 5
+    assert gate == "zz" or compiled.two_qubit_count < tight.two_qubit_count
+    assert_equivalent(circuit, compiled, random_values(circuit, 0))

@@ -101,7 +101,7 @@ def test_the_standard_error_of_shots_matches_their_scatter():
 
 def test_a_shallow_noisy_circuit_is_exact_beyond_thirteen_qubits():
     circuit = cirq.Circuit(cirq.H(q[0]))
-    for pair in itertools.pairwise(q):
+    for pair in itertools.pairwise(q[:18]):
         circuit += [cirq.CNOT(*pair), cirq.bit_flip(0.02)(pair[1])]
     estimate = qhw.probabilities(circuit)
     assert estimate.engine == "qsim-density-matrix"
@@ -109,7 +109,7 @@ def test_a_shallow_noisy_circuit_is_exact_beyond_thirteen_qubits():
 
 
 def test_a_deep_wide_noisy_circuit_uses_trajectories():
-    ladder = [cirq.CNOT(*pair) for pair in itertools.pairwise(q)]
+    ladder = [cirq.CNOT(*pair) for pair in itertools.pairwise(q[:14])]
     circuit = cirq.Circuit(
         cirq.H(q[0]), ladder, cirq.phase_flip(0.2)(q[13]), ladder[::-1], cirq.H(q[0])
     )

@@ -55,6 +55,9 @@ class Chip:
             self.link_cost[i, j] = self.link_cost[j, i] = _FLOOR - math.log1p(-error)
         self.gate = mode([gate for gate, _ in self._best.values()] or ["cz"])
         self.linked = np.isfinite(self.link_cost)
+        self.typical_link_cost = (
+            float(np.median(self.link_cost[self.linked])) if self._best else 0.0
+        )
         self.neighbours = [np.flatnonzero(row).tolist() for row in self.linked]
         self.part = csgraph.connected_components(self.linked)[1]
 

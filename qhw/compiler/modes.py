@@ -7,21 +7,29 @@ from qhw.compiler.compiled import Block
 from qhw.compiler.matrices import SWAP
 from qhw.compiler.merge import merge_runs, simplify
 from qhw.compiler.narrow import RELATIVE_PHASE_TOFFOLI, classical_name, narrow
-from qhw.compiler.ops import ZERO, Angles, Gate, Interaction, Op, Wait, moved, with_swap
-from qhw.compiler.route import Needs, Swap
+from qhw.compiler.ops import (
+    QUARTER_TURN,
+    ZERO,
+    Angles,
+    Gate,
+    Interaction,
+    Op,
+    Rotation,
+    Wait,
+    moved,
+    with_swap,
+)
+from qhw.compiler.route import Needs, Prices, Swap
 from qhw.compiler.synthesis import gate_count
 from qhw.core.errors import InputError
 
 _SWAP_ANGLES = with_swap((ZERO, ZERO, ZERO))
+_MOVE_ANGLES = QUARTER_TURN, QUARTER_TURN, ZERO
 
 
-class Mode(Protocol):
-    swap_cost: int
-
+class Mode(Prices, Protocol):
     def prepare(self, ops: list[Op]) -> list[Op]:
         """The lowered circuit as the operations to route."""
-
-    def needs(self, op: Op) -> Needs: ...
 
     def native(self, ops: list[Op]) -> tuple[list[Op], tuple[Block, ...] | None]:
         """Routed operations, on the device's ids, as native gates and their blocks."""
@@ -32,7 +40,7 @@ class Merging:
 
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
-        self.swap_cost = self.cost(_SWAP_ANGLES)
+        self.swap_cost, self.move_cost = self.cost(_SWAP_ANGLES), self.cost(_MOVE_ANGLES)
 
     def cost(self, angles: Angles) -> int:
         return gate_count(angles, self.chip.gate)
@@ -49,14 +57,19 @@ class Merging:
 
     def native(self, ops: list[Op]) -> tuple[list[Op], None]:
         if any(isinstance(op, Swap) for op in ops):
-            ops = merge_runs([self._unswapped(op) for op in ops], self.cost)
+            ops = merge_runs([part for op in ops for part in self._unswapped(op)], self.cost)
         return self.chip.native(ops), None
 
     @staticmethod
-    def _unswapped(op: Op) -> Op:
+    def _unswapped(op: Op) -> list[Op]:
         if not isinstance(op, Swap):
-            return op
-        return Interaction(op.qubits, with_swap(op.merged.angles) if op.merged else _SWAP_ANGLES)
+            return [op]
+        if op.into_blank:  # next to |0⟩, a swap's ZZ part is only a Z rotation
+            return [
+                Rotation(op.qubits[:1], "Z", QUARTER_TURN),
+                Interaction(op.qubits, _MOVE_ANGLES),
+            ]
+        return [Interaction(op.qubits, with_swap(op.merged.angles) if op.merged else _SWAP_ANGLES)]
 
 
 class Blocks:
@@ -64,7 +77,7 @@ class Blocks:
 
     def __init__(self, chip: Chip) -> None:
         self._merging = Merging(chip)
-        self.swap_cost = self._merging.swap_cost
+        self.swap_cost = self.move_cost = self._merging.swap_cost
         self._known: dict[tuple[str, tuple[int, ...]], list[Op]] = {}
 
     def prepare(self, ops: list[Op]) -> list[Op]:

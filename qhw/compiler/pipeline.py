@@ -14,11 +14,14 @@ from qhw.compiler.modes import Blocks, Merging, Mode
 from qhw.compiler.narrow import classical_name
 from qhw.compiler.native import physical_qubits
 from qhw.compiler.ops import Op, moved
+from qhw.compiler.parity import with_parity_networks
 from qhw.compiler.place import Placement, Placer
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import DeviceLike, load_device
 
 Layout = Mapping[cirq.Qid, Any] | Sequence[Any]
+
+_GAIN_FOR_A_SPARE = 0.02
 
 
 def compile(
@@ -28,6 +31,7 @@ def compile(
     layout: Layout | None = None,
     as_is: bool = False,
     blocks: bool = False,
+    spare_qubits: int = 1,
     seed: int = 0,
 ) -> Compiled:
     """Turns a unitary circuit with terminal measurements into native gates on live couplers.
@@ -43,12 +47,17 @@ def compile(
         as_is: Take a circuit that is already native on physical qubits, and change nothing.
         blocks: For circuits of X, CNOT, Toffoli and SWAP: keep each as a block of native gates,
             for the bit-sliced engine. This keeps the action on basis states but not the phases.
+        spare_qubits: How many more qubits than the circuit has routing may use. Each makes exact
+            noisy simulation four times as costly, so it is used only where it clearly pays.
         seed: Of the search for a placement.
 
     Raises:
         DoesNotFitError: The device cannot run the circuit.
     """
     device = load_device(device)
+    for name, value in (("spare_qubits", spare_qubits), ("seed", seed)):
+        if not isinstance(value, Integral) or value < 0:
+            raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")
     if as_is:
         if layout is not None or blocks:
             raise InputError("as_is=True changes nothing, so it takes neither layout nor blocks.")
@@ -61,10 +70,12 @@ def compile(
     lowered, chip = lower(circuit), chip_of(device)
     mode: Mode = Blocks(chip) if blocks else Merging(chip)
     ops, wire_of = _without_swaps(lowered)
+    forms = [(mode.prepare(ops), wire_of)]
+    if not blocks and (rewritten := with_parity_networks(forms[0][0], width)):
+        forms.append((mode.prepare(rewritten[0]), [rewritten[1][wire] for wire in wire_of]))
     read = [qubit for m in lowered.measurements for qubit in m.qubits] or range(width)
-    placer = Placer(mode.prepare(ops), width, [wire_of[qubit] for qubit in read], chip, mode, seed)
 
-    def finish(placement: Placement) -> Compiled:
+    def finish(placement: Placement, ends: list[int]) -> Compiled:
         ids = [chip.ids[site] for site in placement.sites]
         native, native_blocks = mode.native(moved(placement.ops, ids))
         return Compiled(
@@ -72,21 +83,30 @@ def compile(
             tuple(native),
             lowered.qubits,
             tuple(ids[slot] for slot in placement.start),
-            tuple(ids[placement.end[wire]] for wire in wire_of),
+            tuple(ids[placement.end[wire]] for wire in ends),
             lowered.measurements,
             lowered.symbols,
             placement.swaps,
             native_blocks,
         )
 
-    if layout is not None:
-        return finish(placer.pinned(_sites(layout, lowered.qubits, chip)))
     results = []
-    for placement in placer.free():
-        results.append(finish(placement))
-        if better := placer.moved_to_best(placement, results[-1].usage):
-            results.append(finish(better))
-    return min(results, key=lambda compiled: (compiled.loss, compiled.two_qubit_count))
+    for ops, ends in forms:
+        placer = Placer(ops, width, [ends[q] for q in read], chip, mode, seed, spare_qubits)
+        if layout is not None:
+            results.append(finish(placer.pinned(_sites(layout, lowered.qubits, chip)), ends))
+            continue
+        for placement in placer.free():
+            results.append(finish(placement, ends))
+            if better := placer.moved_to_best(placement, results[-1].usage):
+                results.append(finish(better, ends))
+
+    def badness(compiled: Compiled) -> float:
+        # Calibrations drift towards the typical, so each gate also counts at a typical error.
+        expected = compiled.loss + chip.typical_link_cost * compiled.two_qubit_count
+        return expected * (1 + _GAIN_FOR_A_SPARE * (len(compiled.touched) - width))
+
+    return min(results, key=badness)
 
 
 def _without_swaps(lowered: Lowered) -> tuple[list[Op], list[int]]:

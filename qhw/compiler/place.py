@@ -9,7 +9,7 @@ from qhw.compiler.chip import Chip
 from qhw.compiler.embed import embed
 from qhw.compiler.modes import Mode
 from qhw.compiler.ops import Op
-from qhw.compiler.regions import candidate_regions, greedy_layouts, joined
+from qhw.compiler.regions import candidate_regions, greedy_layouts, joined, ring_region
 from qhw.compiler.route import Router, Routing, Swap, region_of
 from qhw.compiler.schedule import Usage
 from qhw.core.errors import DoesNotFitError
@@ -17,6 +17,7 @@ from qhw.core.errors import DoesNotFitError
 # The search effort, in beam states times gates times wires. It is a count and not a time, so one
 # seed gives one result on any machine.
 _EFFORT = 3_000_000
+_WIDEST_BEAM = 40
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,22 @@ class Placer:
 
     Args:
         measured: The wires that are read.
+        spare: How many blank qubits routing may use.
     """
 
     def __init__(
-        self, ops: list[Op], wires: int, measured: list[int], chip: Chip, mode: Mode, seed: int
+        self,
+        ops: list[Op],
+        wires: int,
+        measured: list[int],
+        chip: Chip,
+        mode: Mode,
+        seed: int,
+        spare: int,
     ) -> None:
         self.ops, self.wires, self.chip, self.mode = ops, wires, chip, mode
         self.rng = np.random.default_rng(seed)
-        self.router = Router(ops, wires, mode.needs, mode.swap_cost)
+        self.router = Router(ops, wires, min(spare, len(chip.ids) - wires), mode)
         self.gates = np.zeros((wires, wires))
         for a, b, count in self.router.links:
             self.gates[a, b] = self.gates[b, a] = self.gates[a, b] + count
@@ -67,7 +76,7 @@ class Placer:
                 reason = f"no live couplers connect qubits {first} and {second}"
                 raise DoesNotFitError.because(chip.device.name, [reason], "Change the layout.")
         sites = joined(chip, sites, links)
-        router = Router(self.ops, len(sites), self.mode.needs, self.mode.swap_cost)
+        router = Router(self.ops, self.wires, len(sites) - self.wires, self.mode)
         costs = chip.link_cost[np.ix_(sites, sites)]
         region = region_of(costs, float(np.median(costs[np.isfinite(costs)])))
         rounds, width = self._split(1.0, 8)
@@ -124,6 +133,8 @@ class Placer:
     def _split(self, share: float, most_rounds: int) -> tuple[int, int]:
         """A share of the effort as a number of searches and their beam width."""
         states = share * _EFFORT / (len(self.router.links) * self.wires**1.5)
+        if states < 4 or self.wires > _WIDEST_BEAM:  # the quick search alone, 50 times as cheap
+            return int(np.clip(states, 1, most_rounds)), 0
         rounds = int(np.clip(states // 24, 1, most_rounds))
         return rounds, int(np.clip(states // rounds, 2, 128))
 
@@ -143,9 +154,17 @@ class Placer:
         most = self._split(0.3, 8)[0] + 1
 
         # Every region gets a short search, and the best few a long one.
+        regions = candidate_regions(chip, len(coupled), site_cost, most, self.rng)
+        for size in range(
+            len(coupled), min(largest, len(coupled) + self.router.wires - self.wires) + 1
+        ):
+            regions += ring_region(chip, size, site_cost)
+            if size > len(coupled):
+                regions += candidate_regions(chip, size, site_cost, most // 3, self.rng)
         trials = []
-        for sites in candidate_regions(chip, len(coupled), site_cost, most, self.rng):
-            trial = _Trial(self, coupled, sites, site_cost)
+        for sites in regions:
+            blanks = self.wires + np.arange(len(sites) - len(coupled))
+            trial = _Trial(self, np.append(coupled, blanks), sites, site_cost)
             trial.search(*self._split(0.3 / most, 2))
             trials.append(trial)
         trials.sort(key=_Trial.estimate)
@@ -171,25 +190,27 @@ class _Trial:
         self._placer, self._coupled = placer, coupled
         chip, size = placer.chip, len(sites)
         spare = [site for site in np.argsort(site_cost).tolist() if site not in sites]
-        self.sites = sites + spare[: placer.wires - size]
-        costs = np.full((placer.wires, placer.wires), np.inf)
+        self.sites = sites + spare[: placer.router.wires - size]
+        costs = np.full((placer.router.wires, placer.router.wires), np.inf)
         pulses = 1.5 * chip.pulse_cost[sites]
         costs[:size, :size] = chip.link_cost[np.ix_(sites, sites)] + pulses + pulses[:, None]
         # Couplers count for less than they differ, since the result may move elsewhere.
         self._unit = float(np.median(costs[np.isfinite(costs)]))
         self._region = region_of((costs + self._unit) / 2, self._unit)
-        self._fixed = chip.readout_cost[sites].sum() * placer.read.mean()
+        read = np.count_nonzero(placer.read[coupled[coupled < placer.wires]])
+        self._fixed = chip.readout_cost[sites].mean() * read
         self._starts: list[np.ndarray] = []
 
     def estimate(self) -> float:
-        return float((self.best.cost + self._placer.gates.sum() / 2) * self._unit + self._fixed)
+        gates = self.best.cost + self._placer.gates.sum() / 2
+        return float(gates * (self._unit + self._placer.chip.typical_link_cost) + self._fixed)
 
     def search(self, rounds: int, width: int) -> None:
         router, rng = self._placer.router, self._placer.rng
         for _ in range(rounds):
-            improved = router.improve_layouts(
-                self._region, self._layouts(8 * width), max(1, width // 3), rng
-            )
+            improved = self._layouts(max(4, 8 * width))
+            for _ in range(1 if width else 3):
+                improved = router.improve_layouts(self._region, improved, -(-width // 3), rng)
             layouts = np.concatenate([improved, *self._starts])
             routing = router.route(self._region, layouts, width, rng)
             if not self._starts or routing.cost < self.best.cost:
@@ -200,13 +221,15 @@ class _Trial:
         size = len(coupled)
         a, b, _ = np.array(placer.router.links).astype(int).T
         horizon = size * 2.0 ** placer.rng.uniform(-1, 4)
-        affinity = np.zeros((placer.wires, placer.wires))
+        affinity = np.zeros((placer.router.wires, placer.router.wires))
         np.add.at(affinity, (a, b), np.exp(-np.minimum(np.arange(len(a)) / horizon, 12)))
-        layouts = np.empty((count, placer.wires), np.int64)
+        layouts = np.empty((count, placer.router.wires), np.int64)
         layouts[:, coupled] = greedy_layouts(
             np.ascontiguousarray((affinity + affinity.T)[np.ix_(coupled, coupled)]),
             np.ascontiguousarray(self._region.distance[:size, :size]),
             placer.rng.random((count, 2, size)),
         )
-        layouts[:, np.setdiff1d(np.arange(placer.wires), coupled)] = np.arange(size, placer.wires)
+        layouts[:, np.setdiff1d(np.arange(placer.router.wires), coupled)] = np.arange(
+            size, placer.router.wires
+        )
         return layouts

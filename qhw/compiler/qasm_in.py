@@ -118,7 +118,7 @@ def _parse(text: str, folder: Path) -> QuantumCircuit:
             return qasm3.loads(text)
     except Exception as error:  # the two parsers raise errors of many unrelated classes
         cause = getattr(error, "message", str(error)) or complaints.getvalue().strip()
-        if not cause and (token := _offending_token(error)):
+        if token := _offending_token(error):
             cause = f"line {token.line}: unexpected {token.text!r}"
         raise InputError(f"It is not valid OpenQASM: {cause.removeprefix('<input>:')}") from error
 

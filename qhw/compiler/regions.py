@@ -5,15 +5,15 @@ from numba import njit
 from scipy.sparse import csgraph
 
 from qhw.compiler.chip import Chip
+from qhw.compiler.embed import embed
+
+_LARGEST_RING = 24
 
 
 def candidate_regions(
     chip: Chip, size: int, site_cost: np.ndarray, most: int, rng: np.random.Generator
 ) -> list[list[int]]:
     """Up to `most` regions of different shapes: compact ones, cheap ones and a path.
-
-    A region has exactly `size` sites. One more would rarely save a swap, and would make the exact
-    noisy simulation four times as costly.
 
     Args:
         site_cost: What using each site costs, in units of one two-qubit gate there.
@@ -41,6 +41,15 @@ def candidate_regions(
     ]
     in_turn = (tuple(shape[3]) for rank in zip(*rankings, strict=True) for shape in rank)
     return [list(sites) for sites in dict.fromkeys(in_turn)][:most]
+
+
+def ring_region(chip: Chip, size: int, site_cost: np.ndarray) -> list[list[int]]:
+    """The cheapest closed loop of that size, if there is one. Growing a region rarely closes one."""
+    if not 4 <= size <= _LARGEST_RING:
+        return []
+    ring = np.roll(np.eye(size), 1, axis=0)
+    found = embed(chip, ring + ring.T, np.tile(site_cost, (size, 1)))
+    return [] if found is None else [found[1].tolist()]
 
 
 def joined(chip: Chip, sites: list[int], links: list[tuple[int, int]]) -> list[int]:

@@ -1,15 +1,16 @@
 """Bringing the qubits of each gate together, by swaps within one region of the chip."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.sparse import csgraph
 
-from qhw.compiler import beam
+from qhw.compiler import beam, descent, frontier
 from qhw.compiler.ops import Op, moved
+
+_QUICK_LAYOUTS = 4
 
 
 class Needs(NamedTuple):
@@ -27,14 +28,29 @@ class Needs(NamedTuple):
     axes: str
     links: int
     cost: int = 0
-    merged_swap: int = beam.NO_MERGE
+    merged_swap: int = frontier.NO_MERGE
 
 
 class Swap(NamedTuple):
-    """A routing swap, and the operation on the same qubits that is merged with it, if any."""
+    """A routing swap.
+
+    Attributes:
+        merged: The operation on the same qubits that is merged with it, if any.
+        into_blank: The second qubit holds |0⟩, which makes the swap a cheaper move.
+    """
 
     qubits: tuple[int, ...]
     merged: Op | None
+    into_blank: bool
+
+
+class Prices(Protocol):
+    """What routing costs, in two-qubit gates."""
+
+    swap_cost: int
+    move_cost: int
+
+    def needs(self, op: Op) -> Needs: ...
 
 
 @dataclass(frozen=True)
@@ -42,13 +58,13 @@ class Routing:
     """A solution in one region: the site of each wire before and after, and the edges to swap."""
 
     cost: float
-    region: beam.Region
+    region: frontier.Region
     start: np.ndarray
     end: np.ndarray
     swaps: np.ndarray
 
 
-def region_of(link_cost: np.ndarray, typical: float) -> beam.Region:
+def region_of(link_cost: np.ndarray, typical: float) -> frontier.Region:
     """From the cost of a gate between each two sites, which is infinite without a coupler."""
     linked = np.isfinite(link_cost)
     weight = np.where(linked, link_cost / typical, 0.0)
@@ -56,14 +72,15 @@ def region_of(link_cost: np.ndarray, typical: float) -> beam.Region:
     apart = np.isinf(hops)  # only sites of wires that have no two-qubit gate
     hops[apart] = distance[apart] = 1.0
     edges = np.ascontiguousarray(np.argwhere(np.triu(linked)))
-    return beam.Region(edges, *map(np.ascontiguousarray, (hops, distance, weight)))
+    return frontier.Region(edges, *map(np.ascontiguousarray, (hops, distance, weight)))
 
 
 class Router:
-    """Routes one circuit, on any region with as many sites as it has wires."""
+    """Routes one circuit, on any region with a site for each of its wires and `blanks` more."""
 
-    def __init__(self, ops: list[Op], wires: int, needs: Callable[[Op], Needs], swap: int) -> None:
-        self.wires, self.swap_cost = wires, swap
+    def __init__(self, ops: list[Op], wires: int, blanks: int, prices: Prices) -> None:
+        self._first_blank, self._prices = wires, prices
+        self.wires = wires = wires + blanks
         self._ops: list[Op] = []
         self._needs: list[Needs] = []
         self._groups: list[list[list[int]]] = [[] for _ in range(wires)]
@@ -77,10 +94,10 @@ class Router:
                 self._singles[wire, len(self._groups[wire])].append(op)
                 axis[wire] = "-"
                 continue
-            need = needs(op)
+            need = prices.needs(op)
             for wire, letter in zip(need.wires, need.axes, strict=True):
                 groups = self._groups[wire]
-                if letter == "-" or letter != axis[wire] or len(groups[-1]) == beam.GROUP_SIZE:
+                if letter == "-" or letter != axis[wire] or len(groups[-1]) == frontier.GROUP_SIZE:
                     groups.append([])
                 groups[-1].append(len(self._ops))
                 axis[wire] = letter
@@ -97,23 +114,22 @@ class Router:
         self._backward = self._arrays(opening, -1)
 
     def route(
-        self, region: beam.Region, layouts: np.ndarray, width: int, rng: np.random.Generator
+        self, region: frontier.Region, layouts: np.ndarray, width: int, rng: np.random.Generator
     ) -> Routing:
-        """One search from the given starting layouts, with tuning drawn at random."""
-        return self._search(self._forward, region, layouts, width, self._tuning(rng))
+        """The better of a quick search and, unless `width` is 0, a beam of that width."""
+        return self._best(self._forward, region, layouts, width, rng)
 
     def improve_layouts(
-        self, region: beam.Region, layouts: np.ndarray, width: int, rng: np.random.Generator
+        self, region: frontier.Region, layouts: np.ndarray, width: int, rng: np.random.Generator
     ) -> np.ndarray:
         """Routes there and back: where the qubits end up is a good place for them to start."""
-        tuning = self._tuning(rng)
-        there = self._search(self._opening, region, layouts, width, tuning)
-        back = self._search(self._backward, region, there.end[None], width, tuning)
+        there = self._best(self._opening, region, layouts, width, rng)
+        back = self._best(self._backward, region, there.end[None], width, rng)
         return np.stack([there.start, back.end])
 
     def routed_ops(self, routing: Routing) -> list[Op]:
         """The circuit on the region's sites, with a `Swap` wherever the routing has one."""
-        order, after, partners = beam.replay(
+        order, after, partners = frontier.replay(
             self._forward, routing.region, routing.start, routing.swaps
         )
         site, wire_at = routing.start.tolist(), np.argsort(routing.start).tolist()
@@ -134,33 +150,45 @@ class Router:
                     result.append(placed(node))
             if index < len(edges):
                 (p, q), partner = edges[index], int(partners[index])
-                result.append(Swap((p, q), placed(partner) if partner >= 0 else None))
+                p, q = sorted((p, q), key=wire_at.__getitem__)
+                merged = placed(partner) if partner >= 0 else None
+                result.append(Swap((p, q), merged, wire_at[q] >= self._first_blank))
                 wire_at[p], wire_at[q] = wire_at[q], wire_at[p]
                 site[wire_at[p]], site[wire_at[q]] = p, q
         return result + moved([op for rest in singles.values() for op in rest], site)
 
-    def _tuning(self, rng: np.random.Generator) -> np.ndarray:
-        scale = self.swap_cost / 3
-        per_gate, per_step = rng.uniform(0.4, 2.0) * scale, rng.uniform(0.6, 2.4) * scale
-        return np.array([per_gate, per_step, rng.uniform(0.4, 0.8), 5, self.swap_cost])
-
-    def _search(
+    def _best(
         self,
-        circuit: beam.Circuit,
-        region: beam.Region,
+        circuit: frontier.Circuit,
+        region: frontier.Region,
         layouts: np.ndarray,
         width: int,
-        tuning: np.ndarray,
+        rng: np.random.Generator,
     ) -> Routing:
-        cost, row, swaps = beam.search(
-            circuit, region, np.ascontiguousarray(layouts), width, tuning
-        )
+        """Each call draws its own tuning, since no one setting suits all circuits."""
+        swaps = self._prices.swap_cost, self._prices.move_cost, self._first_blank
+        layouts = np.ascontiguousarray(layouts)
+        tuning = np.array([0, 0, rng.uniform(0.15, 0.5), 4, *swaps])
+        found = [
+            (*descent.descend(circuit, region, layout, tuning), row)
+            for row, layout in enumerate(layouts[:_QUICK_LAYOUTS])
+        ]
+        cost, edges, row = min(found, key=lambda result: result[0])
+        if width and len(edges):
+            # If finishing a gate counts for less than routing one costs, the beam only dawdles.
+            usual, scale = cost / len(circuit.nodes), swaps[0] / 3
+            per_gate = max(rng.uniform(0.4, 2.0) * scale, rng.uniform(1.0, 2.5) * usual)
+            per_step, fade = rng.uniform(0.6, 2.4) * scale, rng.uniform(0.4, 0.8)
+            tuning = np.array([per_gate, per_step, fade, 5, *swaps])
+            thorough = beam.search(circuit, region, layouts, width, tuning)
+            if thorough[0] < cost:
+                cost, row, edges = thorough
         wire_at = np.argsort(layouts[row]).tolist()
-        for p, q in region.edges[swaps].tolist():
+        for p, q in region.edges[edges].tolist():
             wire_at[p], wire_at[q] = wire_at[q], wire_at[p]
-        return Routing(cost, region, layouts[row].copy(), np.argsort(wire_at), swaps)
+        return Routing(cost, region, layouts[row].copy(), np.argsort(wire_at), edges)
 
-    def _arrays(self, count: int, direction: int) -> beam.Circuit:
+    def _arrays(self, count: int, direction: int) -> frontier.Circuit:
         """The first `count` nodes, forwards or backwards."""
         groups, members, first_group = list[tuple[int, int]](), list[int](), []
         place: dict[tuple[int, int], tuple[int, int, int]] = {}
@@ -175,7 +203,7 @@ class Router:
         for node, need in enumerate(self._needs[:count]):
             nodes.append((len(slots), len(need.wires), need.links, need.cost, need.merged_swap))
             slots += [place[node, wire] for wire in need.wires]
-        return beam.Circuit(
+        return frontier.Circuit(
             np.array(nodes, np.int64).reshape(-1, 5),
             np.array(slots, np.int64).reshape(-1, 3),
             *(np.array(rows, np.int64) for rows in (groups, members, first_group)),

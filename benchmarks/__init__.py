@@ -1,0 +1,1 @@
+"""qhw beside its peers. `tox -e bench` runs all of it, and `tox -e bench -- NAME` one part."""

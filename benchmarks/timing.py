@@ -1,0 +1,38 @@
+"""Timing and printing."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+
+def once(function: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def timed(function: Callable[[], Any], budget: float = 0.6) -> tuple[float, Any]:
+    """The median seconds after one call to warm up, and the result. A slow call is made once."""
+    first, result = once(function)
+    if first > 10:
+        return first, result
+    times = [once(function)[0]]
+    while sum(times) < budget and len(times) < 200:
+        times.append(once(function)[0])
+    return statistics.median(times), result
+
+
+def shown(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def ratio(theirs: float, ours: float) -> str:
+    return f"{theirs / ours:,.{0 if theirs > 20 * ours else 1}f}x"
+
+
+def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Markdown, a row at a time."""
+    print(f"\n{title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
