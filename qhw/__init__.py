@@ -7,18 +7,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qhw import fusion, gan, qsvm, study, training  # noqa: F401
-    from qhw.compiler import Compiled, barrier, check, compile, rank_devices, read_circuit  # noqa: F401
-    from qhw.core.errors import QhwError  # noqa: F401
-    from qhw.core.estimate import Estimate  # noqa: F401
-    from qhw.device import Device, device_names, load_device, save_device, what_if_device  # noqa: F401
-    from qhw.noise import Noise, noisy_circuit  # noqa: F401
-    from qhw.simulate import error_budget, expectations, probabilities, sample  # noqa: F401
+    from qhw import fusion, gan, qsvm, study, training
+    from qhw.compiler import Compiled, barrier, check, compile, rank_devices, read_circuit
+    from qhw.core.errors import QhwError
+    from qhw.core.estimate import Estimate
+    from qhw.device import (
+        Device,
+        device_names,
+        drifted_device,
+        load_device,
+        save_device,
+        what_if_device,
+    )
+    from qhw.noise import Noise, noisy_circuit
+    from qhw.simulate import error_budget, expectations, probabilities, sample
 
 _EXPORTS = {
     "core.errors": ("QhwError",),
     "core.estimate": ("Estimate",),
-    "device": ("Device", "device_names", "load_device", "save_device", "what_if_device"),
+    "device": (
+        "Device",
+        "device_names",
+        "drifted_device",
+        "load_device",
+        "save_device",
+        "what_if_device",
+    ),
     "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
     "noise": ("Noise", "noisy_circuit"),
     "simulate": ("error_budget", "expectations", "probabilities", "sample"),

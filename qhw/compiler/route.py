@@ -169,11 +169,9 @@ class Router:
         swaps = self._prices.swap_cost, self._prices.move_cost, self._first_blank
         layouts = np.ascontiguousarray(layouts)
         tuning = np.array([0, 0, rng.uniform(0.15, 0.5), 4, *swaps])
-        found = [
-            (*descent.descend(circuit, region, layout, tuning), row)
-            for row, layout in enumerate(layouts[:_QUICK_LAYOUTS])
-        ]
-        cost, edges, row = min(found, key=lambda result: result[0])
+        found = [descent.descend(circuit, region, at, tuning) for at in layouts[:_QUICK_LAYOUTS]]
+        row = int(np.argmin([cost for cost, _ in found]))
+        cost, edges = found[row]
         if width and len(edges):
             # If finishing a gate counts for less than routing one costs, the beam only dawdles.
             usual, scale = cost / len(circuit.nodes), swaps[0] / 3

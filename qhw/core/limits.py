@@ -3,6 +3,9 @@
 FILE_BYTES = 64 * 2**20
 """A device, circuit or study file."""
 
+DATA_BYTES = 2 * 2**30
+"""A set of training images, a table or a saved model, unpacked."""
+
 DEVICE_QUBITS = 5_000
 
 GATES = 2_000_000

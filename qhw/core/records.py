@@ -15,7 +15,7 @@ STRICT_KEYS = ConfigDict(extra="forbid", allow_inf_nan=False)
 Record = TypeVar("Record")
 
 
-def parse_json(text: str, origin: PathLike) -> Any:
+def parse_json(text: str | bytes, origin: PathLike) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,76 +1,71 @@
-"""The adversarial training loop. Importing this loads TensorFlow."""
+"""The adversarial training step. Importing this loads TensorFlow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
+from qhw.gan.recipe import Recipe
 from qhw.training.backend import Tensor, keras, tf
 
-_GENERATOR_RATE, _DISCRIMINATOR_RATE = 3e-3, 1e-3
-_REAL_LABEL = 0.9
-_AVERAGING = 0.99
 
+class Trainer:
+    """One step is one graph. It runs the generator once, and both updates use those images.
 
-def dense(units: int, rng: np.random.Generator, activation: str | None = None) -> keras.Layer:
-    """A dense layer seeded from `rng`, which leaves Keras's global seed alone."""
-    initializer = keras.initializers.GlorotUniform(int(rng.integers(2**31)))
-    return keras.layers.Dense(units, activation, kernel_initializer=initializer)
-
-
-def dense_discriminator(
-    pixels: int, widths: Sequence[int], rng: np.random.Generator
-) -> keras.Model:
-    hidden = [dense(width, rng, "leaky_relu") for width in widths]
-    return keras.Sequential([keras.Input((pixels,)), *hidden, dense(1, rng)])
-
-
-def train(
-    generator: keras.Model,
-    discriminator: keras.Model,
-    batches: Callable[[], tuple[np.ndarray, np.ndarray]],
-    steps: int,
-    progress: Callable[[int, int], None] | None,
-) -> np.ndarray:
-    """Trains both, leaves the generator at its weights' running average, and returns the losses.
-
-    One step is one graph. It runs the generator once, and both updates use those images.
-
-    Args:
-        batches: Gives real images and latent variables for one step.
-
-    Returns:
-        [steps, 2]: the generator's non-saturating loss and the discriminator's cross-entropy.
+    Attributes:
+        step: From real images and latent variables to the generator's non-saturating loss and the
+            discriminator's cross-entropy.
+        variables: All that a checkpoint must hold.
     """
-    made, judging = generator.trainable_variables, discriminator.trainable_variables
-    optimisers = [
-        keras.optimizers.Adam(r, beta_1=0.5) for r in (_GENERATOR_RATE, _DISCRIMINATOR_RATE)
-    ]
-    for optimiser, variables in zip(optimisers, (made, judging), strict=True):
-        optimiser.build(variables)
-    sums = [tf.Variable(tf.zeros(variable.shape)) for variable in made]
 
-    def loss(logits: Tensor, label: float) -> Tensor:
-        return tf.reduce_mean(tf.nn.softplus(logits) - label * logits)
+    def __init__(self, generator: keras.Model, discriminator: keras.Model, recipe: Recipe) -> None:
+        self._decay = decay = recipe.averaging
+        self._made = made = generator.trainable_variables
+        judging = discriminator.trainable_variables
+        optimisers = [
+            keras.optimizers.Adam(rate, 0.5)
+            if recipe.optimiser == "adam"
+            else keras.optimizers.SGD(rate)
+            for rate in (recipe.generator_rate, recipe.discriminator_rate)
+        ]
+        for optimiser, variables in zip(optimisers, (made, judging), strict=True):
+            optimiser.build(variables)
+        self._sums = sums = [tf.Variable(tf.zeros(variable.shape)) for variable in made]
+        self.variables = [*generator.variables, *discriminator.variables, *sums]
+        self.variables += [variable for optimiser in optimisers for variable in optimiser.variables]
 
-    @tf.function(autograph=False)
-    def step(real: Tensor, latent: Tensor) -> Tensor:
-        with tf.GradientTape() as generating:
-            fake = generator(latent, training=True)
-            with generating.stop_recording():
-                with tf.GradientTape() as tape:
-                    judged = loss(discriminator(real), _REAL_LABEL) + loss(discriminator(fake), 0)
-                optimisers[1].apply(tape.gradient(judged, judging))
-            fooled = loss(discriminator(fake), 1)
-        optimisers[0].apply(generating.gradient(fooled, made))
-        for total, variable in zip(sums, made, strict=True):
-            total.assign(_AVERAGING * total + (1 - _AVERAGING) * variable)
-        return tf.stack([fooled, judged])
+        def loss(logits: Tensor, label: float) -> Tensor:
+            return tf.reduce_mean(tf.nn.softplus(logits) - label * logits)
 
-    losses = np.empty((steps, 2))
-    for done in range(steps):
-        losses[done] = step(*batches())
-        if progress:
-            progress(done + 1, steps)
-    for total, variable in zip(sums, made, strict=True):
-        variable.assign(total / (1 - _AVERAGING**steps))
-    return losses
+        def step(real: Tensor, latent: Tensor) -> Tensor:
+            with tf.GradientTape() as generating:
+                fake = generator(latent, training=True)
+                with generating.stop_recording():
+                    with tf.GradientTape() as tape:
+                        on_real, on_fake = tf.split(discriminator(tf.concat([real, fake], 0)), 2)
+                        judged = loss(on_real, recipe.real_label) + loss(on_fake, 0)
+                    optimisers[1].apply(tape.gradient(judged, judging))
+                fooled = loss(discriminator(fake), 1)
+            optimisers[0].apply(generating.gradient(fooled, made))
+            for total, variable in zip(sums, made, strict=True):
+                total.assign(decay * total + (1 - decay) * variable)
+            return tf.stack([fooled, judged])
+
+        # A concrete function is traced once by design, so training many models draws no warning.
+        shapes = (
+            tf.TensorSpec([recipe.batch_size, m.input_shape[1]]) for m in (discriminator, generator)
+        )
+        self.step = tf.function(step, autograph=False).get_concrete_function(*shapes)
+
+    def average(self, steps_done: int) -> None:
+        """Sets the generator to its weights' running average."""
+        for total, variable in zip(self._sums, self._made, strict=True):
+            variable.assign(total / np.float32(1 - self._decay**steps_done))
+
+    @contextmanager
+    def averaged(self, steps_done: int) -> Iterator[None]:
+        current = [variable.numpy() for variable in self._made]
+        self.average(steps_done)
+        yield
+        for variable, value in zip(self._made, current, strict=True):
+            variable.assign(value)

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_chunked
+from sklearn.neighbors import NearestNeighbors
 
 from qhw.core.errors import InputError
+from qhw.gan.data import resized, unit_images
 from qhw.gan.digits import classify_digits, digit_features
 
 CONFIDENT = 0.9
@@ -30,3 +33,75 @@ def digit_frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
 def confident_fraction(images: np.ndarray, digits: Iterable[int] = range(10)) -> float:
     """The fraction of images that the classifier gives over 0.9 for one of these digits."""
     return float((classify_digits(images)[:, list(digits)].max(axis=1) > CONFIDENT).mean())
+
+
+def fid(a: np.ndarray, b: np.ndarray) -> float:
+    """The Fréchet distance on Inception-v3's features. It downloads that network once."""
+    from qhw.gan.inception import inception_features
+
+    return frechet_distance(inception_features(unit_images(a)), inception_features(unit_images(b)))
+
+
+def class_coverage(images: np.ndarray, digits: Iterable[int] = range(10)) -> float:
+    """The fraction of the digits that at least a tenth of their fair share of images confidently are."""
+    shares = (classify_digits(images)[:, list(digits)] > CONFIDENT).mean(axis=0)
+    return float((shares >= 0.1 / len(shares)).mean())
+
+
+def precision_recall(
+    made: np.ndarray, real: np.ndarray, neighbours: int = 3
+) -> tuple[float, float]:
+    """Of Kynkäänniemi et al. (2019), on samples of [count, features].
+
+    Precision is the fraction of made points within some real point's distance to its third nearest
+    neighbour. Recall is the reverse, and a collapsed generator has none.
+    """
+
+    def covered(points: np.ndarray, by: np.ndarray) -> float:
+        radii = (
+            NearestNeighbors(n_neighbors=min(neighbours, len(by) - 1))
+            .fit(by)
+            .kneighbors()[0][:, -1]
+        )
+        near = pairwise_distances_chunked(
+            points, by, reduce_func=lambda rows, _: (rows <= radii).any(axis=1), working_memory=64
+        )
+        return float(np.concatenate(list(near)).mean())
+
+    return covered(made, real), covered(real, made)
+
+
+def score_images(
+    images: np.ndarray,
+    real: np.ndarray,
+    *,
+    digits: Iterable[int] | None = None,
+    inception: bool = False,
+) -> dict[str, dict[str, float]]:
+    """Each metric as its "value", the "floor" that real images reach, and the "samples" in each set.
+
+    Half of `real`, at most, is the reference; the other half stands in for `images` in the floor.
+
+    Args:
+        digits: If the images are these MNIST digits, also score the classifier's confidence.
+        inception: Also compute the FID.
+    """
+    images, real = unit_images(images), np.random.default_rng(0).permutation(unit_images(real))
+    count, wanted = min(len(images), len(real) // 2), None if digits is None else list(digits)
+    sets = [images[:count], real[count : 2 * count], real[:count]]
+    small = [resized(one, 28) for one in sets]
+    *features, reference = map(digit_features, small)
+    pairs = [precision_recall(found, reference) for found in features]
+    found = {"digit_frechet": [frechet_distance(one, reference) for one in features]}
+    found |= {"precision": [pair[0] for pair in pairs], "recall": [pair[1] for pair in pairs]}
+    if wanted:
+        found["confident_fraction"] = [confident_fraction(one, wanted) for one in small[:2]]
+        found["coverage"] = [class_coverage(one, wanted) for one in small[:2]]
+    if inception:
+        from qhw.gan.inception import inception_features
+
+        *features, reference = map(inception_features, sets)
+        found["fid"] = [frechet_distance(one, reference) for one in features]
+    return {
+        name: {"value": v, "floor": floor, "samples": count} for name, (v, floor) in found.items()
+    }

@@ -1,156 +1,258 @@
 """`QCGAN`."""
 
 import math
-from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import cirq
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from qhw import training
-from qhw.compiler import Compiled, compile
+from qhw.compiler import Compiled, compile, stored
+from qhw.core import limits
+from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError, require_count, unknown
+from qhw.core.files import PathLike
 from qhw.device import Device, DeviceLike, load_device
-from qhw.gan.circuit import generator_circuit
+from qhw.device.file import device_from_dict, device_to_dict
+from qhw.gan.base import GAN
+from qhw.gan.circuit import generator_circuit, latent_names
 from qhw.noise import Noise
 from qhw.simulate import expectations, probabilities
 from qhw.simulate.api import Seed, random_generator
-from qhw.simulate.mitigation import MitigationLike
+from qhw.simulate.overlap import states
 
-READOUTS = ("probabilities", "expectations")
+FORMAT, VERSION = "qhw-gan", 1
+READOUTS = ("probabilities", "expectations", "amplitudes")
+RESCALE = "rescale"
+
+AUTHORS: dict[str, Any] = {
+    **{"qubits": 5, "readout": "amplitudes", "latent_range": math.pi / 2, "steps": 370, "batch_size": 16},
+    **{"optimiser": "sgd", "generator_rate": 0.7, "discriminator_rate": 0.01},
+    **{"discriminator": (64, 32), "slope": 0.0, "real_label": 1.0},
+    **{"averaging": 0.0, "smoothing": 0.0, "start_at_mean": False},
+}
+"""The settings of the authors' script, which trains on the digit 0 at 16 × 16."""
+
+_OWN = ("qubits", "layers", "readout", "entangling", "frozen", "latent_range", "shots", "engine")
 
 
-class QCGAN:
+class QCGAN(GAN):
     """A circuit and one dense layer generate images; a classical network discriminates.
 
     Args:
-        readout: What the dense layer sees: all 2^n "probabilities" as 2^n p − 1, or the n
-            "expectations" of Z, as in the paper's text.
-        steps: Training steps, of one minibatch each.
+        qubits: The paper has 5. On validation images, 6 halved the Fréchet distance.
+        readout: What the dense layer sees: all 2^n "probabilities" as 2^n p − 1; the n
+            "expectations" of Z, as in the paper's text; or the real parts of the 2^n "amplitudes",
+            as in the authors' script, which no chip can measure.
+        entangling, frozen: Two controls: the circuit without its controls, and the circuit left at
+            its random initial angles.
+        latent_range: The latent variables are uniform within ± this.
+        device, noise, shots: Train under this device's noise, with this many shots an image.
+        engine: The `QuantumLayer`'s. Without a device the default is "batched-state-vector", which
+            gives the result of "tfq-adjoint" many times sooner.
+        recipe: Any fields of `Recipe`, such as `steps`.
 
     Attributes:
         angles_: The trained weights of the circuit, by symbol.
         kernel_, bias_: Those of the dense layer.
-        losses_: [steps, 2], of the generator and the discriminator.
     """
 
     def __init__(
         self,
-        qubits: int = 5,
+        qubits: int = 6,
         layers: int = 4,
         *,
         readout: str = "probabilities",
-        steps: int = 2500,
-        batch_size: int = 64,
+        entangling: bool = True,
+        frozen: bool = False,
+        latent_range: float = math.pi,
+        device: DeviceLike | None = None,
+        noise: Noise | None = None,
+        shots: int | None = None,
+        engine: str | None = None,
         seed: int | None = None,
+        **recipe: Any,
     ) -> None:
+        super().__init__(seed, **recipe)
         if readout not in READOUTS:
             raise unknown("readout", readout, READOUTS)
-        self.qubits, self.layers, self.readout, self.seed = qubits, layers, readout, seed
-        self.steps = require_count("steps", steps)
-        self.batch_size = require_count("batch_size", batch_size)
-        self.circuit = generator_circuit(qubits, layers)
+        if not 0 < latent_range < math.inf:
+            raise InputError(f"latent_range must be above 0, not {latent_range!r}.")
+        if readout != "expectations":
+            require_count("qubits", qubits, limits.LAYER_PROBABILITY_QUBITS)
+        self.circuit = generator_circuit(qubits, layers, entangling=entangling)
+        self.qubits = self.latent_size = qubits
+        self.layers, self.readout, self.latent_range = layers, readout, latent_range
+        self.entangling, self.frozen = entangling, frozen
+        self.device = None if device is None else load_device(device)
+        self.noise, self.shots, self.engine = noise, shots, engine
+        self._require_measurable(device, noise, shots)
         self._compiled: dict[Device, Compiled] = {}
 
-    def fit(
-        self, images: np.ndarray, progress: Callable[[int, int], None] | None = None
-    ) -> "QCGAN":
-        """Trains without noise, through `QuantumLayer` on TensorFlow Quantum.
-
-        Args:
-            images: [count, height, width], as floats from 0 to 1 or as uint8.
-            progress: Called with the steps done and the steps in all.
-        """
-        real, rng = _pixels(images), random_generator(self.seed)
-        quantum = training.QuantumLayer(
-            self.circuit, self._observables(), self._inputs(), seed=int(rng.integers(2**31))
-        )
-        from qhw.gan import adversarial
-        from qhw.training.backend import keras
-
-        head = adversarial.dense(real.shape[1], rng, "sigmoid")
-        generator = keras.Sequential(
-            [keras.Input((self.qubits,)), quantum, keras.layers.Rescaling(*self._scaling()), head]
-        )
-        head.bias.assign(logit(np.clip(real.mean(axis=0), 0.01, 0.99)))
-        discriminator = adversarial.dense_discriminator(real.shape[1], (128, 64), rng)
-
-        def batches() -> tuple[np.ndarray, np.ndarray]:
-            chosen = rng.integers(len(real), size=self.batch_size)
-            return real[chosen], self._latent(self.batch_size, rng)
-
-        self.losses_ = adversarial.train(generator, discriminator, batches, self.steps, progress)
-        self.angles_ = dict(
-            zip(quantum.weight_names, quantum.get_weights()[0].tolist(), strict=True)
-        )
-        self.kernel_, self.bias_ = head.get_weights()
-        self.image_shape_ = np.shape(images)[1:]
-        return self
+    @classmethod
+    def authors(cls, **changes: Any) -> "QCGAN":
+        """With the settings of the authors' script, but for its division by the batch's maximum."""
+        return cls(**AUTHORS | changes)
 
     def sample(
         self,
         count: int,
-        device: DeviceLike | None = None,
+        device: DeviceLike | Compiled | None = None,
         *,
         shots: int | None = None,
         noise: Noise | None = None,
-        mitigation: MitigationLike = None,
+        mitigation: str | None = None,
         engine: str | None = None,
         seed: Seed = None,
     ) -> np.ndarray:
-        """Images as [count, height, width] from 0 to 1, from the compiled circuit on a device.
+        """Images as [count, height, width] from 0 to 1, ideally or on a device. Needs no TensorFlow.
 
         One seed gives the same latent variables on every device, so images can be compared in
         pairs. `shots` is for each image; the other options are those of `qhw.probabilities`.
-        """
-        if not hasattr(self, "angles_"):
-            raise InputError("This QCGAN is not trained yet. Call fit first.")
-        rng = random_generator(seed)
-        latent = self._latent(require_count("count", count), rng)
-        params = self.angles_ | dict(zip(self._inputs(), latent.T, strict=True))
-        target = self.circuit if device is None else self.compiled(device)
-        options: dict[str, Any] = dict(
-            shots=shots, noise=noise, mitigation=mitigation, engine=engine, seed=rng
-        )
-        if self.readout == "probabilities":
-            found = probabilities(target, params, **options)
-        else:
-            found = expectations(target, self._observables(), params, **options)
-        scale, offset = self._scaling()
-        pixels = expit(
-            (scale * found.value + offset).astype(np.float32) @ self.kernel_ + self.bias_
-        )
-        return pixels.reshape(count, *self.image_shape_)
 
-    def compiled(self, device: DeviceLike) -> Compiled:
-        """The generator's circuit on that device, with its symbols."""
+        Args:
+            device: Or a `Compiled` of this circuit, such as `compiled(a).with_device(b)`.
+            mitigation: Also "rescale", alone or as in "readout+rescale", which divides the signal
+                by the share of it that the device is predicted to keep.
+        """
+        self._require_measurable(device, noise, shots, mitigation)
+        rng = random_generator(seed)
+        params = self.params(count, rng)
+        if self.readout == "amplitudes":
+            return self.images(states(self.circuit, params, engine).real)
+        methods = (mitigation or "none").split("+")
+        others = [method for method in methods if method != RESCALE]
+        target = self.circuit if device is None else self.compiled(device)
+        options: dict[str, Any] = {"noise": noise, "mitigation": others, "engine": engine}
+        values = self._measured(target, params, shots=shots, seed=rng, **options)
+        return self.images(values, self.signal_kept(target, **options) if RESCALE in methods else 1)
+
+    def params(self, count: int, seed: Seed = None) -> dict[str, Any]:
+        """The circuit's trained weights, and latent variables for that many images."""
+        latent = self._latent(self._require_count(count), random_generator(seed))
+        return self.angles_ | dict(zip(latent_names(self.qubits), latent.T, strict=True))
+
+    def images(self, readout: np.ndarray, signal_kept: float = 1.0) -> np.ndarray:
+        """From the circuit's readout as [count, values], wherever it was measured."""
+        signal = (self._signal(readout) / signal_kept).astype(np.float32)
+        return expit(signal @ self.kernel_ + self.bias_).reshape(-1, *self.image_shape_)
+
+    def signal_kept(self, target: Any, **options: Any) -> float:
+        """The slope of the noisy signal against the ideal one, over 64 fixed latent points."""
+        if not isinstance(target, Compiled):
+            raise InputError("Rescaling needs a device. Give device=.")
+        params = self.params(64, seed=0)
+        ideal = self._signal(self._measured(self.circuit, params))
+        noisy = self._signal(self._measured(target, params, **options))
+        return max(1e-3, float((noisy * ideal).sum() / (ideal**2).sum()))
+
+    def compiled(self, device: DeviceLike | Compiled) -> Compiled:
+        """The generator's circuit on that device, with its symbols and without spare qubits."""
+        if isinstance(device, Compiled):
+            return device
         device = load_device(device)
         if device not in self._compiled:
-            self._compiled[device] = compile(self.circuit, device)
+            self._compiled[device] = compile(self.circuit, device, spare_qubits=0)
         return self._compiled[device]
 
-    def _inputs(self) -> list[str]:
-        return [f"z{index}" for index in range(self.qubits)]
+    def settings(self) -> dict[str, Any]:
+        noise = self.noise and asdict(self.noise) | {"without": list(self.noise.without)}
+        where = {"device": self.device and device_to_dict(self.device), "noise": noise}
+        return super().settings() | {name: getattr(self, name) for name in _OWN} | where
 
-    def _latent(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.uniform(-math.pi, math.pi, (count, self.qubits)).astype(np.float32)
+    def save(self, path: PathLike) -> None:
+        """Writes an .npz file. It keeps the gates and qubits that the model was trained on."""
+        self._require_count(1)
+        record = {
+            "settings": self.settings(),
+            "compiled": self.device and stored.compiled_to_data(self.compiled(self.device)),
+            "angles": self.angles_,
+            "image_shape": self.image_shape_,
+            "parameters": self.parameters_,
+            "curve": list(self.curve_.items()),
+        }
+        arrays = {"kernel": self.kernel_, "bias": self.bias_, "losses": self.losses_}
+        save_archive(path, FORMAT, VERSION, record, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "QCGAN":
+        record, arrays = load_archive(path, FORMAT, VERSION)
+        try:
+            settings = {key: value for key, value in record["settings"].items() if key != "kind"}
+            settings["device"] = settings["device"] and device_from_dict(settings["device"], path)
+            settings["noise"] = settings["noise"] and Noise(**settings["noise"])
+            model = cls(**settings)
+            if model.device:
+                model._compiled[model.device] = stored.compiled_from_data(record["compiled"])
+            model.angles_, model.curve_ = record["angles"], dict(record["curve"])
+            model.image_shape_ = tuple(record["image_shape"])
+            model.parameters_ = tuple(record["parameters"])
+            model.kernel_, model.bias_, model.losses_ = (
+                arrays[k] for k in ("kernel", "bias", "losses")
+            )
+        except (LookupError, TypeError) as error:
+            raise InputError(f"{path} is not a whole saved GAN ({error}).") from error
+        return model
+
+    def _networks(self, real: np.ndarray, rng: np.random.Generator) -> tuple[Any, Any]:
+        from qhw.gan import networks
+
+        inputs, seed = latent_names(self.qubits), int(rng.integers(2**31))
+        if self.readout == "amplitudes":
+            from qhw.gan.amplitudes import AmplitudeLayer
+
+            quantum: Any = AmplitudeLayer(self.circuit, inputs, self._weight_names(), seed)
+        else:
+            target = self.circuit if self.device is None else self.compiled(self.device)
+            options: dict[str, Any] = {
+                "noise": self.noise,
+                "shots": self.shots,
+                "engine": self.engine,
+            }
+            quantum = training.QuantumLayer(
+                target, self._observables(), inputs, seed=seed, **options
+            )
+            quantum.rng = rng  # so that a checkpoint covers the shots
+        quantum.trainable = not self.frozen
+        offset, scale = self._signal(np.arange(2.0)) @ [[1, -1], [0, 1]]
+        parts = [
+            quantum,
+            networks.layers.Rescaling(scale, offset),
+            networks.Head(real, self.recipe, rng),
+        ]
+        generator = networks.keras.Sequential([networks.keras.Input((self.qubits,)), *parts])
+        return generator, networks.dense_discriminator(real[0].size, self.recipe, rng)
+
+    def _keep(self, generator: Any) -> None:
+        quantum, _, head = generator.layers
+        self.angles_ = dict(zip(self._weight_names(), quantum.angles.numpy().tolist(), strict=True))
+        self.kernel_, self.bias_ = (part.numpy() for part in head.folded())
+
+    def _weight_names(self) -> list[str]:
+        return [
+            f"w{index}"
+            for index in range(self.layers * (3 * self.qubits if self.qubits > 1 else 2))
+        ]
 
     def _observables(self) -> Any:
         if self.readout == "probabilities":
             return self.readout
         return [cirq.Z(qubit) for qubit in cirq.LineQubit.range(self.qubits)]
 
-    def _scaling(self) -> tuple[float, float]:
+    def _measured(self, target: Any, params: dict[str, Any], **options: Any) -> np.ndarray:
+        if self.readout == "probabilities":
+            return probabilities(target, params, **options).value
+        return expectations(target, self._observables(), params, **options).value
+
+    def _signal(self, readout: np.ndarray) -> np.ndarray:
         """Unscaled probabilities are so small that the images stay a blur."""
-        return (2.0**self.qubits, -1.0) if self.readout == "probabilities" else (1.0, 0.0)
+        return 2.0**self.qubits * readout - 1 if self.readout == "probabilities" else readout
 
-
-def _pixels(images: np.ndarray) -> np.ndarray:
-    array = np.asarray(images)
-    if array.ndim < 3 or not array.size or array.dtype.kind not in "buif":
-        raise InputError(f"images must be numbers as [count, height, width], not {array.shape}.")
-    pixels = array.reshape(len(array), -1) / np.float32(255 if array.dtype == np.uint8 else 1)
-    if not 0 <= pixels.min() <= pixels.max() <= 1:
-        raise InputError("images must be uint8, or numbers from 0 to 1 without NaN. Rescale them.")
-    return pixels.astype(np.float32)
+    def _require_measurable(self, *options: object) -> None:
+        if self.readout == "amplitudes" and any(option is not None for option in options):
+            raise InputError(
+                "A chip gives only bits, so it cannot read out amplitudes, and shots and noise have "
+                'no meaning for them. Train with readout="probabilities" or "expectations".'
+            )

@@ -9,6 +9,7 @@ from qhw.noise import Program
 from qhw.simulate.distributions import marginal
 from qhw.simulate.fuse import Factor, Fused, in_row_blocks
 from qhw.simulate.lanes import Sweep
+from qhw.simulate.lanes.sweep import padded
 from qhw.simulate.state_vector import blocks_of
 
 # One more wire, the lowest bit, tells the real part of an amplitude from the imaginary part.
@@ -29,6 +30,18 @@ def distributions(program: Program, angles: np.ndarray) -> Iterable[np.ndarray]:
         return marginal(probabilities, range(len(program.wires)), program.measured)
 
     return in_row_blocks(angles, 2 ** len(program.wires), run)
+
+
+def gradient(program: Program, angles: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+    """Of Σ upstream · distributions, as [rows, angles]."""
+    sweep, places = program.derived("batched", lambda: _plan(program))
+    width = len(program.wires)
+    bits = np.arange(2**width)[:, None] >> (width - 1 - np.array(program.measured)) & 1
+    by_state = upstream.T[bits @ (1 << np.arange(bits.shape[1]))[::-1], None]
+    back = padded((_parts(program, angles) * by_state).reshape(-1, len(angles)))
+    result = np.zeros(angles.shape)  # the 2 of the square and the half of the angle cancel
+    result[:, sweep.columns] = sweep.backward(angles / 2, places, back)[0][:, : len(angles)].T
+    return result
 
 
 def _parts(program: Program, angles: np.ndarray) -> np.ndarray:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 import cirq
 import numpy as np
 
+from qhw.compiler.matrices import walsh
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError, unknown
 from qhw.noise import Program
 from qhw.noise.program import Turn
+from qhw.simulate import batched
 from qhw.simulate.transfer import transfer_of
 from qhw.training.backend import Tensor, differentiable, tf, tfq
 from qhw.training.tfq_circuit import symbol_name, tfq_circuit, wire
@@ -17,9 +19,11 @@ from qhw.training.tfq_circuit import symbol_name, tfq_circuit, wire
 Core = Callable[[Tensor], Tensor]
 """[rows, symbols] -> [rows, outputs]."""
 
-ADJOINT, TRANSFER, TRAJECTORIES = ENGINES = ("tfq-adjoint", "transfer", "tfq-trajectories")
+ENGINES = ("tfq-adjoint", "transfer", "tfq-trajectories", "batched-state-vector")
+ADJOINT, TRANSFER, TRAJECTORIES, BATCHED = ENGINES
 
 _USUAL_TRANSFER_QUBITS = 10
+_MOST_BATCHED_QUBITS = 18
 
 
 def choose(program: Program, name: str | None) -> str:
@@ -29,9 +33,11 @@ def choose(program: Program, name: str | None) -> str:
         name = ADJOINT if program.is_unitary else TRANSFER if narrow else TRAJECTORIES
     if name not in ENGINES:
         raise unknown("training engine", name, ENGINES)
-    if name == ADJOINT and not program.is_unitary:
+    if name in (ADJOINT, BATCHED) and not program.is_unitary:
         raise InputError(f"The engine {name} cannot differentiate noise. Leave engine= out.")
-    most = limits.TRANSFER_QUBITS if name == TRANSFER else limits.STATE_BITS
+    most = {TRANSFER: limits.TRANSFER_QUBITS, BATCHED: _MOST_BATCHED_QUBITS}.get(
+        name, limits.STATE_BITS
+    )
     if width > most:
         raise LimitError(f"The outputs depend on {width} qubits, and {name} holds at most {most}.")
     return name
@@ -48,6 +54,23 @@ def transfer_core(
         return table.gradient(values, engine.gradient(table(values.astype(float)), upstream))
 
     return differentiable(lambda v: engine.values(table(v.astype(float))), backward, engine.outputs)
+
+
+def batched_core(program: Program, strings: np.ndarray, weights: np.ndarray) -> Core:
+    table = program.angles
+    by_string = np.zeros((weights.shape[1], 2 ** len(program.readout)))
+    by_string[:, strings] = weights.T
+    by_outcome = walsh(by_string).astype(np.float32)
+
+    def forward(values: np.ndarray) -> np.ndarray:
+        found = batched.distributions(program, table(values.astype(float)))
+        return np.concatenate([part @ by_outcome.T for part in found])
+
+    def backward(values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        d_angles = batched.gradient(program, table(values.astype(float)), upstream @ by_outcome)
+        return table.gradient(values, d_angles)
+
+    return differentiable(forward, backward, len(by_outcome))
 
 
 def tfq_core(

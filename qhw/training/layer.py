@@ -47,7 +47,8 @@ class QuantumLayer(keras.layers.Layer):
         shots: Add the noise of this many shots to the outputs. Gradients stay exact.
         engine: "tfq-adjoint", "transfer" or "tfq-trajectories". By default, the first for a circuit
             without noise, the second for a noisy one on up to ten qubits, and otherwise the third,
-            whose values are random and cannot be seeded.
+            whose values are random and cannot be seeded. Without noise,
+            "batched-state-vector" is qhw's own faster alternative to the first.
         trajectories: For that third engine, how many to average.
         seed: Of the initial weights and the shots.
 
@@ -55,6 +56,7 @@ class QuantumLayer(keras.layers.Layer):
         target: What is simulated: the circuit, or its `Compiled`.
         weight_names: The symbol of each entry of the weight vector.
         engine: The engine in use.
+        rng: The generator that draws the shots.
     """
 
     def __init__(
@@ -108,7 +110,7 @@ class QuantumLayer(keras.layers.Layer):
             }
         )
 
-        self._rng = random_generator(seed)
+        self.rng = random_generator(seed)
         engines = [cores.choose(run.summary.program, engine) for run in job.runs]
         self.engine = "+".join(dict.fromkeys(engines))
         parts = [self._part(*pair, trajectories) for pair in zip(job.runs, engines, strict=True)]
@@ -196,6 +198,8 @@ class QuantumLayer(keras.layers.Layer):
         def core(strings: np.ndarray, weights: np.ndarray) -> cores.Core:
             if engine == cores.TRANSFER:
                 return cores.transfer_core(program, strings, weights, self.input_names)
+            if engine == cores.BATCHED:
+                return cores.batched_core(program, strings, weights)
             count = trajectories if engine == cores.TRAJECTORIES else None
             return cores.tfq_core(program, strings, weights, count)
 
@@ -213,7 +217,7 @@ class QuantumLayer(keras.layers.Layer):
 
         def from_shots(z_strings: np.ndarray) -> np.ndarray:
             reported = normalised(as_read(walsh(z_strings.astype(float)), program.readout))
-            mean, _ = summary.sampled(self._rng.multinomial(shots, reported))
+            mean, _ = summary.sampled(self.rng.multinomial(shots, reported))
             return (weight * mean).astype(np.float32)
 
         def part(values: Tensor) -> Tensor:

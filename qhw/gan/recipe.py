@@ -1,0 +1,37 @@
+"""The settings of the training loop, which all GANs here share."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Count = Annotated[int, Field(ge=1)]
+Rate = Annotated[float, Field(gt=0)]
+
+
+class Recipe(BaseModel):
+    """The defaults were chosen on validation images of all ten digits.
+
+    Attributes:
+        steps: Of one minibatch each.
+        discriminator: The widths of the dense discriminator's hidden layers.
+        slope: Of their activation below zero.
+        real_label: What the discriminator is trained to say of real images.
+        averaging: The generator that is kept is a running average of its weights with this decay.
+        smoothing: A last dense layer is trained through a blur of this many pixels at 28 × 28,
+            which keeps speckle out. The blur is linear, so the result is still one dense layer.
+        start_at_mean: Start that layer's bias at the mean image.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    steps: Annotated[Count, Field(le=10**7)] = 4000
+    batch_size: Annotated[Count, Field(le=2**16)] = 64
+    optimiser: Literal["adam", "sgd"] = "adam"
+    generator_rate: Rate = 1e-2
+    discriminator_rate: Rate = 5e-4
+    discriminator: tuple[Annotated[Count, Field(le=2**14)], ...] = (128, 64)
+    slope: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    real_label: Annotated[float, Field(gt=0.5, le=1)] = 0.9
+    averaging: Annotated[float, Field(ge=0, lt=1)] = 0.998
+    smoothing: Annotated[float, Field(ge=0, le=10)] = 0.8
+    start_at_mean: bool = True
