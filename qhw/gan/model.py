@@ -26,6 +26,7 @@ from qhw.simulate.overlap import states
 FORMAT, VERSION = "qhw-gan", 1
 READOUTS = ("probabilities", "expectations", "amplitudes")
 RESCALE = "rescale"
+FAST_ENGINE = "batched-state-vector"
 
 AUTHORS: dict[str, Any] = {
     **{"qubits": 5, "readout": "amplitudes", "latent_range": math.pi / 2, "steps": 370, "batch_size": 16},
@@ -206,11 +207,8 @@ class QCGAN(GAN):
             quantum: Any = AmplitudeLayer(self.circuit, inputs, self._weight_names(), seed)
         else:
             target = self.circuit if self.device is None else self.compiled(self.device)
-            options: dict[str, Any] = {
-                "noise": self.noise,
-                "shots": self.shots,
-                "engine": self.engine,
-            }
+            engine = self.engine or (None if self.device else FAST_ENGINE)
+            options: dict[str, Any] = {"noise": self.noise, "shots": self.shots, "engine": engine}
             quantum = training.QuantumLayer(
                 target, self._observables(), inputs, seed=seed, **options
             )

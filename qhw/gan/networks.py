@@ -79,7 +79,7 @@ def convolutional_pair(
     discriminator = [
         keras.Input((shape[0] * shape[1],)),
         layers.Reshape((*shape, 1)),
-        *(layers.Conv2D(n, activation="leaky_relu", **strided, **seeded(rng)) for n in (16, 32)),
+        *(layers.Conv2D(n, activation=_leaky, **strided, **seeded(rng)) for n in (16, 32)),
         layers.Flatten(),
         dense(1, rng),
     ]
@@ -89,3 +89,8 @@ def convolutional_pair(
 def _blur(side: int, pixels: float) -> np.ndarray:
     identity = np.eye(side, dtype=np.float32)
     return gaussian_filter1d(identity, pixels, axis=0) if pixels else identity
+
+
+def _leaky(values: Tensor) -> Tensor:
+    """TensorFlow's own leaky ReLU after a convolution makes its graph optimiser print errors."""
+    return tf.maximum(values, 0.2 * values)

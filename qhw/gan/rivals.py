@@ -7,7 +7,7 @@ import numpy as np
 
 from qhw.core.errors import unknown
 from qhw.gan.base import GAN
-from qhw.gan.model import QCGAN
+from qhw.gan.model import FAST_ENGINE, QCGAN
 
 _LATENT = {
     "dense-5": (5, 1.0),
@@ -28,7 +28,7 @@ MODELS = (*_VARIANTS, *_LATENT)
 def make_gan(name: str, *, engine: str | None = None, **options: Any) -> GAN:
     """One of `MODELS`. `engine` is for those with a circuit; `options` are `seed` and the recipe.
 
-    - "qcgan"; its controls "frozen" and "unentangled"; and "classical-layer", where a dense layer
+    - "qcgan", with the paper's 5 qubits; its controls "frozen" and "unentangled"; and "classical-layer", where a dense layer
       with the circuit's 60 parameters and a fixed random expansion to 32 values stands for it.
     - "dense-5" and "dense-100": two hidden layers, from that many latent variables.
     - "dcgan": convolutions in both networks.
@@ -38,8 +38,8 @@ def make_gan(name: str, *, engine: str | None = None, **options: Any) -> GAN:
     if name not in MODELS:
         raise unknown("GAN", name, MODELS)
     if name in _VARIANTS:
-        return QCGAN(engine=engine, **_VARIANTS[name], **options)
-    return _Rival(name, engine, **options)
+        return QCGAN(engine=engine, **{"qubits": 5} | _VARIANTS[name] | options)
+    return _Rival(name, engine or FAST_ENGINE, **options)
 
 
 class _Rival(GAN):
