@@ -49,7 +49,9 @@ def run(name: str, rates: tuple[float, float], seed: int, steps: int, part: str)
             "scores": gan.score_images(images, held, digits=range(10)),
             "curve": model.curve_,
             "parameters": model.parameters_,
-            "images": np.rint(255 * images[:FID_IMAGES]).astype(int).tolist() if part == "test" else [],
+            "images": np.rint(255 * images[:FID_IMAGES]).astype(int).tolist()
+            if part == "test"
+            else [],
         }
         write_atomically(file, json.dumps(record))
         print(name, rates, seed, f"{record['scores']['digit_frechet']['value']:.1f}", flush=True)
@@ -67,15 +69,24 @@ if options.fid:
     real = np.random.default_rng(0).permutation(gan.load_images(part="test"))
     reference, other = np.split(inception_features(real[: 2 * FID_IMAGES]), 2)
 
-curves, grids = Figure(figsize=(8, 4.6), layout="constrained"), Figure(figsize=(9, 9.6), layout="constrained")
+curves, grids = (
+    Figure(figsize=(8, 4.6), layout="constrained"),
+    Figure(figsize=(9, 9.6), layout="constrained"),
+)
 axes, rows = curves.subplots(), []
 for name, panel in zip(options.models, grids.subplots(3, 3).ravel(), strict=False):
     rates = tuned(name)
     runs = [run(name, rates, seed, options.steps, "test") for seed in range(options.seeds)]
     scores = pd.DataFrame([{k: v["value"] for k, v in found["scores"].items()} for found in runs])
-    row = {"model": name, "rate": rates[0], "parameters": "{:,} / {:,}".format(*runs[0]["parameters"])}
+    row = {
+        "model": name,
+        "rate": rates[0],
+        "parameters": "{:,} / {:,}".format(*runs[0]["parameters"]),
+    }
     row |= {key: f"{column.mean():.2f} ± {column.std():.2f}" for key, column in scores.items()}
-    pooled = np.concatenate([found["images"][: FID_IMAGES // options.seeds] for found in runs]) / 255
+    pooled = (
+        np.concatenate([found["images"][: FID_IMAGES // options.seeds] for found in runs]) / 255
+    )
     if options.fid:
         row["fid"] = f"{gan.frechet_distance(inception_features(pooled), reference):.0f}"
     rows.append(row)

@@ -5,6 +5,7 @@ Cirq's own JSON cannot serve: it holds neither users' own gates nor angles such 
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import cirq
@@ -21,11 +22,17 @@ from qhw.core.errors import InputError
 from qhw.device.file import device_from_dict, device_to_dict
 
 
-def circuit_to_data(circuit: cirq.AbstractCircuit) -> dict[str, Any]:
+def circuit_to_data(
+    circuit: cirq.AbstractCircuit, renamed: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """`renamed` gives new symbols by the names of old ones, all replaced at once."""
     lowered = lower(circuit, channels=True)
+    ops = [
+        _renamed(op, renamed) if renamed and isinstance(op, Rotation) else op for op in lowered.ops
+    ]
     return {
         "qubits": json.loads(cirq.to_json(list(lowered.qubits))),
-        "ops": [_op_to_data(op) for op in lowered.ops],
+        "ops": [_op_to_data(op) for op in ops],
         "measurements": lowered.measurements,
     }
 
@@ -72,6 +79,11 @@ def compiled_from_data(data: dict[str, Any]) -> Compiled:
         tuple(data["symbols"]),
         data["swaps"],
     )
+
+
+def _renamed(op: Rotation, new: Mapping[str, Any]) -> Rotation:
+    terms = ((t.xreplace({s: new[s.name] for s in t.free_symbols}), w) for t, w in op.angle.terms)
+    return op._replace(angle=Angle(op.angle.constant, tuple(terms)))
 
 
 def _measurements(data: dict[str, Any]) -> tuple[Measurement, ...]:

@@ -33,6 +33,9 @@ LAYER_PROBABILITY_QUBITS = 12
 """Qubits for which a Keras layer gives all probabilities."""
 
 NOISY_KERNEL_QUBITS = 12
+"""Qubits of an exact noisy kernel; a wider one is an average of trajectories."""
+
+TABLE_CELLS = 20_000_000
 
 PIXELS = 2**26
 

@@ -29,7 +29,13 @@ RESCALE = "rescale"
 FAST_ENGINE = "batched-state-vector"
 
 AUTHORS: dict[str, Any] = {
-    **{"qubits": 5, "readout": "amplitudes", "latent_range": math.pi / 2, "steps": 370, "batch_size": 16},
+    **{
+        "qubits": 5,
+        "readout": "amplitudes",
+        "latent_range": math.pi / 2,
+        "steps": 370,
+        "batch_size": 16,
+    },
     **{"optimiser": "sgd", "generator_rate": 0.7, "discriminator_rate": 0.01},
     **{"discriminator": (64, 32), "slope": 0.0, "real_label": 1.0},
     **{"averaging": 0.0, "smoothing": 0.0, "start_at_mean": False},

@@ -28,8 +28,9 @@ MODELS = (*_VARIANTS, *_LATENT)
 def make_gan(name: str, *, engine: str | None = None, **options: Any) -> GAN:
     """One of `MODELS`. `engine` is for those with a circuit; `options` are `seed` and the recipe.
 
-    - "qcgan", with the paper's 5 qubits; its controls "frozen" and "unentangled"; and "classical-layer", where a dense layer
-      with the circuit's 60 parameters and a fixed random expansion to 32 values stands for it.
+    - "qcgan", with the paper's 5 qubits, and its controls "frozen" and "unentangled".
+    - "classical-layer": in the circuit's place, a dense layer with its 60 parameters and a fixed
+      random expansion to its 32 values.
     - "dense-5" and "dense-100": two hidden layers, from that many latent variables.
     - "dcgan": convolutions in both networks.
     - "patch": a small circuit for each patch of pixels, and no classical layer in the generator.
@@ -38,7 +39,8 @@ def make_gan(name: str, *, engine: str | None = None, **options: Any) -> GAN:
     if name not in MODELS:
         raise unknown("GAN", name, MODELS)
     if name in _VARIANTS:
-        return QCGAN(engine=engine, **{"qubits": 5} | _VARIANTS[name] | options)
+        options = {"qubits": 5} | _VARIANTS[name] | options
+        return QCGAN(engine=engine, **options)
     return _Rival(name, engine or FAST_ENGINE, **options)
 
 

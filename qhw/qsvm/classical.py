@@ -1,43 +1,84 @@
 """The classical steps around the quantum classifiers, and the baseline they are compared with."""
 
+from typing import Any
+
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 PENALTIES = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 """The values of C that every tuned SVM here chooses from."""
 
-
-class Reducer(TransformerMixin, BaseEstimator):
-    """Standardises, keeps the first principal components, and gives the first a deviation of 1."""
-
-    def __init__(self, components: int = 4) -> None:
-        self.components = components
-
-    def fit(self, X: np.ndarray, y: None = None) -> "Reducer":
-        pca = PCA(min(self.components, *np.shape(X)), random_state=0)
-        self.pipeline_ = make_pipeline(StandardScaler(), pca).fit(X)
-        self.spread_ = float(np.sqrt(pca.explained_variance_[0])) or 1.0
-        return self
-
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        return self.pipeline_.transform(X) / self.spread_
+_TUNING_ROWS = 600
 
 
-def folds(labels: np.ndarray, seed: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Up to five stratified folds; none if some class has a single row."""
-    count = min(5, np.unique(labels, return_counts=True)[1].min())
+def reduction(X: np.ndarray, components: int) -> np.ndarray:
+    """The affine map, with its offset as the last row, to the standardised data's first components.
+
+    The first has a deviation of 1. Those that the data lack are zero.
+    """
+    scaler = StandardScaler().fit(X)
+    with np.errstate(invalid="ignore", divide="ignore"):  # constant data have no variance to share
+        pca = PCA(min(components, *X.shape), random_state=0).fit(scaler.transform(X))
+    matrix = np.zeros((X.shape[1], components))
+    matrix[:, : pca.n_components_] = pca.components_.T / scaler.scale_[:, None]
+    matrix /= np.sqrt(pca.explained_variance_[0]) or 1.0
+    return np.vstack([matrix, -scaler.mean_ @ matrix])
+
+
+def affine(X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return X @ matrix[:-1] + matrix[-1]
+
+
+def folds(
+    labels: np.ndarray, seed: int | None, most: int = 5
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Stratified folds; none if some class has a single row."""
+    count = min(most, np.unique(labels, return_counts=True)[1].min())
     if count < 2:
         return []
     return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels))
 
 
-def tuned_rbf_svm(X: np.ndarray, y: np.ndarray, seed: int | None = 0) -> GridSearchCV:
-    """An RBF SVM with its width and C chosen by cross-validation, as `KernelQSVC` chooses its own."""
-    usual = 1 / np.var(X, axis=0).sum()
-    grid = {"gamma": usual * 3.0 ** np.arange(-3, 5), "C": PENALTIES}
-    return GridSearchCV(SVC(), grid, cv=folds(y, seed)).fit(X, y)
+def tuning_rows(labels: np.ndarray, seed: int | None) -> np.ndarray:
+    """All rows or, of many, a stratified sample: tuning then takes the same time for any table."""
+    rng, share = np.random.default_rng(seed), _TUNING_ROWS / len(labels)
+    groups = (rng.permutation(np.flatnonzero(labels == label)) for label in np.unique(labels))
+    return np.sort(np.concatenate([rows[: max(5, round(share * len(rows)))] for rows in groups]))
+
+
+class TunedRbfSVC(ClassifierMixin, BaseEstimator):
+    """An RBF SVM tuned as `KernelQSVC` is: eight widths and six penalties, on the same folds.
+
+    Args:
+        components: Use only these, as the quantum classifiers do. None takes all features,
+            standardised, and 0 takes them unchanged.
+    """
+
+    def __init__(self, components: int | None = None, seed: int | None = 0) -> None:
+        self.components = components
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any) -> "TunedRbfSVC":
+        X, y = np.asarray(X, float), np.asarray(y)
+        count = min(self.components or X.shape[1], X.shape[1])
+        self.reduction_ = np.eye(count + 1, count) if self.components == 0 else reduction(X, count)
+        X, rows = self.transform(X), tuning_rows(y, self.seed)
+        grid = {"gamma": 3.0 ** np.arange(-3, 5) / (X.var(axis=0).sum() or 1), "C": PENALTIES}
+        best = {}
+        if splits := folds(y[rows], self.seed):
+            best = (
+                GridSearchCV(SVC(), grid, cv=splits, refit=False).fit(X[rows], y[rows]).best_params_
+            )
+        self.svc_ = SVC(**best).fit(X, y)
+        self.classes_ = self.svc_.classes_
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        return affine(np.asarray(X, float), self.reduction_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.svc_.predict(self.transform(X))

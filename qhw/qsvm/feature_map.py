@@ -1,23 +1,100 @@
-"""The circuit that turns features into a state."""
+"""The circuits that turn features into a state, and compare two states."""
 
 import itertools
 import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import cirq
 import sympy
 
-from qhw.core.errors import require_count
+from qhw.compiler import barrier
+from qhw.compiler.lower import lower
+from qhw.compiler.stored import circuit_from_data, circuit_to_data
+from qhw.core.errors import InputError, require_count, unknown
+
+Pairs = str | Iterable[Sequence[int]]
+"""Either "all", "line", "ring" or "none", or pairs of qubits."""
 
 
-def zz_feature_map(qubits: int, repetitions: int = 2) -> cirq.Circuit:
+def zz_feature_map(
+    qubits: int,
+    repetitions: int = 2,
+    pairs: Pairs = "all",
+    *,
+    subsets: Iterable[Sequence[int]] | None = None,
+    coefficient: Callable[..., Any] | None = None,
+) -> cirq.Circuit:
     """H on every qubit and then U, repeated, with the features as the symbols x0, x1, ...
 
-    U = exp(i Σ x_k Z_k + i Σ (π − x_k)(π − x_l) Z_k Z_l), over all qubits and all pairs.
+    U = exp(i Σ_S c_S Π_{k∈S} Z_k), by default over every qubit and the given pairs.
+
+    Args:
+        subsets: The sets S, of any size, in place of those.
+        coefficient: c_S from the symbols of S. By default x_k for one, and Π (π − x_k) for several.
     """
-    line = cirq.LineQubit.range(require_count("qubits", qubits))
+    line = cirq.LineQubit.range(require_count("qubits", qubits, 1000))
     x = sympy.symbols(f"x:{qubits}")
-    layer = [cirq.H.on_each(line), [cirq.rz(-2 * x[k])(line[k]) for k in range(qubits)]]
-    for j, k in itertools.combinations(range(qubits), 2):
-        coefficient = (math.pi - x[j]) * (math.pi - x[k])
-        layer.append(cirq.ZZPowGate(exponent=coefficient * (-2 / math.pi))(line[j], line[k]))
-    return cirq.Circuit([layer] * require_count("repetitions", repetitions))
+    if subsets is None:
+        subsets = [*((k,) for k in range(qubits)), *qubit_pairs(pairs, qubits)]
+    layer: list[cirq.OP_TREE] = [cirq.H.on_each(line)]
+    for subset in _checked(subsets, qubits):
+        value, on = (
+            (coefficient or _paper_coefficient)(*(x[k] for k in subset)),
+            [line[k] for k in subset],
+        )
+        if len(on) == 1:
+            layer.append(cirq.rz(-2 * value)(*on))
+        elif len(on) == 2:
+            layer.append(cirq.ZZPowGate(exponent=value * (-2 / math.pi))(*on))
+        else:
+            word = cirq.DensePauliString("Z" * len(on))
+            layer.append(cirq.PauliStringPhasorGate(word, exponent_neg=value * (-2 / math.pi))(*on))
+    return cirq.Circuit([layer] * require_count("repetitions", repetitions, 1000))
+
+
+def qubit_pairs(pairs: Pairs, qubits: int) -> list[tuple[int, ...]]:
+    if not isinstance(pairs, str):
+        return _checked(pairs, qubits)
+    line: list[tuple[int, ...]] = list(itertools.pairwise(range(qubits)))
+    named = {"line": line, "ring": line + [(0, qubits - 1)] * (qubits > 2), "none": []}
+    named["all"] = list(itertools.combinations(range(qubits), 2))
+    if pairs not in named:
+        raise unknown("pairs", pairs, named)
+    return named[pairs]
+
+
+def feature_names(feature_map: cirq.AbstractCircuit) -> tuple[str, ...]:
+    """The symbols that a user's own map takes its features for: all, in natural order."""
+    lowered = lower(feature_map)
+    if lowered.measurements or not lowered.symbols:
+        raise InputError("A feature map needs a symbol for each feature, and no measurement.")
+    return lowered.symbols
+
+
+def renamed(feature_map: cirq.AbstractCircuit, letter: str) -> cirq.Circuit:
+    """With its features named x0, x1, ... for the letter x."""
+    new = {old: sympy.Symbol(f"{letter}{k}") for k, old in enumerate(feature_names(feature_map))}
+    if all(old == symbol.name for old, symbol in new.items()):
+        return feature_map.unfreeze()
+    return circuit_from_data(circuit_to_data(feature_map, new))
+
+
+def overlap_circuit(feature_map: cirq.AbstractCircuit, *, split: bool = True) -> cirq.Circuit:
+    """The map for x0, x1, ..., a barrier if `split`, the inverse map for y0, ..., and a measurement."""
+    line = sorted(feature_map.all_qubits())
+    middle = cirq.Circuit([barrier(*line)] * split)
+    backward = cirq.inverse(renamed(feature_map, "y"))
+    return renamed(feature_map, "x") + middle + backward + cirq.Moment(cirq.measure(*line, key="m"))
+
+
+def _paper_coefficient(*x: Any) -> Any:
+    return x[0] if len(x) == 1 else math.prod(math.pi - value for value in x)
+
+
+def _checked(subsets: Iterable[Sequence[int]], qubits: int) -> list[tuple[int, ...]]:
+    listed = [tuple(subset) for subset in subsets]
+    for subset in listed:
+        if not subset or len(set(subset) & set(range(qubits))) != len(subset):
+            raise InputError(f"{subset} must be different qubits from 0 to {qubits - 1}.")
+    return listed

@@ -1,36 +1,52 @@
 """The kernel K(x, y) = |⟨φ(x)|φ(y)⟩|², as a chip would estimate it."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
 
 import cirq
 import numpy as np
-import sympy
 
-from qhw.compiler import Compiled, barrier, compile
+from qhw.compiler import Compiled, compile
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.device import Device, DeviceLike, load_device
-from qhw.noise import Noise
-from qhw.qsvm.feature_map import zz_feature_map
+from qhw.noise import Noise, program_of
+from qhw.qsvm.feature_map import (
+    Pairs,
+    feature_names,
+    overlap_circuit,
+    qubit_pairs,
+    renamed,
+    zz_feature_map,
+)
+from qhw.simulate import probabilities
 from qhw.simulate.api import Seed, random_generator
-from qhw.simulate.overlap import state_overlaps, zero_probabilities
+from qhw.simulate.measure import require_size
+from qhw.simulate.mitigation import Mitigation, MitigationLike
+from qhw.simulate.overlap import split_products, state_overlaps
 
-_feature_map = lru_cache(maxsize=16)(zz_feature_map)
+_DIAGONAL_ROWS = 128
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class QuantumKernel:
     """The chance of reading all zeros after the feature map for x and the inverse map for y.
 
-    Features are angles and are not scaled; there is one qubit for each. On a device the matrix is
-    neither symmetric nor positive semidefinite, and K(x, x) is below 1.
+    Call it for a matrix, or give it to `sklearn.svm.SVC(kernel=...)`. Features are angles and are
+    not scaled. On a device the matrix is neither symmetric nor positive semidefinite, and K(x, x)
+    is below 1.
 
     Attributes:
         shots: For each pair. By default the probabilities are exact.
-        repetitions: Of the ZZ feature map.
-        symmetric: Run each pair in either order at random from shot to shot, which averages
-            K(x, y) and K(y, x). Without Y, each pair is then measured only once.
+        repetitions, pairs: Of the ZZ feature map, which has one qubit for each feature.
+        feature_map: A circuit to use instead. Its symbols, in natural order, are the features.
+        mitigation: "readout", "zne" or "readout+zne".
+        normalise: Divide by the root of the measured K(x, x) K(y, y).
+        symmetric: Run each pair in both orders, with half the shots each.
+        split: Keep a barrier between the two maps, which lets N + M simulations stand for N × M
+            circuits. Without it the middle layers merge, and each pair is simulated.
+        trajectories: How many to average where the circuit is too wide for exact noise, or for
+            the engine "qsim-trajectories".
         noise, engine, seed: As in `qhw.probabilities`.
     """
 
@@ -38,58 +54,155 @@ class QuantumKernel:
     shots: int | None = None
     _: KW_ONLY
     repetitions: int = 2
+    pairs: Pairs = "all"
+    feature_map: cirq.AbstractCircuit | None = None
+    mitigation: MitigationLike = None
+    normalise: bool = False
     symmetric: bool = False
+    split: bool = True
+    trajectories: int = 500
     noise: Noise | None = None
     engine: str | None = None
     seed: Seed = None
 
     def __call__(self, X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
         """The matrix [rows of X, rows of Y]; Y defaults to X."""
-        shots = None if self.shots is None else require_count("shots", self.shots, limits.SHOTS)
         first = _angles(X, "X")
-        second = None if Y is None else _angles(Y, "Y")
-        if second is not None and second.shape[1] != first.shape[1]:
+        second = first if Y is None or Y is X else _angles(Y, "Y")
+        if second.shape[1] != first.shape[1]:
             raise InputError(f"X has {first.shape[1]} features and Y has {second.shape[1]}.")
-        matrix = self._exact(first, second)
-        if self.symmetric and self.device is not None:
-            matrix = (matrix + (matrix if second is None else self._exact(second, first)).T) / 2
-        if shots is None:
+        require_size(len(first) * len(second))
+        shots = None if self.shots is None else require_count("shots", self.shots, limits.SHOTS)
+        rng = random_generator(self.seed)
+        if self.symmetric and (self.device is not None or shots):
+            half = shots and -(-shots // 2)
+            matrix = self._measured(first, second, half, rng)
+            matrix += (
+                matrix if second is first else self._measured(second, first, half, rng)
+            ).T.copy()
+            matrix /= 2
+        else:
+            matrix = self._measured(first, second, shots, rng)
+        if not self.normalise:
             return matrix
-        matrix = random_generator(self.seed).binomial(shots, matrix) / shots
-        return np.triu(matrix) + np.triu(matrix, 1).T if self.symmetric and Y is None else matrix
+        if second is first:
+            return normalised(matrix, matrix.diagonal(), matrix.diagonal())
+        return normalised(matrix, *(self.diagonal(rows, rng) for rows in (first, second)))
 
-    def _exact(self, first: np.ndarray, second: np.ndarray | None) -> np.ndarray:
-        qubits, xs = first.shape[1], _named("x", first)
-        if self.device is not None:
-            ys = _named("y", first if second is None else second)
-            return zero_probabilities(self.compiled(qubits), xs, ys, self.noise, self.engine)
-        if self.noise is not None:
-            raise InputError("noise= changes a device's noise. Give device= too.")
-        others = None if second is None else _named("x", second)
-        return state_overlaps(_feature_map(qubits, self.repetitions), xs, others, self.engine)
+    def diagonal(self, X: np.ndarray, seed: Seed = None) -> np.ndarray:
+        """K(x, x) as measured, before normalising."""
+        plain = replace(self, normalise=False, symmetric=False, seed=random_generator(seed))
+        step = _DIAGONAL_ROWS if self.split else 1
+        return np.concatenate(
+            [plain(X[at : at + step]).diagonal() for at in range(0, len(X), step)]
+        )
 
-    def compiled(self, qubits: int) -> Compiled:
-        """The circuit that the device runs for each pair, with the symbols x0, ... and y0, ...
+    def map_for(self, features: int) -> cirq.FrozenCircuit:
+        """The feature map, with the symbols x0, x1, ..."""
+        if self.feature_map is None:
+            return _zz_map(features, self.repetitions, tuple(qubit_pairs(self.pairs, features)))
+        circuit, count = _own_map(self.feature_map.freeze())
+        if count != features:
+            raise InputError(
+                f"The feature map has {count} symbols, and the data {features} features."
+            )
+        return circuit
 
-        A barrier stands between its halves, so each half is the same whatever the other's point.
-        """
+    def compiled(self, features: int) -> Compiled:
+        """The circuit that the device runs for each pair, with the symbols x0, ... and y0, ..."""
         if self.device is None:
             raise InputError("This kernel has no device to compile for.")
-        return _compiled(qubits, self.repetitions, load_device(self.device))
+        return _compiled(self.map_for(features), self.split, load_device(self.device))
+
+    def _measured(
+        self, first: np.ndarray, second: np.ndarray, shots: int | None, rng: np.random.Generator
+    ) -> np.ndarray:
+        xs, features = named("x", first), first.shape[1]
+        if self.device is None:
+            if self.noise is not None or Mitigation.parse(self.mitigation, None):
+                raise InputError("noise= changes a device's noise. Give device= too.")
+            others = None if second is first else named("x", second)
+            return _sampled(
+                state_overlaps(self.map_for(features), xs, others, self.engine), shots, rng
+            )
+        compiled = self.compiled(features)
+        if not self.split:
+            return np.array([self._pair_by_pair(compiled, x, second, shots, rng) for x in first])
+        mitigation, total = Mitigation.parse(self.mitigation, compiled), np.zeros(())
+        options = self.engine, require_count("trajectories", self.trajectories), rng
+        for fold, weight, share in mitigation.runs(shots):
+            program = program_of(compiled, self.noise, fold=fold)
+            # What each reported bit contributes to one shot's estimate.
+            counts = np.array(
+                [b.correction[0] if mitigation.readout else (1, 0) for b in program.readout]
+            )
+            mean = split_products(program, xs, named("y", second), counts, *options)
+            if share and mitigation.readout:  # a shot is then no longer 0 or 1
+                square = split_products(program, xs, named("y", second), counts**2, *options)
+                mean = rng.normal(mean, np.sqrt(np.maximum(square - mean**2, 0) / share))
+            else:
+                mean = _sampled(mean, share, rng)
+            total = mean if weight == 1 else total + weight * mean
+        return total
+
+    def _pair_by_pair(
+        self,
+        compiled: Compiled,
+        x: np.ndarray,
+        ys: np.ndarray,
+        shots: int | None,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        params = named("x", x) | named("y", ys)
+        found = probabilities(
+            compiled,
+            params,
+            noise=self.noise,
+            shots=shots,
+            mitigation=self.mitigation,
+            engine=self.engine,
+            seed=rng,
+        )
+        return found.value[:, 0]
 
 
-def overlap_circuit(qubits: int, repetitions: int = 2) -> cirq.Circuit:
-    """The feature map for x, a barrier, the inverse map for y, and a measurement of all qubits."""
-    forward = _feature_map(qubits, repetitions)
-    renamed = {f"x{k}": sympy.Symbol(f"y{k}") for k in range(qubits)}
-    backward = cirq.resolve_parameters(cirq.inverse(forward), renamed)
-    line = sorted(forward.all_qubits())
-    return forward + barrier(*line) + backward + cirq.measure(*line, key="m")
+def named(letter: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    """The last axis as the symbols x0, x1, ... for the letter x."""
+    return {f"{letter}{k}": column for k, column in enumerate(values.T)}
+
+
+def normalised(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    if min(rows.min(), columns.min()) <= 0:
+        raise InputError(
+            "A measured K(x, x) is not above 0, so it cannot normalise. Take more shots."
+        )
+    return matrix / np.sqrt(rows[:, None] * columns)
+
+
+def _sampled(exact: np.ndarray, shots: int | None, rng: np.random.Generator) -> np.ndarray:
+    """In place, since the matrix may fill most of the memory."""
+    np.clip(exact, 0, 1, out=exact)
+    if shots:
+        for at in range(0, len(exact), 256):
+            exact[at : at + 256] = rng.binomial(shots, exact[at : at + 256]) / shots
+    return exact
 
 
 @lru_cache(maxsize=16)
-def _compiled(qubits: int, repetitions: int, device: Device) -> Compiled:
-    return compile(overlap_circuit(qubits, repetitions), device)
+def _zz_map(
+    qubits: int, repetitions: int, pairs: tuple[tuple[int, ...], ...]
+) -> cirq.FrozenCircuit:
+    return zz_feature_map(qubits, repetitions, pairs).freeze()
+
+
+@lru_cache(maxsize=16)
+def _own_map(circuit: cirq.FrozenCircuit) -> tuple[cirq.FrozenCircuit, int]:
+    return renamed(circuit, "x").freeze(), len(feature_names(circuit))
+
+
+@lru_cache(maxsize=32)
+def _compiled(feature_map: cirq.FrozenCircuit, split: bool, device: Device) -> Compiled:
+    return compile(overlap_circuit(feature_map, split=split), device, spare_qubits=0)
 
 
 def _angles(data: np.ndarray, name: str) -> np.ndarray:
@@ -105,7 +218,3 @@ def _angles(data: np.ndarray, name: str) -> np.ndarray:
             f"{name}[{row}, {column}] is {array[row, column]}. Fill it in or drop the row."
         )
     return array
-
-
-def _named(letter: str, angles: np.ndarray) -> dict[str, np.ndarray]:
-    return {f"{letter}{k}": column for k, column in enumerate(angles.T)}

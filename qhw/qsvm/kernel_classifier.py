@@ -1,39 +1,49 @@
 """`KernelQSVC`."""
 
 import math
+import warnings
+from dataclasses import replace
 from typing import Literal
 
+import cirq
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qhw.core.errors import InputError, require_count
 from qhw.device import DeviceLike
 from qhw.noise import Noise
-from qhw.qsvm.classical import PENALTIES, Reducer, folds
-from qhw.qsvm.kernel import QuantumKernel
+from qhw.qsvm.base import QuantumClassifier, angle_maps, choices
+from qhw.qsvm.classical import PENALTIES, affine, folds, tuning_rows
+from qhw.qsvm.feature_map import Pairs
+from qhw.qsvm.kernel import QuantumKernel, named, normalised
+from qhw.simulate.api import Seed
+from qhw.simulate.measure import require_size
+from qhw.simulate.request import Request
 
 _BANDWIDTHS = (0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33)
+_AFFORDABLE_SHOTS = 10_000
+_BLOCK_VALUES = 2**24
 
 
-class KernelQSVC(ClassifierMixin, BaseEstimator):
+class ConcentrationWarning(UserWarning):
+    """The kernel's entries differ by less than the shots can tell apart."""
+
+
+class KernelQSVC(QuantumClassifier):
     """A support vector classifier on `QuantumKernel`, for scikit-learn.
 
     Args:
-        device, shots, repetitions, noise, engine: Those of the kernel.
         qubits: How many principal components of the standardised data to keep.
         bandwidth: The angles are π + bandwidth × components. "auto" chooses it by cross-validation
             on the training data, under the same noise and shots. None takes the features as angles
             unchanged, one qubit each.
         C: The SVM's penalty; "auto" chooses it along with the bandwidth.
-        seed: Of the folds and the shots.
+        seed: Of the folds and the shots. The other arguments are those of the kernel.
 
     Attributes:
         bandwidth_, C_: The values in use.
         kernel_matrix_: The training matrix as measured.
         repair_: The relative change, in Frobenius norm, that made it positive semidefinite.
+        shots_needed_: The shots at which the entries' spread is three times their shot noise.
     """
 
     def __init__(
@@ -45,65 +55,104 @@ class KernelQSVC(ClassifierMixin, BaseEstimator):
         bandwidth: float | Literal["auto"] | None = "auto",
         C: float | Literal["auto"] = "auto",
         repetitions: int = 2,
+        pairs: Pairs = "all",
+        feature_map: cirq.AbstractCircuit | None = None,
+        mitigation: str | None = None,
+        normalise: bool = False,
         noise: Noise | None = None,
         engine: str | None = None,
         seed: int | None = 0,
     ) -> None:
-        self.device = device
-        self.shots = shots
-        self.qubits = qubits
-        self.bandwidth = bandwidth
-        self.C = C
-        self.repetitions = repetitions
-        self.noise = noise
-        self.engine = engine
-        self.seed = seed
+        self.device, self.shots, self.qubits = device, shots, qubits
+        self.bandwidth, self.C = bandwidth, C
+        self.repetitions, self.pairs, self.feature_map = repetitions, pairs, feature_map
+        self.mitigation, self.normalise = mitigation, normalise
+        self.noise, self.engine, self.seed = noise, engine, seed
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "KernelQSVC":
-        X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError("y holds only one class. A classifier needs at least two.")
-        bandwidths = (
-            [None] if self.bandwidth is None else _choices("bandwidth", self.bandwidth, _BANDWIDTHS)
-        )
-        penalties = _choices("C", self.C, PENALTIES)
-        qubits = require_count("qubits", self.qubits)
-        self.reducer_ = None if self.bandwidth is None else Reducer(qubits).fit(X)
-
-        rng = np.random.default_rng(self.seed)
-        self.bandwidth_, self.C_ = self._tuned(X, labels, bandwidths, penalties, rng)
-        self.angles_ = self._angles(X, self.bandwidth_)
-        self.kernel_matrix_ = self.kernel(rng)(self.angles_)
-        repaired, self._negative = self._repaired(self.kernel_matrix_)
-        change = np.linalg.norm(repaired - self.kernel_matrix_)
-        self.repair_ = float(change and change / np.linalg.norm(self.kernel_matrix_))
-        self.svc_ = SVC(kernel="precomputed", C=self.C_).fit(repaired, labels)
-        self._test_seed = int(rng.integers(2**63))
-        return self
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        rows = self._test_rows(X)
-        return self.svc_.decision_function(rows)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        rows = self._test_rows(X)
-        return self.classes_[self.svc_.predict(rows)]
-
-    def kernel(self, seed: int | np.random.Generator | None = None) -> QuantumKernel:
+    def kernel(self, seed: Seed = None) -> QuantumKernel:
         """The kernel with this classifier's settings.
 
         It is symmetric, because coherent errors make the two orders of a pair differ, and an SVM
         trained on one order fails on the other.
         """
-        options = {name: getattr(self, name) for name in ("repetitions", "noise", "engine")}
+        names = (
+            "repetitions",
+            "pairs",
+            "feature_map",
+            "mitigation",
+            "normalise",
+            "noise",
+            "engine",
+        )
+        options = {name: getattr(self, name) for name in names}
         return QuantumKernel(self.device, self.shots, symmetric=True, seed=seed, **options)
 
-    def _angles(self, X: np.ndarray, bandwidth: float | None) -> np.ndarray:
-        if self.reducer_ is None or bandwidth is None:
-            return X.copy()
-        return math.pi + bandwidth * self.reducer_.transform(X)
+    def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
+        require_size(len(X) ** 2)
+        maps = angle_maps(X, self.qubits, self.feature_map, self.bandwidth, _BANDWIDTHS)
+        rows = tuning_rows(labels, self.seed)
+        tried = {width: affine(X[rows], matrix) for width, matrix in maps.items()}
+        self.bandwidth_, self.C_ = self._tuned(tried, labels[rows], rng)
+        self.angle_map_, self.labels_ = maps[self.bandwidth_], labels
+        self.angles_ = affine(X, self.angle_map_)
+        self.kernel_matrix_ = self.kernel(rng)(self.angles_)
+        self.coef_, self.intercept_, self.repair_ = self._trained(self.kernel_matrix_)
+        self.shots_needed_ = self._shots_needed(rng.permutation(self.angles_)[:200])
+        if self.shots_needed_ > (self.shots or _AFFORDABLE_SHOTS):
+            warnings.warn(
+                f"The kernel has concentrated: telling its entries apart takes about "
+                f"{self.shots_needed_:,} shots a pair. Take more shots, or use fewer qubits, fewer "
+                "repetitions or a better device.",
+                ConcentrationWarning,
+                stacklevel=3,
+            )
+
+    def _pair_scores(self, X: np.ndarray) -> np.ndarray:
+        kernel, angles = (
+            self.kernel(np.random.default_rng(self.test_seed_)),
+            affine(X, self.angle_map_),
+        )
+        blocks = np.array_split(angles, math.ceil(len(X) * len(self.angles_) / _BLOCK_VALUES))
+        return (
+            np.vstack([kernel(rows, self.angles_) @ self.coef_ for rows in blocks])
+            + self.intercept_
+        )
+
+    def _request(self, X: np.ndarray) -> Request:
+        """The training matrix too, since an SVM must be trained on the noise that it will meet."""
+        points = np.vstack([self.angles_, affine(X, self.angle_map_)])
+        first, second = np.nonzero(self._measured_pairs(len(X)))
+        params = named("x", points[first]) | named("y", points[second])
+        half = self.shots and -(-self.shots // 2)
+        return Request(self.kernel().compiled(points.shape[1]), None, params, half, self.mitigation)
+
+    def _scores_from(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
+        measured, count = self._measured_pairs(len(X)), len(self.angles_)
+        matrix = np.zeros(measured.shape)
+        matrix[measured] = values[:, 0]
+        matrix = (matrix + matrix.T) / 2
+        if self.normalise:
+            matrix = normalised(matrix, matrix.diagonal(), matrix.diagonal())
+        coef, intercept, _ = self._trained(matrix[:count, :count])
+        return matrix[count:, :count] @ coef + intercept
+
+    def _measured_pairs(self, test_rows: int) -> np.ndarray:
+        require_size((len(self.angles_) + test_rows) ** 2 * self.angles_.shape[1])
+        training = np.arange(len(self.angles_) + test_rows) < len(self.angles_)
+        return training | training[:, None] | (np.eye(len(training), dtype=bool) & self.normalise)
+
+    def _trained(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """[training rows, pairs of classes] and an intercept for each, and the size of the repair."""
+        repaired, negative = self._repaired(matrix)
+        coef, intercept = np.zeros((len(matrix), len(self._class_pairs()))), []
+        for column, pair in enumerate(self._class_pairs()):
+            rows = np.flatnonzero(np.isin(self.labels_, pair))
+            part = repaired if len(rows) == len(matrix) else repaired[np.ix_(rows, rows)]
+            svc = SVC(kernel="precomputed", C=self.C_).fit(part, self.labels_[rows])
+            coef[rows[svc.support_], column] = svc.dual_coef_[0]
+            intercept.append(svc.intercept_[0])
+        change = np.linalg.norm(repaired - matrix) / np.linalg.norm(matrix) if negative.size else 0
+        return _without(coef.T, negative).T, np.array(intercept), float(change)
 
     def _repaired(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The nearest positive semidefinite matrix, and the eigenvectors that it drops."""
@@ -113,26 +162,16 @@ class KernelQSVC(ClassifierMixin, BaseEstimator):
         negative = vectors[:, values < 0]
         return _without(matrix, negative), negative
 
-    def _test_rows(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=float, reset=False)
-        rows = self.kernel(self._test_seed)(self._angles(X, self.bandwidth_), self.angles_)
-        return _without(rows, self._negative)
-
     def _tuned(
-        self,
-        X: np.ndarray,
-        labels: np.ndarray,
-        bandwidths: list,
-        penalties: list[float],
-        rng: np.random.Generator,
+        self, angles: dict[float | None, np.ndarray], labels: np.ndarray, rng: np.random.Generator
     ) -> tuple[float | None, float]:
+        bandwidths, penalties = list(angles), choices("C", self.C, PENALTIES)
         splits = folds(labels, self.seed)
         if not splits or len(bandwidths) == len(penalties) == 1:
             return bandwidths[len(bandwidths) // 2], penalties[len(penalties) // 2]
         correct = np.zeros((len(bandwidths), len(penalties)))
-        for row, bandwidth in enumerate(bandwidths):
-            matrix = self.kernel(rng)(self._angles(X, bandwidth))
+        for row, points in enumerate(angles.values()):
+            matrix = self.kernel(rng)(points)
             for train, held in splits:
                 repaired, negative = self._repaired(matrix[np.ix_(train, train)])
                 rows = _without(matrix[np.ix_(held, train)], negative)
@@ -142,15 +181,14 @@ class KernelQSVC(ClassifierMixin, BaseEstimator):
         row, column = np.argwhere(correct == correct.max())[(correct == correct.max()).sum() // 2]
         return bandwidths[row], penalties[column]
 
+    def _shots_needed(self, angles: np.ndarray) -> int:
+        exact = replace(self.kernel(0), shots=None, mitigation=None, normalise=False)(angles)
+        entries = exact[np.triu_indices(len(exact), 1)]
+        if len(entries) < 3 or entries.min() > 1 - 1e-5:  # too few points, or all the same
+            return 1
+        return math.ceil(9 * (entries * (1 - entries)).mean() / max(entries.var(), 1e-18))
+
 
 def _without(rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Test rows lose the same directions as the training matrix, so both see one feature space."""
     return rows - rows @ directions @ directions.T
-
-
-def _choices(name: str, value: float | str, grid: tuple[float, ...]) -> list[float]:
-    if value == "auto":
-        return list(grid)
-    if isinstance(value, str) or not 0 < value < math.inf:
-        raise InputError(f'{name} must be "auto" or a number above 0, not {value!r}.')
-    return [value]

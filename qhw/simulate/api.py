@@ -154,7 +154,7 @@ def _run(job: Job, values: np.ndarray, options: Options) -> Estimate:
     stderr = options.stderr / np.sqrt(sum(run.weight**2 for run in job.runs) or 1)
     value = np.tile(job.constants, (len(values), 1))
     variance, names = np.zeros(value.shape), dict[str, None]()
-    for summary, weight, shots in job.runs:
+    for summary, weight, shots, *_ in job.runs:
         angles = summary.program.angles(values)
         reading = read(summary, angles, Options(shots, options.engine, stderr, options.rng))
         value, variance = value + weight * reading.value, variance + weight**2 * reading.variance

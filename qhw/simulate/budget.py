@@ -128,7 +128,7 @@ def error_budget(
     ids = {name: id_ for id_, name in physical_qubits(compiled.device).items()}
     found: dict[Term, float] = defaultdict(float)
     method = "adjoint"
-    for summary, _, _ in noisy.runs:
+    for summary, *_ in noisy.runs:
         angles = summary.program.angles(values)
         try:
             effects = _by_adjoint(summary, angles, upstream)

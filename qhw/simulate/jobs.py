@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qhw.compiler.variants import Bases
 from qhw.noise import Noise, program_of
 from qhw.noise.targets import Fixed
 from qhw.simulate.measure import Parities, Probabilities, Summary
@@ -16,6 +17,8 @@ class Run(NamedTuple):
     summary: Summary
     weight: float
     shots: int | None
+    fold: int
+    bases: Bases | None
 
 
 class Job(NamedTuple):
@@ -36,7 +39,7 @@ def job_of(
     if terms is None:
         for fold, weight, share in mitigation.runs(shots):
             program = program_of(target, noise, None, fold).light_cone()
-            runs.append(Run(Probabilities(program, mitigation.readout), weight, share))
+            runs.append(Run(Probabilities(program, mitigation.readout), weight, share, fold, None))
         return Job(runs, np.zeros(1), (np.zeros(1), np.ones(1)), program.angles.symbols)
 
     settings, constants = settings_of(terms)
@@ -45,7 +48,8 @@ def job_of(
             program = program_of(target, noise, setting.bases, fold).light_cone()
             whole = Parities(program, setting.strings, setting.weights, mitigation.readout)
             runs += [
-                Run(part, weight, share) for part in (_cheapest(whole) if not shots else [whole])
+                Run(part, weight, share, fold, setting.bases)
+                for part in (_cheapest(whole) if not shots else [whole])
             ]
     reach = sum((np.abs(setting.weights).sum(axis=0) for setting in settings), np.zeros(1))
     symbols = (runs[0].summary.program if runs else program_of(target, noise)).angles.symbols

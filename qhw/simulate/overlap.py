@@ -11,11 +11,11 @@ from functools import partial, reduce
 import numpy as np
 
 from qhw.compiler.matrices import WALSH
-from qhw.compiler.ops import Wait
+from qhw.compiler.ops import Op, Wait
 from qhw.core import limits
 from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError, LimitError, unknown
-from qhw.noise import Noise, Program, Target, program_of
+from qhw.noise import Program, Target, program_of
 from qhw.noise.program import Turn
 from qhw.simulate import batched, density, engines, state_vector
 from qhw.simulate.distributions import squared
@@ -23,6 +23,7 @@ from qhw.simulate.fuse import Fused, fuse, prepared, transfer_factor
 from qhw.simulate.lanes import Sweep
 from qhw.simulate.lanes.sweep import padded
 from qhw.simulate.measure import require_size
+from qhw.simulate.overlap_trajectories import drawn_halves
 from qhw.simulate.transfer import transposed, z_places
 
 _BLOCK_VALUES = 2**25
@@ -44,35 +45,62 @@ def state_overlaps(
     ys = xs if second is None else _angles(program, second)
     simulate = _amplitudes(program, len(xs), engine)
     size = 2 ** len(program.wires)
-    return _all_pairs(xs, simulate, ys, simulate, lambda a, b: squared(a @ b.conj().T), size)
+    return _all_pairs(xs, simulate, ys, simulate, _squared_overlaps, size)
 
 
-def zero_probabilities(
-    target: Target, first: Params, second: Params, noise: Noise | None, engine: str | None
+def split_products(
+    program: Program,
+    first: Params,
+    second: Params,
+    counts: np.ndarray,
+    engine: str | None,
+    draws: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """The exact chance of reading all zeros, readout error included, as [first's, second's rows].
+    """The mean product of what the reported bits count as, as [first's rows, second's rows].
 
-    `first` gives the symbols before the barrier, and `second` those after it.
+    Args:
+        first, second: The symbols before the barrier, and those after it.
+        counts: [bit, reported value]. With (1, 0) for each, the result is the chance of all zeros.
+        draws: How many trajectories to average if the result cannot be exact.
     """
-    program = program_of(target, noise)
-    width = len(program.wires)
-    if width > limits.NOISY_KERNEL_QUBITS:
-        raise LimitError(
-            f"A noisy kernel on {width} qubits is past the limit of {limits.NOISY_KERNEL_QUBITS}. "
-            "Use fewer features."
-        )
-    if engine not in (None, "qsim", engines.DENSITY.name, engines.TRANSFER.name):
-        raise unknown(
-            "kernel engine", engine, ["qsim", engines.DENSITY.name, engines.TRANSFER.name]
-        )
-    on_qsim = width > limits.TRANSFER_QUBITS or engine not in (None, engines.TRANSFER.name)
+    width, names = len(program.wires), [e.name for e in engines.ENGINES.values() if e.noisy]
+    if engine not in (None, "qsim", *names):
+        raise unknown("kernel engine", engine, ["qsim", *names])
     before, after = _halves(program, first, second)
-    zeros = reduce(np.kron, (bit.confusion[0] @ WALSH / 2 for bit in program.readout))
-    places = z_places(np.arange(len(zeros)), [2 * (width - 1 - w) for w in program.measured])
-    prepared_states = _pauli_vectors(before, width, np.zeros(1, np.int64), np.ones(1), on_qsim)
-    effects = _pauli_vectors(after, width, places, zeros, on_qsim)
+    effects = np.einsum("br,brt->bt", counts, [bit.confusion for bit in program.readout])
     xs, ys = (_angles(program, params) for params in (first, second))
-    return _all_pairs(xs, prepared_states, ys, effects, lambda a, b: a @ b.T, 4**width)
+    too_wide = width > limits.NOISY_KERNEL_QUBITS
+    if too_wide and engine in (engines.DENSITY.name, engines.TRANSFER.name):
+        raise LimitError(
+            f"An exact noisy kernel holds {limits.NOISY_KERNEL_QUBITS} qubits, not {width}."
+        )
+    if too_wide or engine == engines.TRAJECTORIES.name:
+        engines.choose(program, 1, engines.TRAJECTORIES.name)
+        total = np.zeros((len(xs), len(ys)))
+        for *halves, weight in drawn_halves(program, before, after, effects, draws, rng):
+            left, right = (partial(state_vector.amplitudes, half) for half in halves)
+            total += weight * _all_pairs(xs, left, -ys, right, _squared_overlaps, 2**width)
+        return total
+
+    on_qsim = width > limits.TRANSFER_QUBITS or engine not in (None, engines.TRANSFER.name)
+    strings = reduce(np.kron, effects @ WALSH / 2)
+    places = z_places(np.arange(len(strings)), [2 * (width - 1 - w) for w in program.measured])
+    forwards, backwards = program.derived(
+        "halves",
+        lambda: (
+            fuse(prepared(width, map(transfer_factor, before))),
+            fuse(transposed(map(transfer_factor, reversed(after)))),
+        ),
+    )
+    states = _pauli_vectors(forwards, width, np.zeros(1, np.int64), np.ones(1), on_qsim)
+    pulled = _pauli_vectors(backwards, width, places, strings, on_qsim)
+    return _all_pairs(xs, states, ys, pulled, lambda a, b: a @ b.T, 4**width)
+
+
+def _squared_overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """In double precision, so that an entry does not depend on the rows around it."""
+    return squared(a.astype(complex) @ b.conj().T.astype(complex))
 
 
 def _amplitudes(
@@ -91,7 +119,7 @@ def _angles(program: Program, params: Params) -> np.ndarray:
     return program.angles(bind(symbols, filler | dict(params))[0])
 
 
-def _halves(program: Program, first: Params, second: Params) -> tuple[list[Fused], list[Fused]]:
+def _halves(program: Program, first: Params, second: Params) -> tuple[list[Op], list[Op]]:
     ops = [step.op for step in program.steps]
     late = program.angles.columns_with(second)
     opening = next(
@@ -101,10 +129,9 @@ def _halves(program: Program, first: Params, second: Params) -> tuple[list[Fused
     early = program.angles.columns_with(first)
     assert not any(isinstance(op, Turn) and op.column in early for op in ops[cut:])
     before, after = (
-        [transfer_factor(op) for op in half if not isinstance(op, Wait)]
-        for half in (ops[:cut], ops[cut:])
+        [op for op in half if not isinstance(op, Wait)] for half in (ops[:cut], ops[cut:])
     )
-    return fuse(prepared(len(program.wires), before)), fuse(transposed(reversed(after)))
+    return before, after
 
 
 def _pauli_vectors(
@@ -148,4 +175,4 @@ def _all_pairs(
             same = xs is ys and len(ys) <= step
             rows = columns[i : i + rows_step] if same else left(xs[i : i + rows_step])
             result[i : i + rows_step, j : j + step] = product(rows, columns)
-    return np.clip(result, 0, 1, out=result)
+    return result

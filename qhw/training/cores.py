@@ -6,13 +6,10 @@ from collections.abc import Callable, Sequence
 import cirq
 import numpy as np
 
-from qhw.compiler.matrices import walsh
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError, unknown
 from qhw.noise import Program
 from qhw.noise.program import Turn
-from qhw.simulate import batched
-from qhw.simulate.transfer import transfer_of
 from qhw.training.backend import Tensor, differentiable, tf, tfq
 from qhw.training.tfq_circuit import symbol_name, tfq_circuit, wire
 
@@ -41,36 +38,6 @@ def choose(program: Program, name: str | None) -> str:
     if width > most:
         raise LimitError(f"The outputs depend on {width} qubits, and {name} holds at most {most}.")
     return name
-
-
-def transfer_core(
-    program: Program, strings: np.ndarray, weights: np.ndarray, inputs: Sequence[str]
-) -> Core:
-    table = program.angles
-    engine = transfer_of(program, strings, weights, table.columns_with(inputs))
-    engine.require_room()
-
-    def backward(values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
-        return table.gradient(values, engine.gradient(table(values.astype(float)), upstream))
-
-    return differentiable(lambda v: engine.values(table(v.astype(float))), backward, engine.outputs)
-
-
-def batched_core(program: Program, strings: np.ndarray, weights: np.ndarray) -> Core:
-    table = program.angles
-    by_string = np.zeros((weights.shape[1], 2 ** len(program.readout)))
-    by_string[:, strings] = weights.T
-    by_outcome = walsh(by_string).astype(np.float32)
-
-    def forward(values: np.ndarray) -> np.ndarray:
-        found = batched.distributions(program, table(values.astype(float)))
-        return np.concatenate([part @ by_outcome.T for part in found])
-
-    def backward(values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
-        d_angles = batched.gradient(program, table(values.astype(float)), upstream @ by_outcome)
-        return table.gradient(values, d_angles)
-
-    return differentiable(forward, backward, len(by_outcome))
 
 
 def tfq_core(

@@ -21,11 +21,12 @@ from qhw.noise.settings import noise_or_default
 from qhw.noise.targets import fixed, logical_qubits
 from qhw.simulate.api import random_generator
 from qhw.simulate.distributions import as_read, normalised
+from qhw.simulate.gradients import by_state_vectors, by_transfer
 from qhw.simulate.jobs import Run, job_of
 from qhw.simulate.mitigation import Mitigation, MitigationLike
 from qhw.simulate.observables import Observable, observables_of, terms_of
 from qhw.training import cores
-from qhw.training.backend import Tensor, keras, tf
+from qhw.training.backend import Tensor, differentiable, keras, tf
 
 FORMAT = "qhw-layer"
 VERSION = 1
@@ -192,14 +193,14 @@ class QuantumLayer(keras.layers.Layer):
 
     def _part(self, run: Run, engine: str, trajectories: int) -> cores.Core:
         """One run's share of the outputs."""
-        summary, weight, shots = run
+        summary, weight, shots = run.summary, run.weight, run.shots
         program = summary.program
 
         def core(strings: np.ndarray, weights: np.ndarray) -> cores.Core:
             if engine == cores.TRANSFER:
-                return cores.transfer_core(program, strings, weights, self.input_names)
+                return differentiable(*by_transfer(program, strings, weights, self.input_names))
             if engine == cores.BATCHED:
-                return cores.batched_core(program, strings, weights)
+                return differentiable(*by_state_vectors(program, strings, weights))
             count = trajectories if engine == cores.TRAJECTORIES else None
             return cores.tfq_core(program, strings, weights, count)
 

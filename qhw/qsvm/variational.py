@@ -1,0 +1,221 @@
+"""`VariationalQSVC`."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any, Literal
+
+import cirq
+import numpy as np
+import sympy
+
+from qhw import training
+from qhw.core.angles import bind
+from qhw.core.errors import InputError, require_count, unknown
+from qhw.device import DeviceLike
+from qhw.noise import Noise, Target
+from qhw.noise.settings import noise_or_default
+from qhw.noise.targets import fixed
+from qhw.qsvm import risk
+from qhw.qsvm.base import QuantumClassifier, angle_maps
+from qhw.qsvm.classical import affine
+from qhw.qsvm.feature_map import Pairs, qubit_pairs
+from qhw.qsvm.kernel import QuantumKernel, named
+from qhw.simulate import gradients
+from qhw.simulate.jobs import job_of
+from qhw.simulate.mitigation import Mitigation
+from qhw.simulate.request import Request
+
+_BANDWIDTHS = (0.15, 0.3)
+_STEPS = {"gradient": 90, "spsa": 250}
+
+
+class VariationalQSVC(QuantumClassifier):
+    """The paper's variational classifier: the label is the sign of ⟨f⟩ + b.
+
+    After the feature map come two rotations on each qubit, and then `layers` times CZ on `pairs`
+    and two more rotations on each.
+
+    Args:
+        readout: f: "parity", a function from a tuple of bits to −1 ... 1, or its 2^n values.
+        optimiser: "gradient" uses exact gradients, under the device's noise if there is one, and
+            `shots` only to predict. "spsa" sees nothing but shots, as on a chip.
+        steps: Of the optimiser; by default 90 and 250.
+        restarts: Random starts for each bandwidth. The lowest training risk is kept.
+        sharpness: The risk's R.
+        engine: As in `qhw.probabilities`. Gradients come from the quantum layer's own engines; one
+            of "tfq-adjoint" and "tfq-trajectories" takes them through the Keras layer on TFQ.
+        seed: Of the starts and the shots. The other arguments are those of `KernelQSVC`.
+
+    Attributes:
+        weights_, intercept_: The angles and the bias b, for each pair of classes.
+        risk_: The mean training risk.
+    """
+
+    def __init__(
+        self,
+        device: DeviceLike | None = None,
+        shots: int | None = None,
+        *,
+        qubits: int = 4,
+        layers: int = 2,
+        readout: str | Callable[[tuple[int, ...]], float] | Sequence[float] = "parity",
+        optimiser: Literal["gradient", "spsa"] = "gradient",
+        steps: int | None = None,
+        restarts: int = 2,
+        sharpness: float = 200,
+        bandwidth: float | Literal["auto"] | None = "auto",
+        repetitions: int = 2,
+        pairs: Pairs = "all",
+        feature_map: cirq.AbstractCircuit | None = None,
+        mitigation: str | None = None,
+        noise: Noise | None = None,
+        engine: str | None = None,
+        seed: int | None = 0,
+    ) -> None:
+        self.device, self.shots, self.qubits, self.layers = device, shots, qubits, layers
+        self.readout, self.optimiser, self.steps = readout, optimiser, steps
+        self.restarts, self.sharpness, self.bandwidth = restarts, sharpness, bandwidth
+        self.repetitions, self.pairs, self.feature_map = repetitions, pairs, feature_map
+        self.mitigation, self.noise, self.engine, self.seed = mitigation, noise, engine, seed
+
+    def circuit(self, features: int) -> cirq.FrozenCircuit:
+        """With the features x0, x1, ... and the weights w0, w1, ..."""
+        kernel = QuantumKernel(
+            repetitions=self.repetitions, pairs=self.pairs, feature_map=self.feature_map
+        )
+        feature_map = kernel.map_for(features)
+        layers = 0 if self.layers == 0 else require_count("layers", self.layers, 1000)
+        pairs = qubit_pairs(self.pairs, len(feature_map.all_qubits()))
+        return _circuit(feature_map, layers, tuple(pairs))
+
+    def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
+        if self.optimiser not in _STEPS:
+            raise unknown("optimiser", self.optimiser, _STEPS)
+        if not self.sharpness > 0:
+            raise InputError(f"sharpness must be above 0, not {self.sharpness!r}.")
+        steps = require_count("steps", _STEPS[self.optimiser] if self.steps is None else self.steps)
+        maps = angle_maps(X, self.qubits, self.feature_map, self.bandwidth, _BANDWIDTHS)
+        features = next(iter(maps.values())).shape[1]
+        target = self._target(self.circuit(features))
+        qubits = len(self.circuit(features).all_qubits())
+        self.readout_ = _readout_values(self.readout, qubits)
+        count = 2 * qubits * (self.layers + 1)
+        slopes = self._slopes(target, features, count) if self.optimiser == "gradient" else None
+
+        def attempt(angles: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+            def measure(weights: np.ndarray) -> np.ndarray:
+                params = named("x", angles) | named("w", weights)
+                request = Request(target, None, params, self.shots, self.mitigation)
+                return request.simulate(self.noise, self._engine(), rng).value @ self.readout_
+
+            start = np.append(rng.uniform(-math.pi, math.pi, count), 0)
+            if slopes is None:
+                return risk.by_spsa(measure, start, y, self.sharpness, steps, rng)
+            return risk.by_gradients(partial(slopes, angles), start, y, self.sharpness, steps)
+
+        def best(matrix: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
+            rows = np.isin(labels, pair)
+            data = affine(X[rows], matrix), np.where(labels[rows] == pair[1], 1, -1)
+            attempts = (attempt(*data) for _ in range(require_count("restarts", self.restarts)))
+            return np.append(*min(attempts, key=lambda found: found[1]))
+
+        trained = {
+            w: np.array([best(m, pair) for pair in self._class_pairs()]) for w, m in maps.items()
+        }
+        self.bandwidth_ = min(trained, key=lambda width: trained[width][:, -1].mean())
+        self.angle_map_, found = maps[self.bandwidth_], trained[self.bandwidth_]
+        self.weights_, self.intercept_, self.risk_ = (
+            found[:, :-2],
+            found[:, -2],
+            found[:, -1].mean(),
+        )
+
+    def _slopes(self, target: Target, features: int, weights: int) -> Callable[..., Any]:
+        """From the rows' angles and the weights, what a `risk.Slope` returns."""
+        inputs = [f"x{k}" for k in range(features)]
+        if self.engine != self._engine():
+            return self._through_the_layer(target, inputs)
+        methods = Mitigation.parse(self.mitigation, target)
+        job = job_of(fixed(target), None, noise_or_default(self.noise), methods, None)
+        parts = []
+        for run in job.runs:
+            strings, mixing = run.summary.as_z_strings()
+            arguments = run.summary.program, strings, run.weight * mixing @ self.readout_[:, None]
+            ideal = run.summary.program.is_unitary
+            parts.append(
+                gradients.by_state_vectors(*arguments)
+                if ideal
+                else gradients.by_transfer(*arguments, inputs)
+            )
+        columns = [job.symbols.index(f"w{k}") for k in range(weights)]
+
+        def slope(angles: np.ndarray, point: np.ndarray) -> Any:
+            values, _ = bind(job.symbols, named("x", angles) | named("w", point))
+
+            def back(upstream: np.ndarray) -> np.ndarray:
+                slopes = [part.backward(values, upstream[:, None]) for part in parts]
+                return np.sum(slopes, axis=(0, 1))[columns]
+
+            return sum(part.forward(values)[:, 0].astype(float) for part in parts), back
+
+        return slope
+
+    def _through_the_layer(self, target: Target, inputs: list[str]) -> Callable[..., Any]:
+        layer = training.QuantumLayer(
+            target,
+            "probabilities",
+            inputs,
+            noise=self.noise,
+            mitigation=self.mitigation,
+            engine=self.engine,
+        )
+        from qhw.training.backend import tf
+
+        def slope(angles: np.ndarray, point: np.ndarray) -> Any:
+            layer.set_weights([point])
+            with tf.GradientTape() as tape:
+                f = tf.linalg.matvec(layer(angles), self.readout_.astype(np.float32))
+
+            def back(upstream: np.ndarray) -> np.ndarray:
+                return tape.gradient(f, layer.angles, tf.constant(upstream, tf.float32)).numpy()
+
+            return f.numpy().astype(float), back
+
+        return slope
+
+    def _request(self, X: np.ndarray) -> Request:
+        angles, weights = affine(X, self.angle_map_), self.weights_
+        params = named("x", angles.repeat(len(weights), 0)) | named(
+            "w", np.tile(weights, (len(X), 1))
+        )
+        target = self._target(self.circuit(angles.shape[1]))
+        return Request(target, None, params, self.shots, self.mitigation)
+
+    def _scores_from(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return (values @ self.readout_).reshape(len(X), -1) + self.intercept_
+
+
+@lru_cache(maxsize=16)
+def _circuit(feature_map: cirq.FrozenCircuit, layers: int, pairs: tuple) -> cirq.FrozenCircuit:
+    line = sorted(feature_map.all_qubits())
+    weights = (sympy.Symbol(f"w{index}") for index in itertools.count())
+    circuit = feature_map.unfreeze()
+    for layer in range(layers + 1):
+        circuit.append(cirq.CZ(line[a], line[b]) for a, b in pairs if layer)
+        circuit.append(turn(next(weights))(qubit) for qubit in line for turn in (cirq.rz, cirq.ry))
+    return circuit.freeze()
+
+
+def _readout_values(readout: Any, qubits: int) -> np.ndarray:
+    require_count("qubits", qubits, 12)
+    outcomes = list(itertools.product((0, 1), repeat=qubits))
+    if isinstance(readout, str):
+        if readout != "parity":
+            raise unknown("readout", readout, ["parity"])
+        return np.array([(-1.0) ** sum(bits) for bits in outcomes])
+    values = np.array([readout(bits) for bits in outcomes] if callable(readout) else readout, float)
+    if values.shape != (len(outcomes),) or not np.abs(values).max() <= 1:
+        raise InputError(f"readout must give {len(outcomes)} values, each from −1 to 1.")
+    return values

@@ -1,0 +1,45 @@
+"""All that a chip must run for one result, as one value."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from qhw.core.angles import Params
+from qhw.core.estimate import Estimate
+from qhw.noise import Noise, Target
+from qhw.simulate.api import Seed, expectations, probabilities
+from qhw.simulate.budget import ErrorBudget, error_budget
+from qhw.simulate.observables import Observable
+
+
+class Request(NamedTuple):
+    """A model hands this to the simulator, to the bill and to the export for hardware alike.
+
+    Attributes:
+        observables: None asks for all probabilities.
+    """
+
+    target: Target
+    observables: Sequence[Observable] | None = None
+    params: Params | None = None
+    shots: int | None = None
+    mitigation: str | None = None
+
+    def simulate(
+        self, noise: Noise | None = None, engine: str | None = None, seed: Seed = None
+    ) -> Estimate:
+        options: dict[str, Any] = {"shots": self.shots, "mitigation": self.mitigation}
+        options |= {"noise": noise, "engine": engine, "seed": seed}
+        if self.observables is None:
+            return probabilities(self.target, self.params, **options)
+        return expectations(self.target, self.observables, self.params, **options)
+
+    def few_exact(self, rows: int) -> "Request":
+        """About that many of the batch's rows, evenly spread, without shots or mitigation."""
+        params = {
+            name: value[:: -(-len(value) // rows)] if getattr(value, "ndim", 0) else value
+            for name, value in (self.params or {}).items()
+        }
+        return Request(self.target, self.observables, params)
+
+    def budget(self, noise: Noise | None = None) -> ErrorBudget:
+        return error_budget(self.target, self.observables, self.params, noise=noise)  # type: ignore[arg-type]
