@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from functools import lru_cache
+from itertools import combinations
 from statistics import mode
 
 import numpy as np
@@ -88,6 +89,12 @@ class Chip:
         for qubit, run in sorted(runs.items()):
             result += pulses(run, qubit, self.device.one_qubit_gates)
         return result
+
+    def wiring(self, qubits: tuple[int, ...]) -> tuple:
+        """For each pair of these, which comes first and the gate between them, if any."""
+        return tuple(
+            (a < b, self._best.get((min(a, b), max(a, b)))) for a, b in combinations(qubits, 2)
+        )
 
     def _link(self, qubits: tuple[int, ...]) -> tuple[str, tuple[int, int]]:
         """The best gate between two qubits, and the order in which it takes them."""

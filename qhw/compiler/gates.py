@@ -44,7 +44,7 @@ def lower_gate(gate: cirq.Gate) -> list[Op]:
     if isinstance(gate, cirq.GlobalPhaseGate):
         return [_phase(_phase_angle(gate.coefficient))]
     symbolic = cirq.is_parameterized(gate)
-    if not symbolic and len(qubits) <= 3:
+    if not symbolic and len(qubits) <= 3 and not getattr(gate, "reversible_parts", False):
         matrix = _matrix(gate)
         if len(qubits) <= 2:
             return [Gate(qubits, matrix)]
@@ -215,17 +215,24 @@ def _decomposed(gate: cirq.Gate) -> list[Op]:
         return _shannon(_matrix(gate), tuple(range(len(line))))
     ops: list[Op] = []
     index: dict[cirq.Qid, int] = {qubit: i for i, qubit in enumerate(line)}
+    known: dict[int, list[Op]] = {}
     for part in cirq.decompose(parts, keep=lambda op: op.gate is not None):
         if not set(part.qubits) <= index.keys():
             raise InputError(f"{gate} allocates ancillas. Decompose it onto the circuit's qubits.")
         assert part.gate is not None
-        ops += moved(lower_gate(part.gate), [index[qubit] for qubit in part.qubits])
+        if id(part.gate) not in known:
+            known[id(part.gate)] = lower_gate(part.gate)
+        ops += moved(known[id(part.gate)], [index[qubit] for qubit in part.qubits])
     return ops + _lost_phase(gate, ops)
 
 
 def _lost_phase(gate: cirq.Gate, ops: list[Op]) -> list[Op]:
     """Cirq's decompositions may drop a global phase, which matters under a control."""
-    if gate.num_qubits() > 4 or cirq.is_parameterized(gate):
+    if (
+        gate.num_qubits() > 4
+        or cirq.is_parameterized(gate)
+        or getattr(gate, "reversible_parts", False)
+    ):
         return []
     wanted, found = _matrix(gate), unitary(ops, range(gate.num_qubits()))
     if not equal_up_to_phase(wanted, found):

@@ -78,7 +78,7 @@ class Blocks:
     def __init__(self, chip: Chip) -> None:
         self._merging = Merging(chip)
         self.swap_cost = self.move_cost = self._merging.swap_cost
-        self._known: dict[tuple[str, tuple[int, ...]], list[Op]] = {}
+        self._known: dict[tuple, list[Op]] = {}
 
     def prepare(self, ops: list[Op]) -> list[Op]:
         require_reversible(ops)
@@ -101,11 +101,14 @@ class Blocks:
             if name is None:
                 native.append(op)
                 continue
-            if (name, op.qubits) not in self._known:
+            # A block depends only on the order of its qubits and on the gates that join them.
+            key = name, self._merging.chip.wiring(op.qubits)
+            if key not in self._known:
                 parts = moved(RELATIVE_PHASE_TOFFOLI, op.qubits) if name == "toffoli" else [gate]
-                self._known[name, op.qubits] = self._merging.native(self._merging.prepare(parts))[0]
+                found = self._merging.native(self._merging.prepare(parts))[0]
+                self._known[key] = moved(found, {qubit: at for at, qubit in enumerate(op.qubits)})
             start = len(native)
-            native += self._known[name, op.qubits]
+            native += moved(self._known[key], op.qubits)
             blocks.append(Block(op.qubits, name, start, len(native)))
         return native, tuple(blocks)
 

@@ -20,7 +20,7 @@ _HALF_TURN = Angle(math.pi)
 def in_bases(compiled: Compiled, bases: Bases) -> Compiled:
     """The circuit, native pulses that turn each Pauli into Z, and a measurement of those qubits."""
     gates = compiled.device.one_qubit_gates
-    turns = [op for q, p in bases for op in _native(Gate((compiled.end[q],), TO_Z[p]), gates)]
+    turns = [op for q, p in bases for op in native_gate(Gate((compiled.end[q],), TO_Z[p]), gates)]
     read = Measurement(tuple(qubit for qubit, _ in bases), "m", (False,) * len(bases))
     ops = (*compiled.ops, *turns)
     return replace(compiled, ops=ops, measurements=(read,), blocks=None, given=None)
@@ -42,7 +42,7 @@ def folded(compiled: Compiled, factor: int) -> Compiled:
     return replace(compiled, ops=tuple(ops), blocks=None, given=None)
 
 
-def _native(gate: Gate, gates: tuple[str, ...]) -> list[NativeOp]:
+def native_gate(gate: Gate, gates: tuple[str, ...]) -> list[NativeOp]:
     run = Run()
     run.add(gate)
     return pulses(run, gate.qubits[0], gates)
@@ -62,7 +62,7 @@ def _inverse(op: NativeOp, gates: tuple[str, ...]) -> list[NativeOp]:
         case "syc", _:
             # Its conditional phase changes sign only between bit flips.
             phases = [NativeOp((qubit,), "rz", (Angle(math.pi / 12),)) for qubit in op.qubits]
-            before, after = (_native(Gate((qubit,), X), gates) for qubit in op.qubits)
+            before, after = (native_gate(Gate((qubit,), X), gates) for qubit in op.qubits)
             return [*before, *phases, op, *after, *phases]
     assert op.name in ("x", "rx180", "gpi", "cz", "cx", "ecr"), op.name
     return [op]

@@ -39,4 +39,7 @@ TABLE_CELLS = 20_000_000
 
 PIXELS = 2**26
 
+SUPERPOSED_PIXELS = 2**12
+"""Of an image that the superposed form of the fusion circuit loads by gates."""
+
 STUDY_CELLS = 100_000

@@ -1,8 +1,45 @@
 """Image fusion by a pulse-coupled network, after Wang and Xu (doi 10.12178/1001-0548.2022101)."""
 
-from qhw.fusion.images import brain_pair
-from qhw.fusion.metrics import mutual_information, qabf
-from qhw.fusion.network import Fusion, fuse
-from qhw.fusion.neuron import neuron_circuit
+from qhw.core.pictures import read_picture, write_picture
+from qhw.fusion.addressing import CyclicShift, Load, Neighbourhood
+from qhw.fusion.arithmetic import Adder, Comparator, Convolution, Initialise, Multiplier
+from qhw.fusion.dpcnn import PaperRule
+from qhw.fusion.images import brain_pair, eight_bit_grey
+from qhw.fusion.metrics import (
+    mutual_information,
+    qabf,
+    quantum_mutual_information,
+    score_fusion,
+    ssim,
+    vifb_scores,
+)
+from qhw.fusion.network import Fusion, circuit_of, fuse
+from qhw.fusion.reference import classical_dpcnn
+from qhw.fusion.resources import resources
 
-__all__ = ["Fusion", "brain_pair", "fuse", "mutual_information", "neuron_circuit", "qabf"]
+__all__ = [
+    "Adder",
+    "Comparator",
+    "Convolution",
+    "CyclicShift",
+    "Fusion",
+    "Initialise",
+    "Load",
+    "Multiplier",
+    "Neighbourhood",
+    "PaperRule",
+    "brain_pair",
+    "circuit_of",
+    "classical_dpcnn",
+    "eight_bit_grey",
+    "fuse",
+    "mutual_information",
+    "qabf",
+    "quantum_mutual_information",
+    "read_picture",
+    "resources",
+    "score_fusion",
+    "ssim",
+    "vifb_scores",
+    "write_picture",
+]

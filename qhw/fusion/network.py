@@ -1,23 +1,23 @@
-"""`fuse`: run a neuron's circuit for every pixel, and blend by its pulses."""
+"""`fuse`: run a neuron's circuit for every pixel, and make the image from its results."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
+import cirq
 import numpy as np
 
 from qhw.compiler import Compiled, compile
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.device import Device, DeviceLike, load_device
-from qhw.fusion import neuron, select
-from qhw.fusion.images import grey_images
-from qhw.noise import Noise
-from qhw.simulate import run_reversible
+from qhw.fusion import colour, neuron, paper, select
+from qhw.fusion.dpcnn import PaperRule
+from qhw.fusion.images import eight_bit_grey
+from qhw.noise import Noise, Target
 from qhw.simulate.api import Seed, random_generator
+from qhw.simulate.reversible import ENGINE, TWIRLED, packed, run_packed, unpacked
 
-RULES = ("select",)
-
-_neuron = cache(neuron.neuron_circuit)
+RULES, FORMS = ("select", "paper"), ("per-pixel", "superposed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,64 +25,120 @@ class Fusion:
     """A fused image, and what it cost.
 
     Attributes:
-        image: uint8, of the sources' size.
-        pulses: The last pulse of each pixel: True where the first source won.
-        circuits: Runs of the neuron's circuit: one for each pixel in each iteration.
-        shots: Of each of those.
+        image: Of the sources' size, depth and channels.
+        history: The pulses of each iteration, 64 pixels to a word.
+        shots: For each pixel in each iteration.
         compiled: The neuron on the device, if there was one.
     """
 
     image: np.ndarray
-    pulses: np.ndarray
-    circuits: int
+    history: np.ndarray
     shots: int
     engine: str
     compiled: Compiled | None
+
+    @property
+    def pulses(self) -> np.ndarray:
+        """The last pulse of each pixel. Under the select rule, True where the first source won."""
+        return unpacked(self.history[-1:], self._pixels).reshape(self.image.shape[:2]) > 0
+
+    @property
+    def iterations(self) -> int:
+        return len(self.history)
+
+    @property
+    def circuits(self) -> int:
+        """Runs of the per-pixel circuit: one for each pixel in each iteration."""
+        return self._pixels * self.iterations
+
+    def pulse_error_rate(self, ideal: "Fusion") -> float:
+        """The share of pixels whose pulses differ from those of `ideal` in any iteration."""
+        common = min(self.iterations, ideal.iterations)
+        rows = [
+            self.history[:common] ^ ideal.history[:common],
+            self.history[common:],
+            ideal.history[common:],
+        ]
+        return float(
+            unpacked(np.bitwise_or.reduce(np.vstack(rows), keepdims=True), self._pixels).mean()
+        )
+
+    @property
+    def _pixels(self) -> int:
+        return self.image.shape[0] * self.image.shape[1]
 
 
 def fuse(
     a: np.ndarray,
     b: np.ndarray,
-    rule: str = "select",
+    rule: str | PaperRule = "select",
     device: DeviceLike | None = None,
     *,
     shots: int = 15,
-    iterations: int = 3,
+    iterations: int | None = None,
+    form: str = "per-pixel",
     noise: Noise | None = None,
     seed: Seed = None,
 ) -> Fusion:
-    """Fuses two aligned 8-bit grey images.
-
-    Each pixel's neuron compares the two images' local activity, helped by its neighbours' last
-    pulses, and its own pulse says which source wins there.
+    """Fuses two aligned images: grey or colour, with alpha or without, as uint8 or uint16.
 
     Args:
+        rule: Under "select", each pixel's neuron compares the images' local activity, helped by its
+            neighbours' last pulses, and its own pulse says which source wins there. "paper", or a
+            `PaperRule` with other settings, is the paper's network, which fits no real chip.
         device: Run the neuron compiled for this device, under its noise.
-        shots: For each pixel in each iteration. The majority decides, and a tie counts as 0.
-        iterations: The first sees its neighbours evenly split.
+        shots: For each pixel in each iteration. The majority decides each bit; a tie counts as 0.
+        iterations: Of the select rule; by default 3. The paper's runs until all neurons have fired.
+        form: For the paper's rule, "superposed" holds the address in superposition and loads the
+            data by gates. It gives the same image.
     """
-    if rule not in RULES:
-        raise unknown("rule", rule, RULES)
+    rule = rule_of(rule)
+    if form not in FORMS:
+        raise unknown("form", form, FORMS)
     if device is None and noise is not None:
         raise InputError("noise= changes a device's noise. Give device= too.")
-    a, b = grey_images(a, b)
+    if form == "superposed" and (rule == "select" or device is not None):
+        raise InputError('The superposed form is for rule="paper" without a device.')
+    if iterations is not None and rule != "select":
+        raise InputError(
+            "The paper's rule runs until every neuron has fired. Leave iterations= out."
+        )
+    first, second = eight_bit_grey(a, b)
     shots, rng = require_count("shots", shots, limits.SHOTS), random_generator(seed)
-    compiled = None if device is None else _compiled_neuron(load_device(device))
-    stimulus = {
-        qubit: (activity >> bit & 1).ravel()
-        for register, activity in zip((neuron.A, neuron.B), select.activities(a, b), strict=True)
-        for bit, qubit in enumerate(register)
-    }
-    around = [np.full(a.shape, side % 2 == 0) for side in range(4)]
-    for _ in range(require_count("iterations", iterations)):
-        inputs = stimulus | {q: side.ravel() for q, side in zip(neuron.PULSES, around, strict=True)}
-        fired = run_reversible(compiled or _neuron(), inputs, shots=shots, noise=noise, seed=rng)
-        pulses = fired.value.reshape(a.shape) > 0.5
-        around = select.neighbours(pulses)
-    image = select.blend(a, b, pulses)
-    return Fusion(image, pulses, a.size * iterations, shots, fired.engine, compiled)
+    compiled = None if device is None else compiled_neuron(rule, load_device(device))
+
+    def run(target: Target, inputs: dict) -> np.ndarray:
+        return run_packed(target, inputs, shots=shots, noise=noise, seed=rng)
+
+    if isinstance(rule, PaperRule):
+        grey, history = paper.iterate(first, second, rule, run, compiled, form == "superposed")
+        image = colour.tinted(a, b, grey)
+    else:
+
+        def fire(patterns: np.ndarray) -> np.ndarray:
+            inputs = dict(zip(neuron.INPUTS, packed(patterns, len(neuron.INPUTS)), strict=True))
+            return unpacked(run(compiled or circuit_of(rule), inputs), patterns.size)
+
+        mask, history = select.iterate(first, second, fire, iterations)
+        image = colour.blended(a, b, mask)
+    return Fusion(image, history, shots, ENGINE if device is None else TWIRLED, compiled)
+
+
+def rule_of(rule: str | PaperRule) -> str | PaperRule:
+    if not isinstance(rule, PaperRule) and rule not in RULES:
+        raise unknown("rule", rule, RULES)
+    return PaperRule() if rule == "paper" else rule
+
+
+@lru_cache(maxsize=8)
+def circuit_of(rule: str | PaperRule = "select") -> cirq.FrozenCircuit:
+    """The circuit that runs for each pixel."""
+    rule = rule_of(rule)
+    if isinstance(rule, PaperRule):
+        return paper.neuron_of(rule).per_pixel
+    return neuron.neuron_circuit().freeze()
 
 
 @lru_cache(maxsize=16)
-def _compiled_neuron(device: Device) -> Compiled:
-    return compile(_neuron(), device, blocks=True)
+def compiled_neuron(rule: str | PaperRule, device: Device) -> Compiled:
+    return compile(circuit_of(rule), device, blocks=True, spare_qubits=0)

@@ -7,6 +7,7 @@ A = tuple(cirq.NamedQubit.range(3, prefix="a"))
 B = tuple(cirq.NamedQubit.range(3, prefix="b"))
 PULSES = tuple(cirq.NamedQubit.range(4, prefix="p"))
 """The last pulses of the four neighbours."""
+INPUTS = (*A, *B, *PULSES)
 
 _CARRIES = cirq.NamedQubit.range(5, prefix="c")
 

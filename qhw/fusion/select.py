@@ -1,27 +1,46 @@
 """The classical steps of the select rule: what the neurons see, and what their pulses decide."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import ndimage
+
+from qhw.core.errors import require_count
+from qhw.simulate.reversible import packed
 
 _SMOOTHING = 2.0  # pixels
 _BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
 
 
-def activities(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's local activity from 0 to 7: the root of its smoothed Sobel magnitude."""
+def iterate(
+    a: np.ndarray, b: np.ndarray, fire: Callable[[np.ndarray], np.ndarray], iterations: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The last pulses, and those of all iterations packed. The first sees its neighbours evenly split.
+
+    Args:
+        fire: From each pixel's input bits, as a number, to its pulse.
+    """
+    stimulus, history = stimuli(a, b), []
+    around: np.ndarray = np.full(a.shape, 0b0101, np.uint16)
+    for _ in range(3 if iterations is None else require_count("iterations", iterations, 1000)):
+        pulses = fire(stimulus | around << 6).reshape(a.shape).astype(np.uint16)
+        history.append(packed(pulses, 1)[0])
+        edged = np.pad(pulses, 1, mode="edge")  # at the border, a pixel is its own neighbour
+        around = (
+            edged[:-2, 1:-1] | edged[2:, 1:-1] << 1 | edged[1:-1, :-2] << 2 | edged[1:-1, 2:] << 3
+        )
+    return pulses > 0, np.array(history)
+
+
+def stimuli(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Each image's local activity in three bits, a's lowest: the root of its smoothed Sobel magnitude."""
     roots = []
     for image in (a, b):
         magnitude = np.hypot(*(ndimage.sobel(image, axis, np.float32) for axis in (0, 1)))
         roots.append(np.sqrt(ndimage.gaussian_filter(magnitude, _SMOOTHING)))
     top = float(np.percentile(np.maximum(*roots), 99)) or 1.0
     first, second = (np.minimum(root * (8 / top), 7).astype(np.uint8) for root in roots)
-    return first, second
-
-
-def neighbours(pulses: np.ndarray) -> list[np.ndarray]:
-    """The pulses above, below, left and right of each pixel; at the border, its own."""
-    padded = np.pad(pulses, 1, mode="edge")
-    return [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
+    return first | second << 3
 
 
 def blend(a: np.ndarray, b: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -31,7 +50,7 @@ def blend(a: np.ndarray, b: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """
     levels = max(0, min(a.shape).bit_length() - 4)
     chosen = _weighted(a.astype(np.float32) - b, mask.astype(np.float32), levels)
-    return np.clip(np.rint(b + chosen), 0, 255).astype(np.uint8)
+    return b + chosen
 
 
 def _weighted(difference: np.ndarray, weight: np.ndarray, levels: int) -> np.ndarray:

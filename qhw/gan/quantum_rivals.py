@@ -16,7 +16,10 @@ QUGAN_QUBITS, _QUGAN_LAYERS, _JUDGING_QUBITS = 6, 6, 4
 
 
 class Patches(keras.layers.Layer):
-    """One circuit for each 16 pixels: its probabilities where the first qubit reads 0, over their peak."""
+    """One circuit for each 16 pixels, which are tanh(16 p) of the outcomes whose first bit is 0.
+
+    The original divides each patch by its peak, which would put a white pixel in every blank one.
+    """
 
     def __init__(self, pixels: int, engine: str | None, rng: np.random.Generator) -> None:
         super().__init__()
@@ -35,7 +38,7 @@ class Patches(keras.layers.Layer):
     def call(self, latent: Tensor) -> Tensor:
         rows, patches = tf.shape(latent)[0], self.angles.shape[0]
         values = tf.concat([tf.repeat(latent, patches, 0), tf.tile(self.angles, [rows, 1])], 1)
-        pixels = _over_peak(self._quantum(values)[:, : self._size])
+        pixels = tf.tanh(self._size * self._quantum(values)[:, : self._size])
         return tf.reshape(pixels, [rows, patches * self._size])[:, : self._pixels]
 
 

@@ -71,7 +71,7 @@ def read_table(
             if _key(cell) in (_MISSING if name != label else ("",)):
                 raise InputError(
                     f"{path}, row {number}, column {name!r}: the value is missing. "
-"Fill it in or drop the row."
+                    "Fill it in or drop the row."
                 )
         return cells
 

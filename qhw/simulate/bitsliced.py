@@ -21,19 +21,37 @@ def _uniform(stream: Array) -> float:
     return float(((z ^ (z >> np.uint64(31))) >> np.uint64(11)) + np.uint64(1)) / 2.0**53
 
 
+@njit(cache=True, forceinline=True)
+def _apply(state: Array, kind: int, a: np.uint64, b: np.uint64, c: np.uint64) -> None:
+    if kind == X:
+        for word in range(WORDS):
+            state[a, word] = ~state[a, word]
+    elif kind == CNOT:
+        for word in range(WORDS):
+            state[b, word] ^= state[a, word]
+    elif kind == TOFFOLI:
+        for word in range(WORDS):
+            state[c, word] ^= state[a, word] & state[b, word]
+    elif kind == SWAP:
+        for word in range(WORDS):
+            state[a, word], state[b, word] = state[b, word], state[a, word]
+
+
 @njit(cache=True, nogil=True)
 def run_chunks(
     blocks: Array,
     gaps: Array,
     thresholds: Array,
+    wires: int,
+    loaded: Array,
     inputs: Array,
     read: Array,
     shots: int,
     seeds: Array,
     chunks: Array,
-    ones: Array,
+    counts: Array,
 ) -> None:
-    """Runs the given chunks `shots` times, and adds each read wire's bits to `ones`.
+    """Runs the given chunks `shots` times, and adds each read wire's bits to `counts`.
 
     Each block acts ideally on whole words. Then a few lanes, found by skipping geometrically at the
     block's largest chance of error, draw their deviation from its table.
@@ -43,9 +61,10 @@ def run_chunks(
         gaps: [block], −1 / log(1 − that largest chance), or −1 for a block that never errs.
         thresholds: [block, ideal output, pattern], the cumulative chance of flipping each pattern
             of its bits, as a fraction of the largest.
-        inputs: [wire, word].
+        inputs: [wire of `loaded`, word]. The other wires start as 0.
+        counts: [binary digit, read wire, word].
     """
-    state = np.empty((len(inputs), WORDS), np.uint64)
+    state = np.empty((wires, WORDS), np.uint64)
     upcoming = np.empty(len(blocks))  # lanes to pass before a block's next draw
     lanes, one = 64 * WORDS, np.uint64(1)
     for chunk in chunks:
@@ -55,24 +74,18 @@ def run_chunks(
                 np.inf if gaps[at] < 0 else np.floor(-math.log(_uniform(stream)) * gaps[at])
             )
         for _ in range(shots):
-            for wire in range(len(inputs)):
+            state[:] = 0
+            for k in range(len(loaded)):
                 for word in range(WORDS):
-                    state[wire, word] = inputs[wire, chunk * WORDS + word]
+                    state[loaded[k], word] = inputs[k, chunk * WORDS + word]
             for at in range(len(blocks)):
                 kind, width = blocks[at, 0], blocks[at, 1]
-                a, b, c = state[blocks[at, 2]], state[blocks[at, 3]], state[blocks[at, 4]]
-                if kind == X:
-                    for word in range(WORDS):
-                        a[word] = ~a[word]
-                elif kind == CNOT:
-                    for word in range(WORDS):
-                        b[word] ^= a[word]
-                elif kind == TOFFOLI:
-                    for word in range(WORDS):
-                        c[word] ^= a[word] & b[word]
-                elif kind == SWAP:
-                    for word in range(WORDS):
-                        a[word], b[word] = b[word], a[word]
+                a, b, c = (
+                    np.uint64(blocks[at, 2]),
+                    np.uint64(blocks[at, 3]),
+                    np.uint64(blocks[at, 4]),
+                )
+                _apply(state, kind, a, b, c)
                 while upcoming[at] < lanes:
                     word, shift = int(upcoming[at]) >> 6, np.uint64(int(upcoming[at]) & 63)
                     ideal = np.int64(0)
@@ -88,6 +101,7 @@ def run_chunks(
                 upcoming[at] -= lanes
             for k in range(len(read)):
                 for word in range(WORDS):
-                    bits, counts = state[read[k], word], ones[k, chunk * lanes + 64 * word :]
-                    for lane in range(64):
-                        counts[lane] += bits >> np.uint64(lane) & one
+                    carry, column = state[read[k], word], chunk * WORDS + word
+                    for digit in range(len(counts)):
+                        before = counts[digit, k, column]
+                        counts[digit, k, column], carry = before ^ carry, before & carry

@@ -1,0 +1,50 @@
+"""The fused image in its sources' colours, depth and transparency."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qhw.core.pictures import luminance
+from qhw.fusion.images import Parts, checked_images, common_depth, peak
+from qhw.fusion.select import blend
+
+
+def blended(a: np.ndarray, b: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Two colour images blend channel by channel. Beside a grey one, a colour image keeps its hues."""
+    parts, _ = _parts(a, b)
+    if not any(part.is_grey for part in parts):
+        first, second = (part.colours for part in parts)
+        return _assembled(parts, lambda k: blend(first[..., k], second[..., k], mask))
+    return _tinted(parts, blend(luminance(parts[0].colours), luminance(parts[1].colours), mask))
+
+
+def tinted(a: np.ndarray, b: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """An 8-bit grey result with the mean hues of the sources that have any."""
+    parts, white = _parts(a, b)
+    return _tinted(parts, grey * np.float32(white / 255))
+
+
+def _parts(a: np.ndarray, b: np.ndarray) -> tuple[list[Parts], int]:
+    arrays = common_depth(checked_images(a, b))
+    return [Parts.of(array) for array in arrays], peak(arrays)
+
+
+def _tinted(parts: list[Parts], brightness: np.ndarray) -> np.ndarray:
+    hued = [part.colours for part in parts if not part.is_grey]
+    return _assembled(
+        parts,
+        lambda k: brightness + sum(c[..., k] - luminance(c) for c in hued) / max(1, len(hued)),
+    )
+
+
+def _assembled(parts: list[Parts], channel: Callable[[int], np.ndarray]) -> np.ndarray:
+    """A pixel is as opaque as it is in the more opaque source."""
+    depth = parts[0].colours.dtype
+    white, count = np.iinfo(depth).max, max(part.colours.shape[2] for part in parts)
+    planes = [np.clip(np.rint(channel(k)), 0, white).astype(depth) for k in range(count)]
+    if any(part.alpha is not None for part in parts):
+        first, second = (
+            np.full_like(planes[0], white) if p.alpha is None else p.alpha for p in parts
+        )
+        planes.append(np.maximum(first, second))
+    return planes[0] if len(planes) == 1 else np.dstack(planes)

@@ -1,0 +1,139 @@
+"""A reversible circuit as the bit-sliced engine's blocks, each with its table of errors."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import cirq
+import numpy as np
+
+from qhw.compiler import Compiled
+from qhw.compiler.matrices import X
+from qhw.compiler.modes import require_reversible
+from qhw.compiler.narrow import classical_name
+from qhw.compiler.ops import Gate, Op, Wait, moved
+from qhw.compiler.variants import native_gate
+from qhw.core.angles import AngleTable
+from qhw.core.errors import InputError
+from qhw.noise import Noise, Program, program_of
+from qhw.noise.program import Readout, Step, Turn
+from qhw.noise.targets import Fixed
+from qhw.simulate import bitsliced, density
+from qhw.simulate.distributions import bits_of
+
+_KINDS = {
+    "x": bitsliced.X,
+    "cnot": bitsliced.CNOT,
+    "toffoli": bitsliced.TOFFOLI,
+    "swap": bitsliced.SWAP,
+}
+_IDEAL_OUTPUT = {
+    bitsliced.NOTHING: [0, 1],
+    bitsliced.X: [1, 0],
+    bitsliced.CNOT: [0, 1, 3, 2],
+    bitsliced.TOFFOLI: [0, 1, 2, 3, 4, 5, 7, 6],
+    bitsliced.SWAP: [0, 2, 1, 3],
+}
+
+
+class _Block(NamedTuple):
+    kind: int
+    wires: tuple[int, ...]
+    table: np.ndarray | None  # [in, out]; None if it never errs
+
+
+class Plan(NamedTuple):
+    arrays: tuple[np.ndarray, np.ndarray, np.ndarray]
+    width: int
+    start: Sequence[int]  # the wire of each logical qubit
+    read: np.ndarray
+
+
+@lru_cache(maxsize=8)
+def plan_of(target: Fixed, noise: Noise, loaded: tuple[int, ...]) -> Plan:
+    program = program_of(target, noise)
+    start: Sequence[int]
+    if isinstance(target, Compiled):
+        start = [target.touched.index(qubit) for qubit in target.start]
+        blocks = [
+            _Block(bitsliced.NOTHING, (start[at],), _loading(target, target.start[at], noise))
+            for at in loaded
+        ] + _noisy_blocks(target, program)
+    else:
+        require_reversible(program.ops)
+        start = range(len(program.wires))
+        blocks = [_Block(_KINDS[classical_name(op) or ""], op.qubits, None) for op in program.ops]
+    for bit in program.readout:
+        kind = bitsliced.X if bit.inverted else bitsliced.NOTHING
+        blocks.append(_Block(kind, (bit.wire,), bit.confusion.T))
+
+    rows = np.array([(b.kind, len(b.wires), *(b.wires * 3)[:3]) for b in blocks], np.int64)
+    gaps, thresholds = np.full(len(blocks), -1.0), np.zeros((len(blocks), 8, 8))
+    for at, (kind, _, table) in enumerate(blocks):
+        if table is None:
+            continue
+        ideal, size = np.array(_IDEAL_OUTPUT[kind]), len(table)
+        chances = np.take_along_axis(table, ideal[:, None] ^ np.arange(size), axis=1)
+        chances[:, 0] = 0
+        chances[chances < 1e-7] = 0  # qsim's rounding
+        if largest := min(1.0, chances.sum(axis=1).max()):
+            gaps[at] = -1 / math.log1p(-largest) if largest < 1 else 0.0
+            thresholds[at, ideal, :size] = np.cumsum(chances, axis=1) / largest
+    return Plan((rows, gaps, thresholds), len(program.wires), start, np.array(program.measured))
+
+
+def _noisy_blocks(compiled: Compiled, program: Program) -> list[_Block]:
+    if compiled.blocks is None:
+        raise InputError("The bit-sliced engine needs a circuit compiled with blocks=True.")
+    wire = {qubit: at for at, qubit in enumerate(compiled.touched)}
+    tables: dict[tuple, np.ndarray] = {}
+    steps_of: dict[int, list[Step]] = {}
+    order: dict[object, tuple[int, tuple[int, ...], list[Step]]] = {}
+    for at, step in enumerate(program.steps):
+        if step.block is not None:
+            block = compiled.blocks[step.block]
+            steps = steps_of.setdefault(step.block, [])
+            steps.append(step)
+            order.setdefault(
+                step.block, (_KINDS[block.name], moved([block], wire)[0].qubits, steps)
+            )
+        elif len(step.op.qubits) == 1 and not isinstance(step.op, Wait):
+            order["wait", at] = bitsliced.NOTHING, step.op.qubits, [step]
+        elif step.source is not None:
+            raise InputError("Crosstalk joins blocks together, so block mode cannot simulate it.")
+    return [
+        _Block(
+            kind,
+            wires,
+            _table(wires, [s.op for s in steps], tables) if any(s.source for s in steps) else None,
+        )
+        for kind, wires, steps in order.values()
+    ]
+
+
+def _table(wires: tuple[int, ...], ops: list[Op], known: dict[tuple, np.ndarray]) -> np.ndarray:
+    """P(bits out | bits in) of the operations, from qsim's density matrix."""
+    local = range(len(wires))
+    inner = moved(ops, dict(zip(wires, local, strict=True)))
+    key = tuple((op.qubits, op.matrix.tobytes()) if isinstance(op, Gate) else op for op in inner)
+    if key in known:  # on a uniform device, nearly all blocks repeat
+        return known[key]
+    program = Program(
+        tuple(cirq.LineQubit.range(len(wires))),
+        tuple(map(Step, [*(Turn((wire,), "X", wire) for wire in local), *inner])),
+        AngleTable((), ()),
+        tuple(map(Readout, local)),
+    )
+    flips = math.pi * bits_of(np.arange(2 ** len(wires)), len(wires))
+    return known.setdefault(key, np.concatenate(list(density.distributions(program, flips))))
+
+
+def _loading(compiled: Compiled, qubit: int, noise: Noise) -> np.ndarray | None:
+    flip = tuple(native_gate(Gate((qubit,), X), compiled.device.one_qubit_gates))
+    program = program_of(
+        Compiled(compiled.device, flip, compiled.qubits[:1], (qubit,), (qubit,), (), ()), noise
+    )
+    if not any(step.source for step in program.steps):
+        return None
+    return np.array([[1.0, 0.0], _table((0,), program.ops, {})[0]])
