@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qhw import fusion, gan, qsvm, study, training
+    from qhw import fusion, gan, hardware, qsvm, roundtrip, study, training
     from qhw.compiler import Compiled, barrier, check, compile, rank_devices, read_circuit
     from qhw.core.errors import QhwError
     from qhw.core.estimate import Estimate
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         save_device,
         what_if_device,
     )
+    from qhw.hardware import bill, compare_counts
     from qhw.noise import Noise, noisy_circuit
     from qhw.simulate import error_budget, expectations, probabilities, sample
 
@@ -34,10 +35,11 @@ _EXPORTS = {
         "what_if_device",
     ),
     "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
+    "hardware": ("bill", "compare_counts"),
     "noise": ("Noise", "noisy_circuit"),
     "simulate": ("error_budget", "expectations", "probabilities", "sample"),
 }
-_PACKAGES = ("fusion", "gan", "qsvm", "study", "training")
+_PACKAGES = ("fusion", "gan", "hardware", "qsvm", "roundtrip", "study", "training")
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
 
 __all__ = list(_HOME)

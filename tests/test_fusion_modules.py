@@ -108,7 +108,9 @@ def test_on_a_superposition_it_gives_the_right_state_vector_on_qsim(case):
     module, does, blank = case
     line, rows = cirq.LineQubit.range(module.num_qubits()), starts(module, blank)
     plain = cirq.X, cirq.CNOT, cirq.TOFFOLI, cirq.SWAP
-    gates = cirq.decompose(module(*line), keep=lambda op: op.gate in plain, on_stuck_raise=ValueError)
+    gates = cirq.decompose(
+        module(*line), keep=lambda op: op.gate in plain, on_stuck_raise=ValueError
+    )
     amplitudes = cirq.testing.random_superposition(len(rows), random_state=0)
     start, wanted = np.zeros((2, 2 ** len(line)), np.complex64)
     start[[cirq.big_endian_bits_to_int(bits(module, row)) for row in rows]] = amplitudes

@@ -1,10 +1,12 @@
 """The `qhw` command: argument parsing and printing only. Each command imports what it needs."""
 
 import sys
+import warnings
+from typing import Any
 
 import typer
 
-from qhw.cli import circuits, devices, simulate, study
+from qhw.cli import circuits, counts, devices, fuse, gan, qsvm, simulate, study
 from qhw.cli.printing import errors
 from qhw.core.errors import DoesNotFitError, QhwError
 
@@ -16,15 +18,25 @@ app = typer.Typer(
 )
 app.add_typer(study.app, name="study")
 app.add_typer(devices.app, name="devices")
-app.command()(circuits.check)
-app.command()(circuits.compile)
-app.command()(simulate.simulate)
+app.add_typer(gan.app, name="gan")
+for command in (circuits.check, circuits.compile, simulate.simulate, qsvm.qsvm, fuse.fuse):
+    app.command()(command)
+app.command()(counts.compare)
+app.command()(counts.measured)
+
+
+def _warn(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    """qhw's own warnings as one line each. Those of its libraries are not for its users."""
+    if category.__module__.startswith("qhw."):
+        errors.print(f"Warning: {message}", soft_wrap=True)
 
 
 def main() -> None:
     """Exits with 1 if a circuit does not fit its device, and with 2 for bad input."""
     try:
-        app(prog_name="qhw")
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            app(prog_name="qhw")
     except QhwError as error:
         errors.print(f"Error: {error}", soft_wrap=True)
         sys.exit(1 if isinstance(error, DoesNotFitError) else 2)

@@ -1,20 +1,21 @@
 """`qhw check` and `qhw compile`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from qhw.cli.options import AsIs
 from qhw.cli.printing import Json, out, print_json, print_table
 from qhw.core.errors import InputError, unknown
 from qhw.core.files import require_other_file, write_atomically
 
 if TYPE_CHECKING:
-    import cirq
-
     from qhw.compiler import Check
+    from qhw.hardware import Bill
+    from qhw.study import Model
 
-AsIs = Annotated[bool, typer.Option("--as-is", help="The circuit is native: do not change it.")]
 _SUBJECT = "An OpenQASM or Cirq JSON file, or a model: gan, qsvm or fusion."
 _PAPER_NAMES = {"qcgan": "gan", "dqpcnn": "fusion"}
 _MOST_REASONS = 20
@@ -29,6 +30,10 @@ def check(
     qubits: Annotated[int | None, typer.Option(help="Of the gan or the qsvm.")] = None,
     layers: Annotated[int | None, typer.Option(help="Of the gan.")] = None,
     repetitions: Annotated[int | None, typer.Option(help="Of the qsvm's feature map.")] = None,
+    rule: Annotated[str | None, typer.Option(help="Of the fusion: select or paper.")] = None,
+    shots: Annotated[
+        int | None, typer.Option(min=1, help="For the bill; by default the model's, or 1,000.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Rank devices for a circuit or a model.
@@ -36,15 +41,35 @@ def check(
     Exits with 0 if it fits every device named (with none named, any device), 1 if not, and 2 for
     bad input.
     """
-    from qhw.compiler import rank_devices
+    import qhw
+    from qhw.compiler.compatibility import ranked
 
-    sizes = {"qubits": qubits, "layers": layers, "repetitions": repetitions}
-    circuit, blocks = _circuit(subject, {key: n for key, n in sizes.items() if n is not None})
-    checks = rank_devices(circuit, device or None, as_is=as_is, blocks=blocks and not as_is)
-    if as_json:
-        print_json([found.as_dict() for found in checks])
+    given = {"qubits": qubits, "layers": layers, "repetitions": repetitions, "rule": rule}
+    model = _model(subject, {key: value for key, value in given.items() if value is not None})
+    if model is None:
+        checks = qhw.rank_devices(qhw.read_circuit(subject), device or None, as_is=as_is)
+    elif as_is:
+        raise InputError("--as-is checks a circuit file. A model is always compiled.")
     else:
-        _print_checks(checks)
+        checks = ranked(model.compiled, device or None)
+    bills = [
+        found.compiled
+        and (
+            model.bill(found.compiled.device, shots or model.shots[0])
+            if model
+            else qhw.bill(found.compiled, shots or 1000)
+        )
+        for found in checks
+    ]
+    if as_json:
+        print_json(
+            [
+                c.as_dict() | {"bill": bill and asdict(bill)}
+                for c, bill in zip(checks, bills, strict=True)
+            ]
+        )
+    else:
+        _print_checks(checks, [bill for bill in bills if bill])
     raise typer.Exit(0 if (all if device else any)(checks) else 1)
 
 
@@ -87,33 +112,32 @@ def compile(
     if as_json:
         print_json(Check.of(compiled).as_dict())
     else:
-        _print_checks([Check.of(compiled)])
+        _print_checks([Check.of(compiled)], [qhw.bill(compiled)])
         out.print(f"Wrote {output}", soft_wrap=True)
 
 
-def _circuit(subject: str, sizes: dict[str, int]) -> tuple["cirq.Circuit", bool]:
-    """The circuit, and whether it is compiled in block mode."""
+def _model(subject: str, sizes: dict[str, Any]) -> "Model | None":
+    """None if the subject is a file."""
     path = Path(subject)
     if path.is_file() or path.suffix or len(path.parts) > 1:
-        from qhw.compiler import read_circuit
-
         if sizes:
             raise InputError(f"--{next(iter(sizes))} sizes a model, and {subject} is a file.")
-        return read_circuit(path), False
+        return None
 
     from qhw.core.records import validate
     from qhw.study.models import MODELS
 
     name = _PAPER_NAMES.get(subject.lower(), subject.lower())
-    if name not in MODELS:
-        raise unknown("model or file", subject, MODELS)
+    if name not in MODELS or name == "circuit":
+        raise unknown("model or file", subject, MODELS.keys() - {"circuit"})
     if foreign := sizes.keys() - MODELS[name].model_fields.keys():
         raise InputError(f"The model {name} has no --{min(foreign)}.")
-    model = validate(MODELS[name], sizes, name)
-    return model.circuit(), model.BLOCKS
+    return validate(MODELS[name], sizes, name)
 
 
-def _print_checks(checks: list["Check"]) -> None:
+def _print_checks(checks: list["Check"], bills: list["Bill"]) -> None:
+    from qhw.hardware.billing import rough_time
+
     fitting = list(filter(None, checks))
     if fitting:
         headings = [
@@ -125,8 +149,14 @@ def _print_checks(checks: list["Check"]) -> None:
             "duration",
             "of coherence",
         ]
-        print_table(headings, map(_row, fitting))
-        out.print()
+        rows = (
+            [*_row(c), rough_time(bill.seconds)] for c, bill in zip(fitting, bills, strict=True)
+        )
+        print_table([*headings, "chip time"], rows)
+        out.print(f"\nChip time is for {bills[0].amount}.")
+        out.print(
+            *dict.fromkeys(note for bill in bills for note in bill.assumptions), "\n", style="dim"
+        )
     for found in fitting:
         counts = ", ".join(f"{count} {name}" for name, count in found.gate_counts.items())
         out.print(

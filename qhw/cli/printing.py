@@ -40,6 +40,10 @@ def print_table(
     out.print(table)
 
 
+def print_frame(table: Any, text_columns: int = 1) -> None:
+    print_table(list(table.columns), table.values, text_columns)
+
+
 @contextmanager
 def progress_display() -> Iterator["StudyProgress"]:
     """Bars in a terminal. Elsewhere, a line for each quarter of each task."""
@@ -66,6 +70,6 @@ def progress_display() -> Iterator["StudyProgress"]:
         def draw(task: str, done: int, total: int) -> None:
             if task not in tasks:
                 tasks[task] = bars.add_task(task, total=total)
-            bars.update(tasks[task], completed=done)
+            bars.update(tasks[task], completed=done, total=total)
 
         yield draw

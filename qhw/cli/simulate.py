@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from qhw.cli.circuits import AsIs
+from qhw.cli.options import AsIs, Mitigation, NoiseScale, Params, params_of
 from qhw.cli.printing import Json, out, print_json, print_table
 from qhw.core.errors import InputError
 
@@ -19,17 +19,14 @@ _LARGEST_TERMS = 12
 def simulate(
     file: Annotated[Path, typer.Argument(metavar="CIRCUIT", help="An OpenQASM or Cirq JSON file.")],
     device: Annotated[str | None, typer.Option(help="Also run under this device's noise.")] = None,
-    param: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A symbol's value; may be repeated."),
-    ] = None,
+    param: Params = None,
     shots: Annotated[int | None, typer.Option(help="By default, probabilities are exact.")] = None,
-    noise_scale: Annotated[float, typer.Option(help="Multiplies the error rates.")] = 1.0,
+    noise_scale: NoiseScale = 1.0,
     without: Annotated[
         list[str] | None,
         typer.Option(help="Leave out one_qubit, two_qubit, idle, readout or coherent."),
     ] = None,
-    mitigation: Annotated[str | None, typer.Option(help="readout, zne or readout+zne.")] = None,
+    mitigation: Mitigation = None,
     budget: Annotated[
         bool, typer.Option("--budget", help="Say where the error comes from.")
     ] = False,
@@ -47,7 +44,7 @@ def simulate(
     """Print a circuit's probabilities, ideal and on a device. The first measured bit is leftmost."""
     import qhw
 
-    circuit, params = qhw.read_circuit(file), _params(param or [])
+    circuit, params = qhw.read_circuit(file), params_of(param)
     noise, budget = qhw.Noise(noise_scale, without or ()), budget or budget_map is not None
     if device is None and (budget or mitigation or as_is or noise != qhw.Noise()):
         raise InputError("Noise, mitigation and the error budget need a device. Give --device.")
@@ -70,19 +67,6 @@ def simulate(
         print_json(result)
     else:
         _print(result)
-
-
-def _params(settings: list[str]) -> dict[str, float]:
-    params = {}
-    for setting in settings:
-        name, _, value = setting.rpartition("=")
-        try:
-            params[name.strip()] = float(value if name else "")
-        except ValueError:
-            raise InputError(
-                f"--param takes NAME=NUMBER, as in theta=0.5, not {setting!r}."
-            ) from None
-    return params
 
 
 def _described(columns: dict[str, "Estimate"], top: int) -> dict[str, Any]:

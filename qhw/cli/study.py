@@ -1,13 +1,19 @@
 """`qhw study`."""
 
+from collections import Counter
+from dataclasses import asdict
+from functools import reduce
+from operator import add
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from qhw.cli.printing import Json, errors, out, print_json, print_table, progress_display
+from qhw.cli.printing import Json, errors, out, print_frame, print_json, progress_display
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from qhw.study import Results
 
 app = typer.Typer(help="Compare models with and without a chip's noise.", no_args_is_help=True)
@@ -25,19 +31,29 @@ def run(
     device: Annotated[
         list[str] | None, typer.Option(help="Replaces the study's devices; may be repeated.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the cells and the bill, and run nothing.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Run a study, print its table, and write results.csv and report.html."""
-    from qhw.core.records import validate
-    from qhw.study import Study, load_study, run_study
+    """Run what a study's folder lacks, print its tables, and write results.csv and report.html.
 
-    fields = dict(load_study(study))
-    fields |= {
-        "seeds": fields["seeds"] if seed is None else seed,
-        "devices": device or fields["devices"],
-    }
+    Exits with 1 if a cell failed.
+    """
+    from qhw.study import load_study, preview_study, run_study
+
+    changes: dict[str, Any] = {"seeds": seed, "devices": device or None}
+    loaded = load_study(
+        study, **{key: value for key, value in changes.items() if value is not None}
+    )
+    if dry_run:
+        _show_preview(preview_study(loaded, folder), as_json)
+        return
     with progress_display() as progress:
-        results = run_study(validate(Study, fields, study), folder, progress)
+        results = run_study(loaded, folder, progress, scheduler=scheduler)
     _show(results, as_json)
 
 
@@ -45,7 +61,7 @@ def run(
 def report(
     folder: Annotated[Path, typer.Argument(help="A study's folder.")], as_json: Json = False
 ) -> None:
-    """Print a finished study's table, and write results.csv and report.html again."""
+    """Print a finished study's tables, and write results.csv and report.html again."""
     from qhw.study import load_results, write_outputs
 
     results = load_results(folder)
@@ -53,33 +69,61 @@ def report(
     _show(results, as_json)
 
 
+@app.command("list")
+def list_studies() -> None:
+    """List the bundled studies."""
+    from qhw.core.files import bundled, read_text
+
+    for path in sorted(bundled("studies").glob("*.toml")):
+        out.print(f"{path.stem:<18}{read_text(path).splitlines()[0].lstrip('# ')}", soft_wrap=True)
+
+
+def _show_preview(cells: "pd.DataFrame", as_json: bool) -> None:
+    if as_json:
+        print_json(
+            [
+                row | {"bill": row["bill"] and asdict(row["bill"])}
+                for row in cells.to_dict("records")
+            ]
+        )
+        return
+    shown = cells.map(lambda cell: "" if cell is None else str(cell))
+    print_frame(shown.loc[:, shown.ne("").any()], text_columns=len(cells.columns))
+    counts = Counter(status.split(":")[0].split(".")[0] for status in cells["status"])
+    out.print("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()))
+    real = cells[(cells["noise_scale"] == 1) & (cells["without"] == "") & cells["bill"].notna()]
+    for name, bills in real.groupby("device")["bill"]:
+        out.print(
+            f"The cells at noise scale 1 on the real {name}: {reduce(add, bills)}", soft_wrap=True
+        )
+    for note in dict.fromkeys(note for bill in real["bill"] for note in bill.assumptions):
+        out.print(f"Assumed: {note}", style="dim", soft_wrap=True)
+
+
 def _show(results: "Results", as_json: bool) -> None:
-    from qhw.study.comparison import Comparison, formatted
+    from qhw.study import verdict_table
+    from qhw.study.comparison import Comparison, score_table
     from qhw.study.output import OUTPUTS
 
     if as_json:
         print_json(results.table().to_dict("records"))
-    for entry, rows in zip(results.manifest.entries, results.rows, strict=True):
-        if as_json or not rows:
-            continue
-        comparison = Comparison(rows)
-        places = comparison.headline()
-        out.print(f"\n{entry.model}: {entry.variant}", style="bold")
-        print_table(
-            ["metric", "shots", *map(str, places)],
-            (
-                [metric, shots, *(formatted(comparison.score(metric, p, shots)) for p in places)]
-                for metric in entry.metrics
-                for shots in comparison.shots
-            ),
-        )
-        for baseline in comparison.baselines:
-            scores = {metric: comparison.score(metric, baseline) for metric in entry.metrics}
-            shown = ", ".join(f"{metric} {formatted(s)}" for metric, s in scores.items() if s)
-            out.print(f"{baseline}: {shown}", style="dim")
+    else:
+        for entry, rows in zip(results.manifest.entries, results.rows, strict=True):
+            if (comparison := Comparison(rows)).shots:
+                out.print(f"\n{entry.model}: {entry.variant}", style="bold")
+                print_frame(
+                    score_table(
+                        entry, comparison, comparison.headline()[:1] + comparison.calibrated()
+                    )
+                )
+        out.print()
+        print_frame(verdict_table(results.verdicts()).iloc[:, :5], text_columns=2)
     notes = errors if as_json else out
     for note in results.skips():
         notes.print(f"\n{note}", style="yellow", soft_wrap=True)
     notes.print(
         "\nWrote " + " and ".join(str(results.folder / name) for name in OUTPUTS), soft_wrap=True
     )
+    for note in results.failures():
+        errors.print(f"Error: {note}", soft_wrap=True)
+    raise typer.Exit(1 if results.failures() else 0)

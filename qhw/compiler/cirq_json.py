@@ -10,7 +10,14 @@ from qhw.core.errors import InputError
 
 _PARTS = (
     *(cirq.AbstractCircuit, cirq.Moment, cirq.Operation, cirq.Gate, cirq.Qid, cirq.MeasurementKey),
-    *(cirq.ProductOfSums, cirq.SumOfProducts, cirq.Duration, cirq.ParamResolver, cirq.VirtualTag),
+    *(
+        cirq.ProductOfSums,
+        cirq.SumOfProducts,
+        cirq.Duration,
+        cirq.ParamResolver,
+        cirq.VirtualTag,
+        cirq.ResultDict,
+    ),
 )
 _PLAIN = {"VAL", "REF", "complex", "sympy.Symbol", "sympy.Float", "sympy.Integer", "sympy.Rational"}
 _PLAIN |= {"sympy.pi", "sympy.E", "sympy.Add", "sympy.Mul", "sympy.Pow"}

@@ -1,6 +1,6 @@
 """Whether a circuit fits a device, and how well."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -9,7 +9,7 @@ import cirq
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.pipeline import compile
 from qhw.core.errors import DoesNotFitError
-from qhw.device import DeviceLike, device_names, load_device
+from qhw.device import Device, DeviceLike, device_names, load_device
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,23 @@ def check(circuit: cirq.AbstractCircuit, device: DeviceLike, **options: Any) -> 
     With `as_is=True`, the reasons name each operation that is not native. A circuit that no device
     could take, such as one with a reset, raises `InputError`.
     """
-    device = load_device(device)
-    try:
-        return Check.of(compile(circuit, device, **options))
-    except DoesNotFitError as error:
-        return Check(device.name, fits=False, reasons=error.reasons)
+    return rank_devices(circuit, [device], **options)[0]
 
 
 def rank_devices(
     circuit: cirq.AbstractCircuit, devices: Iterable[DeviceLike] | None = None, **options: Any
 ) -> list[Check]:
     """Checks the circuit on each device, by default the whole catalogue, the likeliest first."""
-    loaded = [load_device(device) for device in (device_names() if devices is None else devices)]
-    checks = [check(circuit, device, **options) for device in loaded]
+    return ranked(lambda device: compile(circuit, device, **options), devices)
+
+
+def ranked(
+    compiler: Callable[[Device], Compiled], devices: Iterable[DeviceLike] | None
+) -> list[Check]:
+    checks = []
+    for device in [load_device(d) for d in (device_names() if devices is None else devices)]:
+        try:
+            checks.append(Check.of(compiler(device)))
+        except DoesNotFitError as error:
+            checks.append(Check(device.name, fits=False, reasons=error.reasons))
     return sorted(checks, key=lambda c: c.compiled.loss if c.compiled else float("inf"))

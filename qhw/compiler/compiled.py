@@ -121,7 +121,7 @@ class Compiled:
     @cached_property
     def loss(self) -> float:
         """−log of `estimated_success`, which still tells long circuits apart."""
-        return sum(self.usage.losses(self.device).values())
+        return sum(self.usage.terms(self.device).values())
 
     @property
     def estimated_success(self) -> float:

@@ -1,6 +1,7 @@
 """`qhw.compile`: lower, simplify, place and route, and write native gates."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -17,7 +18,7 @@ from qhw.compiler.ops import Op, moved
 from qhw.compiler.parity import with_parity_networks
 from qhw.compiler.place import Placement, Placer
 from qhw.core.errors import DoesNotFitError, InputError
-from qhw.device import DeviceLike, load_device
+from qhw.device import Device, DeviceLike, load_device
 
 Layout = Mapping[cirq.Qid, Any] | Sequence[Any]
 
@@ -107,6 +108,12 @@ def compile(
         return expected * (1 + _GAIN_FOR_A_SPARE * (len(compiled.touched) - width))
 
     return min(results, key=badness)
+
+
+@lru_cache(maxsize=64)
+def compiled_once(circuit: cirq.FrozenCircuit, device: Device, blocks: bool) -> Compiled:
+    """As the models compile: kept for the next call, and without spare qubits, which slow training."""
+    return compile(circuit, device, blocks=blocks, spare_qubits=0)
 
 
 def _without_swaps(lowered: Lowered) -> tuple[list[Op], list[int]]:

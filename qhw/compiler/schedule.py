@@ -93,17 +93,17 @@ class Usage:
                 gates[op.qubits, record] += count
         return Usage(dict(gates), dict(idle), tuple(measured))
 
-    def losses(self, device: Device) -> dict[str, float]:
-        """−log of the chance that no error occurs, for each source of error."""
-        loss = dict.fromkeys(("one_qubit", "two_qubit", "idle", "readout"), 0.0)
+    def terms(self, device: Device) -> dict[tuple[str, tuple[int, ...]], float]:
+        """−log of the chance that no error occurs, for each source at each qubit or coupler."""
+        loss: dict[tuple[str, tuple[int, ...]], float] = defaultdict(float)
         for (qubits, record), count in self.gates.items():
-            on = [device.qubit[qubit] for qubit in qubits]
+            on, site = [device.qubit[qubit] for qubit in qubits], tuple(sorted(qubits))
             error = effective_error(record, on)
-            loss["one_qubit" if len(on) == 1 else "two_qubit"] -= count * math.log1p(-error)
-            if len(on) == 2:
-                loss["idle"] -= 2 * count * math.log1p(-device.transport_error)
+            loss["one_qubit" if len(on) == 1 else "two_qubit", site] -= count * math.log1p(-error)
+            if len(on) == 2 and device.transport_error:
+                loss["idle", site] -= 2 * count * math.log1p(-device.transport_error)
         for qubit, time in self.idle_ns.items():
-            loss["idle"] -= math.log1p(-relaxation_error([device.qubit[qubit]], time))
+            loss["idle", (qubit,)] -= math.log1p(-relaxation_error([device.qubit[qubit]], time))
         for qubit in self.measured:
-            loss["readout"] -= math.log1p(-device.qubit[qubit].readout_error)
-        return loss
+            loss["readout", (qubit,)] -= math.log1p(-device.qubit[qubit].readout_error)
+        return dict(loss)

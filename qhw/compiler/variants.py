@@ -6,7 +6,7 @@ from dataclasses import replace
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.matrices import TO_Z, X
 from qhw.compiler.native import NativeOp
-from qhw.compiler.ops import Gate, Measurement, Op, Wait
+from qhw.compiler.ops import Gate, Measurement, Op, Rotation, Wait
 from qhw.compiler.pulses import pulses
 from qhw.compiler.runs import Run
 from qhw.core.angles import Angle
@@ -42,7 +42,7 @@ def folded(compiled: Compiled, factor: int) -> Compiled:
     return replace(compiled, ops=tuple(ops), blocks=None, given=None)
 
 
-def native_gate(gate: Gate, gates: tuple[str, ...]) -> list[NativeOp]:
+def native_gate(gate: Gate | Rotation, gates: tuple[str, ...]) -> list[NativeOp]:
     run = Run()
     run.add(gate)
     return pulses(run, gate.qubits[0], gates)

@@ -1,13 +1,15 @@
 """Turning the contents of a JSON or TOML file into validated records."""
 
+import inspect
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, unknown
 from qhw.core.files import PathLike, read_text
 
 STRICT_KEYS = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -26,12 +28,12 @@ def read_json(path: PathLike) -> Any:
     return parse_json(read_text(path), path)
 
 
-def validate(kind: type[Record], data: Any, origin: PathLike) -> Record:
+def validate(kind: Callable[..., Record], data: Any, origin: PathLike) -> Record:
     """Builds a `kind` from plain data, or names the first few entries that are wrong."""
     try:
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:
-        keys = getattr(kind, "model_fields", {})
+        keys = _keys(kind)
         found = [p for p in error.errors() if p["type"] != "too_short" or not len(p["input"])]
         problems = [_describe(problem, keys) for problem in found]
         more = f" (and {len(problems) - 3} more)" if len(problems) > 3 else ""
@@ -53,13 +55,24 @@ def without_header(data: Any, name: str, newest: int, origin: PathLike) -> dict:
     return {key: value for key, value in data.items() if key not in ("format", "version")}
 
 
+def _keys(kind: Any) -> list[str]:
+    """Those of a model and of the models within it, or a function's arguments."""
+    if inspect.isfunction(kind):
+        return list(inspect.signature(kind).parameters)
+    fields = getattr(kind, "model_fields", {})
+    return [*fields, *(key for field in fields.values() for key in _keys(field.annotation))]
+
+
 def _describe(problem: Mapping[str, Any], keys: Iterable[str]) -> str:
     place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")
     if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        nearest = get_close_matches(place.lower(), list(keys), n=1)
+        nearest = get_close_matches(str(problem["loc"][-1]).lower(), list(keys), n=1)
         fix = f"did you mean {nearest[0]}?" if nearest else "check its spelling or remove it"
         return f"{place} is not a known key; {fix}"
-    if problem["type"] == "missing":
+    if problem["type"] == "literal_error":
+        known = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
+        return f"{place}: {unknown('value', problem['input'], known)}"
+    if problem["type"] in ("missing", "missing_argument"):
         return f"{place} is missing"
     message = problem["msg"].removeprefix("Value error, ")
     if isinstance(problem["input"], str | int | float) and problem["type"] != "value_error":

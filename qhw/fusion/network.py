@@ -6,7 +6,8 @@ from functools import lru_cache
 import cirq
 import numpy as np
 
-from qhw.compiler import Compiled, compile
+from qhw.compiler import Compiled
+from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.device import Device, DeviceLike, load_device
@@ -139,6 +140,5 @@ def circuit_of(rule: str | PaperRule = "select") -> cirq.FrozenCircuit:
     return neuron.neuron_circuit().freeze()
 
 
-@lru_cache(maxsize=16)
 def compiled_neuron(rule: str | PaperRule, device: Device) -> Compiled:
-    return compile(circuit_of(rule), device, blocks=True, spare_qubits=0)
+    return compiled_once(circuit_of(rule), device, True)

@@ -1,6 +1,5 @@
 """What all the GANs share: the training loop, its checkpoints and its curve."""
 
-import hashlib
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from qhw.core import limits
-from qhw.core.archive import load_archive, save_archive
+from qhw.core.archive import digest, load_archive, save_archive
 from qhw.core.errors import InputError, require_count
 from qhw.core.files import PathLike
 from qhw.core.records import validate
@@ -62,7 +61,7 @@ class GAN:
         trainer = Trainer(generator, discriminator, recipe)
         watched = self._latent(_CURVE_IMAGES, rng)
         self.losses_, self.curve_, done = np.zeros((recipe.steps, 2)), dict[int, float](), 0
-        job = {"settings": self.settings(), "images": hashlib.sha256(real.data).hexdigest()}
+        job = {"settings": self.settings(), "images": digest(real)}
         if checkpoint is not None and Path(checkpoint).exists():
             done = self._resume(checkpoint, job, trainer.variables, rng)
 

@@ -1,5 +1,6 @@
 """`QCGAN`."""
 
+import io
 import math
 from dataclasses import asdict
 from typing import Any
@@ -9,7 +10,8 @@ import numpy as np
 from scipy.special import expit
 
 from qhw import training
-from qhw.compiler import Compiled, compile, stored
+from qhw.compiler import Compiled, stored
+from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
 from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError, require_count, unknown
@@ -18,10 +20,10 @@ from qhw.device import Device, DeviceLike, load_device
 from qhw.device.file import device_from_dict, device_to_dict
 from qhw.gan.base import GAN
 from qhw.gan.circuit import generator_circuit, latent_names
-from qhw.noise import Noise
-from qhw.simulate import expectations, probabilities
+from qhw.noise import Noise, Target
 from qhw.simulate.api import Seed, random_generator
 from qhw.simulate.overlap import states
+from qhw.simulate.request import Request
 
 FORMAT, VERSION = "qhw-gan", 1
 READOUTS = ("probabilities", "expectations", "amplitudes")
@@ -126,33 +128,49 @@ class QCGAN(GAN):
         """
         self._require_measurable(device, noise, shots, mitigation)
         rng = random_generator(seed)
-        params = self.params(count, rng)
+        request = self.request(count, device, shots=shots, mitigation=mitigation, seed=rng)
         if self.readout == "amplitudes":
-            return self.images(states(self.circuit, params, engine).real)
-        methods = (mitigation or "none").split("+")
-        others = [method for method in methods if method != RESCALE]
-        target = self.circuit if device is None else self.compiled(device)
-        options: dict[str, Any] = {"noise": noise, "mitigation": others, "engine": engine}
-        values = self._measured(target, params, shots=shots, seed=rng, **options)
-        return self.images(values, self.signal_kept(target, **options) if RESCALE in methods else 1)
+            return self.images(states(self.circuit, request.params or {}, engine).real)
+        kept = self.signal_kept(request.target, mitigation, noise, engine)
+        return self.images(request.simulate(noise, engine, rng).value, kept)
 
-    def params(self, count: int, seed: Seed = None) -> dict[str, Any]:
-        """The circuit's trained weights, and latent variables for that many images."""
+    def request(
+        self,
+        count: int,
+        device: DeviceLike | Compiled | None = None,
+        *,
+        shots: int | None = None,
+        mitigation: str | None = None,
+        seed: Seed = None,
+    ) -> Request:
+        """What must run for that many images. `images` turns its result into them."""
+        self._require_measurable(device, shots, mitigation)
         latent = self._latent(self._require_count(count), random_generator(seed))
-        return self.angles_ | dict(zip(latent_names(self.qubits), latent.T, strict=True))
+        params = self.angles_ | dict(zip(latent_names(self.qubits), latent.T, strict=True))
+        target = self.circuit if device is None else self.compiled(device)
+        others = "+".join(method for method in (mitigation or "").split("+") if method != RESCALE)
+        return Request(target, self._observables(), params, shots, others or None)
 
     def images(self, readout: np.ndarray, signal_kept: float = 1.0) -> np.ndarray:
         """From the circuit's readout as [count, values], wherever it was measured."""
         signal = (self._signal(readout) / signal_kept).astype(np.float32)
         return expit(signal @ self.kernel_ + self.bias_).reshape(-1, *self.image_shape_)
 
-    def signal_kept(self, target: Any, **options: Any) -> float:
-        """The slope of the noisy signal against the ideal one, over 64 fixed latent points."""
+    def signal_kept(
+        self,
+        target: Target,
+        mitigation: str | None,
+        noise: Noise | None = None,
+        engine: str | None = None,
+    ) -> float:
+        """What "rescale" divides by: the slope of the noisy signal against the ideal, at 64 points."""
+        if RESCALE not in (mitigation or "").split("+"):
+            return 1.0
         if not isinstance(target, Compiled):
             raise InputError("Rescaling needs a device. Give device=.")
-        params = self.params(64, seed=0)
-        ideal = self._signal(self._measured(self.circuit, params))
-        noisy = self._signal(self._measured(target, params, **options))
+        ideal = self._signal(self.request(64, seed=0).simulate().value)
+        request = self.request(64, target, mitigation=mitigation, seed=0)
+        noisy = self._signal(request.simulate(noise, engine, 0).value)
         return max(1e-3, float((noisy * ideal).sum() / (ideal**2).sum()))
 
     def compiled(self, device: DeviceLike | Compiled) -> Compiled:
@@ -161,7 +179,7 @@ class QCGAN(GAN):
             return device
         device = load_device(device)
         if device not in self._compiled:
-            self._compiled[device] = compile(self.circuit, device, spare_qubits=0)
+            self._compiled[device] = compiled_once(self.circuit.freeze(), device, False)
         return self._compiled[device]
 
     def settings(self) -> dict[str, Any]:
@@ -169,7 +187,7 @@ class QCGAN(GAN):
         where = {"device": self.device and device_to_dict(self.device), "noise": noise}
         return super().settings() | {name: getattr(self, name) for name in _OWN} | where
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike | io.BytesIO) -> None:
         """Writes an .npz file. It keeps the gates and qubits that the model was trained on."""
         self._require_count(1)
         record = {
@@ -184,11 +202,13 @@ class QCGAN(GAN):
         save_archive(path, FORMAT, VERSION, record, arrays)
 
     @classmethod
-    def load(cls, path: PathLike) -> "QCGAN":
+    def load(cls, path: PathLike | io.BytesIO) -> "QCGAN":
         record, arrays = load_archive(path, FORMAT, VERSION)
         try:
             settings = {key: value for key, value in record["settings"].items() if key != "kind"}
-            settings["device"] = settings["device"] and device_from_dict(settings["device"], path)
+            settings["device"] = settings["device"] and device_from_dict(
+                settings["device"], str(path)
+            )
             settings["noise"] = settings["noise"] and Noise(**settings["noise"])
             model = cls(**settings)
             if model.device:
@@ -216,7 +236,7 @@ class QCGAN(GAN):
             engine = self.engine or (None if self.device else FAST_ENGINE)
             options: dict[str, Any] = {"noise": self.noise, "shots": self.shots, "engine": engine}
             quantum = training.QuantumLayer(
-                target, self._observables(), inputs, seed=seed, **options
+                target, self._observables() or "probabilities", inputs, seed=seed, **options
             )
             quantum.rng = rng  # so that a checkpoint covers the shots
         quantum.trainable = not self.frozen
@@ -240,15 +260,9 @@ class QCGAN(GAN):
             for index in range(self.layers * (3 * self.qubits if self.qubits > 1 else 2))
         ]
 
-    def _observables(self) -> Any:
-        if self.readout == "probabilities":
-            return self.readout
-        return [cirq.Z(qubit) for qubit in cirq.LineQubit.range(self.qubits)]
-
-    def _measured(self, target: Any, params: dict[str, Any], **options: Any) -> np.ndarray:
-        if self.readout == "probabilities":
-            return probabilities(target, params, **options).value
-        return expectations(target, self._observables(), params, **options).value
+    def _observables(self) -> list[cirq.Operation] | None:
+        line = cirq.LineQubit.range(self.qubits)
+        return [cirq.Z(qubit) for qubit in line] if self.readout == "expectations" else None
 
     def _signal(self, readout: np.ndarray) -> np.ndarray:
         """Unscaled probabilities are so small that the images stay a blur."""

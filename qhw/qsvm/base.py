@@ -3,7 +3,6 @@
 import itertools
 import math
 from dataclasses import asdict
-from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import cirq
@@ -12,11 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qhw.compiler import Compiled, compile, stored
+from qhw.compiler import stored
+from qhw.compiler.pipeline import compiled_once
 from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError, require_count
 from qhw.core.files import PathLike
-from qhw.device import Device, DeviceLike, load_device
+from qhw.device import DeviceLike, load_device
 from qhw.device.file import device_from_dict, device_to_dict
 from qhw.noise import Noise, Target
 from qhw.qsvm.classical import reduction
@@ -117,7 +117,11 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
         return list(itertools.combinations(range(len(self.classes_)), 2))
 
     def _target(self, circuit: cirq.FrozenCircuit) -> Target:
-        return circuit if self.device is None else _compiled(circuit, load_device(self.device))
+        return (
+            circuit
+            if self.device is None
+            else compiled_once(circuit, load_device(self.device), False)
+        )
 
     def _votes(self, scores: np.ndarray) -> np.ndarray:
         if len(self.classes_) == 2:
@@ -165,11 +169,6 @@ def choices(name: str, value: Any, grid: tuple[float, ...]) -> list[float]:
     if isinstance(value, str) or not 0 < value < math.inf:
         raise InputError(f'{name} must be "auto" or a number above 0, not {value!r}.')
     return [value]
-
-
-@lru_cache(maxsize=32)
-def _compiled(circuit: cirq.FrozenCircuit, device: Device) -> Compiled:
-    return compile(circuit, device, spare_qubits=0)
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:

@@ -26,15 +26,7 @@ def cross_validate(
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, np.ndarray]:
     """Each classifier's accuracy on each of the same folds. All tuning happens within a fold."""
-    X, y = np.asarray(X, float), np.asarray(y)
-    names, sizes = np.unique(y, return_counts=True)
-    if len(names) < 2 or sizes.min() < 2:
-        found = (
-            "one class"
-            if len(names) < 2
-            else f"one row of the class {str(names[sizes.argmin()])!r}"
-        )
-        raise InputError(f"The labels hold only {found}. Two classes of two rows are the least.")
+    X, y = np.asarray(X, float), require_classes(np.asarray(y))
     splits = folds(y, seed, count)
     scores = {name: np.zeros(len(splits)) for name in classifiers}
     for at, (train, held) in enumerate(splits):
@@ -43,6 +35,18 @@ def cross_validate(
         if progress:
             progress(at + 1, len(splits))
     return scores
+
+
+def require_classes(labels: np.ndarray) -> np.ndarray:
+    names, sizes = np.unique(labels, return_counts=True)
+    if len(names) < 2 or sizes.min() < 2:
+        found = (
+            "one class"
+            if len(names) < 2
+            else f"one row of the class {str(names[sizes.argmin()])!r}"
+        )
+        raise InputError(f"The labels hold only {found}. Two classes of two rows are the least.")
+    return labels
 
 
 def draw_classifier(model: QuantumClassifier, X: Any, y: Any) -> "Figure":

@@ -6,10 +6,11 @@ from functools import lru_cache
 import cirq
 import numpy as np
 
-from qhw.compiler import Compiled, compile
+from qhw.compiler import Compiled
+from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
-from qhw.device import Device, DeviceLike, load_device
+from qhw.device import DeviceLike, load_device
 from qhw.noise import Noise, program_of
 from qhw.qsvm.feature_map import (
     Pairs,
@@ -112,7 +113,9 @@ class QuantumKernel:
         """The circuit that the device runs for each pair, with the symbols x0, ... and y0, ..."""
         if self.device is None:
             raise InputError("This kernel has no device to compile for.")
-        return _compiled(self.map_for(features), self.split, load_device(self.device))
+        return compiled_once(
+            _overlap(self.map_for(features), self.split), load_device(self.device), False
+        )
 
     def _measured(
         self, first: np.ndarray, second: np.ndarray, shots: int | None, rng: np.random.Generator
@@ -200,9 +203,9 @@ def _own_map(circuit: cirq.FrozenCircuit) -> tuple[cirq.FrozenCircuit, int]:
     return renamed(circuit, "x").freeze(), len(feature_names(circuit))
 
 
-@lru_cache(maxsize=32)
-def _compiled(feature_map: cirq.FrozenCircuit, split: bool, device: Device) -> Compiled:
-    return compile(overlap_circuit(feature_map, split=split), device, spare_qubits=0)
+@lru_cache(maxsize=16)
+def _overlap(feature_map: cirq.FrozenCircuit, split: bool) -> cirq.FrozenCircuit:
+    return overlap_circuit(feature_map, split=split).freeze()
 
 
 def _angles(data: np.ndarray, name: str) -> np.ndarray:

@@ -46,6 +46,10 @@ class KernelQSVC(QuantumClassifier):
         shots_needed_: The shots at which the entries' spread is three times their shot noise.
     """
 
+    BOTH_ORDERS = (
+        "Each pair of a kernel runs in both orders, as two circuits with half its shots each."
+    )
+
     def __init__(
         self,
         device: DeviceLike | None = None,

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from qhw.compiler.variants import Bases
 from qhw.core.angles import Params
 from qhw.core.estimate import Estimate
 from qhw.noise import Noise, Target
+from qhw.noise.settings import CALIBRATED
+from qhw.noise.targets import fixed, logical_qubits
 from qhw.simulate.api import Seed, expectations, probabilities
-from qhw.simulate.budget import ErrorBudget, error_budget
-from qhw.simulate.observables import Observable
+from qhw.simulate.jobs import Job, job_of
+from qhw.simulate.mitigation import Mitigation
+from qhw.simulate.observables import Observable, Terms, settings_of, terms_of
 
 
 class Request(NamedTuple):
@@ -41,5 +45,19 @@ class Request(NamedTuple):
         }
         return Request(self.target, self.observables, params)
 
-    def budget(self, noise: Noise | None = None) -> ErrorBudget:
-        return error_budget(self.target, self.observables, self.params, noise=noise)  # type: ignore[arg-type]
+    def terms(self) -> Terms | None:
+        return (
+            None
+            if self.observables is None
+            else terms_of(self.observables, logical_qubits(self.target))[0]
+        )
+
+    def job(self) -> Job:
+        methods = Mitigation.parse(self.mitigation, self.target)
+        return job_of(fixed(self.target), self.terms(), CALIBRATED, methods, self.shots)
+
+    def circuits(self) -> list[tuple[int, Bases | None, int]]:
+        """The fold factor, bases and shots of each circuit that runs for a row, in the job's order."""
+        terms, runs = self.terms(), Mitigation.parse(self.mitigation, self.target).runs(self.shots)
+        settings = [None] if terms is None else [setting.bases for setting in settings_of(terms)[0]]
+        return [(fold, bases, shots or 0) for bases in settings for fold, _, shots in runs]

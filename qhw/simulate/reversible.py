@@ -7,11 +7,17 @@ blocks, so the engine's name says "twirled".
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import sympy
 
+from qhw.compiler import Compiled
+from qhw.compiler.ops import Rotation
+from qhw.compiler.variants import native_gate
 from qhw.core import limits
+from qhw.core.angles import Angle
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
 from qhw.core.threads import cores, map_in_threads
@@ -64,6 +70,25 @@ def run_packed(
 ) -> np.ndarray:
     """The same on rows from `packed`: [measured bit, word], set where most shots read 1."""
     return _counts(target, inputs, shots, noise, seed, majority=True)[0][-1]
+
+
+def loading_from_symbols(
+    compiled: Compiled, inputs: Mapping[Any, np.ndarray]
+) -> tuple[Compiled, dict[str, np.ndarray]]:
+    """The circuit with native gates in front that set those bits, and their parameters.
+
+    In this form any engine, or a chip, can run it.
+    """
+    ops, params = (
+        [],
+        {f"in{at}": np.pi * np.asarray(bits) for at, bits in enumerate(inputs.values())},
+    )
+    for name, qubit in zip(params, inputs, strict=True):
+        on = compiled.start[compiled.qubits.index(qubit)]
+        ops += native_gate(
+            Rotation((on,), "X", Angle.of(sympy.Symbol(name))), compiled.device.one_qubit_gates
+        )
+    return replace(compiled, ops=(*ops, *compiled.ops), symbols=tuple(params), blocks=None), params
 
 
 def packed(values: np.ndarray, bits: int) -> np.ndarray:

@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from qhw.study.interface import Score
-from qhw.study.results import CLASSICAL, IDEAL, Row
+from qhw.study.results import CLASSICAL, IDEAL, Entry, Row
 
 
 class Place(NamedTuple):
@@ -14,9 +15,16 @@ class Place(NamedTuple):
 
     name: str
     noise_scale: float = 0.0
+    without: str = ""
+    mitigation: str = "none"
 
     def __str__(self) -> str:
-        return self.name if self.noise_scale in (0, 1) else f"{self.name} ×{self.noise_scale:g}"
+        parts = [self.name if self.noise_scale in (0, 1) else f"{self.name} ×{self.noise_scale:g}"]
+        parts += [f"without {self.without}"] if self.without else []
+        return ", ".join(parts + [self.mitigation] * (self.mitigation != "none"))
+
+    def at(self, noise_scale: float) -> "Place":
+        return self._replace(noise_scale=noise_scale)
 
 
 class Comparison:
@@ -25,30 +33,40 @@ class Comparison:
         shots: The shot counts that ran.
         devices: Their names.
         baselines: The places of the classical results.
+        noisy: Every place on a device.
     """
 
     def __init__(self, rows: list[Row]) -> None:
         self._rows: dict[tuple[Place, int], list[Row]] = defaultdict(list)
         for row in rows:
-            if not row.skipped:
+            if not (row.skipped or row.failed):
                 name = row.variant if row.device == CLASSICAL else row.device
-                self._rows[Place(name, row.noise_scale), row.shots].append(row)
+                self._rows[
+                    Place(name, row.noise_scale, row.without, row.mitigation), row.shots
+                ].append(row)
         self.shots = sorted({shots for _, shots in self._rows if shots})
         self.baselines = [place for place, shots in self._rows if not shots]
-        self._noisy = list(dict.fromkeys(place for place, _ in self._rows if place.noise_scale))
-        self.devices = list(dict.fromkeys(place.name for place in self._noisy))
+        self.noisy = list(dict.fromkeys(place for place, _ in self._rows if place.noise_scale))
+        self.devices = list(dict.fromkeys(place.name for place in self.noisy))
 
-    def places(self, device: str | None = None) -> list[Place]:
-        """The ideal run, and then every noise scale of one device or of all."""
-        return [Place(IDEAL), *(place for place in self._noisy if device in (None, place.name))]
+    def curve(self, place: Place) -> list[Place]:
+        """The ideal run, and then this place at every noise scale."""
+        return [Place(IDEAL), *sorted(p for p in self.noisy if p.at(1) == place.at(1))]
+
+    def calibrated(self) -> list[Place]:
+        """Every place at the scale that is nearest to the calibration."""
+        scale = min(
+            (place.noise_scale for place in self.noisy), key=lambda s: abs(s - 1), default=1
+        )
+        return [place for place in self.noisy if place.noise_scale == scale]
 
     def headline(self) -> list[Place]:
-        """The ideal run, and each device at the scale nearest to its calibration."""
-        scales = (self.places(device)[1:] for device in self.devices)
-        return [
-            Place(IDEAL),
-            *(min(p, key=lambda place: abs(place.noise_scale - 1)) for p in scales),
-        ]
+        """The ideal run, and each device with all its noise and no mitigation."""
+        return [Place(IDEAL), *(p for p in self.calibrated() if p == Place(p.name, p.noise_scale))]
+
+    def rows(self, place: Place, shots: int = 0) -> list[Row]:
+        """One for each seed."""
+        return self._rows.get((place, shots), [])
 
     def first(self, place: Place, shots: int = 0) -> Row | None:
         """The row of the first seed."""
@@ -70,3 +88,24 @@ def formatted(score: Score | None) -> str:
     digits = 1 if abs(score.value) >= 10 else 3
     error = f"{score.stderr:.{digits}f}"
     return f"{score.value:.{digits}f}" + (f" ± {error}" if float(error) else "")
+
+
+def score_table(entry: Entry, comparison: Comparison, places: list[Place]) -> pd.DataFrame:
+    """A row for each of the places at each shot count and for each baseline, and a column a metric."""
+    keys = [
+        (place, shots)
+        for shots in comparison.shots
+        for place in places
+        if comparison.rows(place, shots)
+    ]
+    return pd.DataFrame(
+        [
+            [
+                str(place),
+                f"{shots:,}" if shots else "",
+                *(formatted(comparison.score(m, place, shots)) for m in entry.metrics),
+            ]
+            for place, shots in keys + [(baseline, 0) for baseline in comparison.baselines]
+        ],
+        columns=["run", "shots", *entry.metrics],
+    )

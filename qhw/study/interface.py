@@ -1,26 +1,51 @@
-"""The small interface through which a study runs a model."""
+"""The small interface through which a study runs a model, ours or a user's."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import cirq
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
 
 from qhw.compiler import Compiled
+from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
-from qhw.device import Device
+from qhw.core.errors import unknown
+from qhw.core.records import validate
+from qhw.device import Device, load_device, what_if_device
+from qhw.hardware import Bill, bill
 from qhw.noise import Noise
+from qhw.simulate.request import Request
 
 Progress = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
 
+Shared = dict[str, np.ndarray]
+"""What `Model.prepare` works out once for a seed, such as trained weights."""
+
+RESAMPLES = 200
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _device(value: Any) -> Device:
+    """A table holds the arguments of `what_if_device`."""
+    return (
+        validate(what_if_device, value, "a what-if device")
+        if isinstance(value, dict)
+        else load_device(value)
+    )
+
+
 Count = Annotated[int, Field(ge=1, strict=True)]
-ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Shots = Annotated[
-    tuple[Annotated[Count, Field(le=limits.SHOTS)], ...], ONE_OR_MORE, Field(min_length=1)
+ONE_OR_MORE, SOME = BeforeValidator(listed), Field(min_length=1)
+Shots = Annotated[tuple[Annotated[Count, Field(le=limits.SHOTS)], ...], ONE_OR_MORE, SOME]
+Devices = Annotated[
+    tuple[Annotated[InstanceOf[Device], BeforeValidator(_device)], ...], ONE_OR_MORE
 ]
 
 
@@ -33,7 +58,7 @@ class Score(NamedTuple):
     @staticmethod
     def fraction(value: float, count: int) -> "Score":
         """Of `count` independent trials."""
-        return Score(float(value), math.sqrt(value * (1 - value) / count))
+        return Score(float(value), math.sqrt(max(0, value * (1 - value)) / count))
 
 
 class Metric(NamedTuple):
@@ -48,44 +73,77 @@ class Condition:
     device: Device | None
     noise: Noise | None
     shots: int
+    mitigation: str | None = None
+    engine: str | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
     """
     Attributes:
-        picture: A grey uint8 image to show.
-        compiled: The circuit that ran on the device.
+        resamples: The first metric on each of `resampled` rows. They pair a noisy result with the
+            ideal one, for the verdict's interval.
+        picture: A uint8 image to show.
+        request: What ran. It gives the error budget and the cross-check on qsim.
+        cross_check: In place of the request's: the largest difference from qsim on a few circuits.
+        also: Further results that the same work gave, each under its own name for a mitigation.
     """
 
     scores: dict[str, Score]
+    resamples: np.ndarray | None = None
     picture: np.ndarray | None = None
-    compiled: Compiled | None = None
+    request: Request | None = None
+    cross_check: Callable[[], float] | None = None
+    also: dict[str, "Outcome"] = field(default_factory=dict)
 
 
-class Experiment(Protocol):
-    """A model with its data, and whatever training all conditions share, for one seed."""
+def resampled(count: int, seed: int) -> np.ndarray:
+    """[resample, count] of bootstrap indices, which are the same under every condition."""
+    return np.random.default_rng(seed).integers(count, size=(RESAMPLES, count))
 
-    def controls(self) -> dict[str, Outcome]:
-        """Classical baselines and references, by name."""
 
-    def evaluate(self, condition: Condition) -> Outcome:
-        """Raises `DoesNotFitError` if the device cannot run the model."""
+def mean_outcome(metric: str, values: np.ndarray, seed: int, **rest: Any) -> Outcome:
+    """The outcome of a first metric that is a mean over test cases, such as accuracy."""
+    values = np.asarray(values, float)
+    score = Score(
+        float(values.mean()), float(values.std(ddof=len(values) > 1) / math.sqrt(len(values)))
+    )
+    scores = {metric: score} | rest.pop("scores", {})
+    return Outcome(scores, values[resampled(len(values), seed)].mean(axis=1), **rest)
 
 
 class Model(BaseModel):
-    """One `[[models]]` table of a study: a model's settings, and how to run it."""
+    """One `[[models]]` table of a study: a model's settings, and how to run it.
+
+    A subclass gives `METRICS`, of which the first decides the verdict, `workload` and `evaluate`.
+
+    Attributes:
+        devices: In place of the study's.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    TITLE: ClassVar[str]
+    TITLE: ClassVar[str] = "Model"
     METRICS: ClassVar[dict[str, Metric]]
+    MITIGATIONS: ClassVar[tuple[str, ...]] = ("none", "readout", "zne", "readout+zne")
+    BASELINE: ClassVar[str | None] = None
+    """How the name of the control that the model should beat begins."""
     BLOCKS: ClassVar[bool] = False
     """Whether its circuit is compiled in block mode."""
+    PATHS: ClassVar[tuple[str, ...]] = ()
+    """The settings that may name files, which are relative to the study's file."""
 
-    model: str
-    shots: Shots
+    model: str = "own"
     name: str | None = None
+    shots: Shots = (1000,)
+    mitigation: Annotated[tuple[str, ...], ONE_OR_MORE] = ("none",)
+    devices: Annotated[Devices, Field(exclude=True)] = ()
+
+    @model_validator(mode="after")
+    def _known_mitigations(self) -> Self:
+        for name in set(self.mitigation).difference(self.MITIGATIONS):
+            raise unknown("mitigation", name, self.MITIGATIONS)
+        return self
 
     @property
     def variant(self) -> str:
@@ -93,18 +151,41 @@ class Model(BaseModel):
         return self.name or self.default_variant()
 
     def default_variant(self) -> str:
-        raise NotImplementedError
+        return type(self).__name__
 
     def describe(self) -> str:
         """What runs, and what its pictures show, for the report."""
-        raise NotImplementedError
+        return " ".join((type(self).__doc__ or "").split())
 
-    def circuit(self) -> cirq.Circuit:
-        """The circuit that a chip would run, for `qhw check`."""
-        raise NotImplementedError
+    def data_digest(self) -> str:
+        """Changes whenever data that the settings only point to do."""
+        return ""
 
     def why_unavailable(self) -> str | None:
         return None
 
-    def prepare(self, seed: int, progress: Progress) -> Experiment:
+    def workload(self) -> tuple[cirq.AbstractCircuit, int]:
+        """The circuit that a chip would run, and for how many sets of angles."""
         raise NotImplementedError
+
+    def prepare(self, seed: int, progress: Progress) -> Shared:
+        """The work that all conditions share. It is done once and stored."""
+        return {}
+
+    def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
+        """Classical baselines and references, by name."""
+        return {}
+
+    def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
+        raise NotImplementedError
+
+    def compiled(self, device: Device) -> Compiled:
+        """Raises `DoesNotFitError` if the device cannot run the model."""
+        return compiled_once(self.workload()[0].freeze(), device, self.BLOCKS)
+
+    def bill(self, device: Device, shots: int, mitigation: str | None = None) -> Bill:
+        """For one evaluation with settings already chosen; training and tuning are simulated."""
+        folding = "zne" if "zne" in (mitigation or "") else None
+        return bill(
+            Request(self.compiled(device), mitigation=folding), shots, rows=self.workload()[1]
+        )

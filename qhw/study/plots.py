@@ -1,18 +1,26 @@
-"""Each metric against the noise scale."""
+"""The report's figures."""
 
+import itertools
+from collections import defaultdict
+
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from qhw.device import Device
+from qhw.device.chart import draw_chip
 from qhw.study.comparison import Comparison
-from qhw.study.results import Entry
+from qhw.study.results import Entry, Row
 
-_DASHES = ("-", "--", ":", "-.")
+_DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
+_MOST_PANELS = 3
 
 
 def noise_curves(entry: Entry, comparison: Comparison) -> Figure:
-    figure = Figure(figsize=(10.5, 3.1), layout="constrained")
-    panels = figure.subplots(1, len(entry.metrics), squeeze=False)[0]
-    for axes, (name, metric) in zip(panels, entry.metrics.items(), strict=True):
+    metrics = list(entry.metrics.items())[:_MOST_PANELS]
+    figure = Figure(figsize=(10.5, 3.4), layout="constrained")
+    panels = figure.subplots(1, len(metrics), squeeze=False)[0]
+    for axes, (name, metric) in zip(panels, metrics, strict=True):
         draw_metric(axes, comparison, name)
         better = "higher" if metric.higher_is_better else "lower"
         axes.set_title(f"{metric.title}\n{better} is better", fontsize=9.5, parse_math=False)
@@ -20,7 +28,7 @@ def noise_curves(entry: Entry, comparison: Comparison) -> Figure:
         *panels[0].get_legend_handles_labels(),
         loc="outside right center",
         frameon=False,
-        fontsize=8.5,
+        fontsize=8,
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -28,31 +36,50 @@ def noise_curves(entry: Entry, comparison: Comparison) -> Figure:
 
 
 def draw_metric(axes: Axes, comparison: Comparison, metric: str) -> None:
-    """One line for each device and shot count, with one standard error, and the baselines."""
+    """A line with its 95% band for each device, mitigation and shot count, and the baselines."""
+    kinds = [place for place in comparison.calibrated() if "drifted" not in place.mitigation]
     for colour, device in enumerate(comparison.devices):
-        places = comparison.places(device)
-        for style, shots in enumerate(reversed(comparison.shots)):
+        lines = itertools.product(
+            reversed(comparison.shots), (p for p in kinds if p.name == device)
+        )
+        for dashes, (shots, kind) in zip(itertools.cycle(_DASHES), lines):
             points = [
-                (p.noise_scale, *s) for p in places if (s := comparison.score(metric, p, shots))
+                (p.noise_scale, *s)
+                for p in comparison.curve(kind)
+                if (s := comparison.score(metric, p, shots))
             ]
+            x, y, error = np.reshape(points, (-1, 3)).T
             counted = f", {shots:,} shot{'s' * (shots > 1)}" if len(comparison.shots) > 1 else ""
-            axes.errorbar(
-                [x for x, _, _ in points],
-                [y for _, y, _ in points],
-                [e for _, _, e in points],
-                color=f"C{colour}",
-                linestyle=_DASHES[style % len(_DASHES)],
-                marker="o",
-                markersize=3.5,
-                capsize=2,
-                label=device + counted,
+            label = f"{kind.at(1)}{counted}"
+            axes.plot(
+                x, y, color=f"C{colour}", linestyle=dashes, marker="o", markersize=3, label=label
             )
-    for style, baseline in enumerate(comparison.baselines):
+            axes.fill_between(
+                x, y - 1.96 * error, y + 1.96 * error, color=f"C{colour}", alpha=0.12, linewidth=0
+            )
+    for dashes, baseline in zip(itertools.cycle(_DASHES), comparison.baselines):
         if score := comparison.score(metric, baseline):
-            dashes = _DASHES[style % len(_DASHES)]
             axes.axhline(
                 score.value, color="0.45", linewidth=1, linestyle=dashes, label=baseline.name
             )
+    scales = sorted({place.noise_scale for place in comparison.noisy})
+    if scales[-1] > 12 * scales[0]:
+        axes.set_xscale("symlog", linthresh=scales[0], linscale=0.5)
+        axes.set_xlim(-0.1 * scales[0], 1.3 * scales[-1])
     axes.set_xlabel("noise scale (0 ideal, 1 as calibrated)", fontsize=8.5)
     axes.tick_params(labelsize=8.5)
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def blame_map(row: Row, device: Device) -> Figure:
+    """The qubits and couplers in use, by their share of the error."""
+    shares: dict[tuple[int, ...], float] = defaultdict(float)
+    for _, site, share in row.blame:
+        shares[site] += share
+    qubits = {site[0]: share for site, share in shares.items() if len(site) == 1}
+    pairs: dict[tuple[int, ...], float] = {
+        site: share for site, share in shares.items() if len(site) == 2
+    }
+    figure = Figure(figsize=(5.2, 3.7), layout="constrained")
+    draw_chip(device, qubits, pairs, "share of the error", figure.subplots(), zoom=True)
+    return figure

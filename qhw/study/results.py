@@ -3,8 +3,9 @@
 import datetime
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel, Field
@@ -12,7 +13,13 @@ from pydantic import BaseModel, Field
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike, write_atomically
 from qhw.core.records import read_json, validate, without_header
+from qhw.device import Device
+from qhw.device.file import device_from_dict
+from qhw.hardware import Bill
 from qhw.study.interface import Metric, Score
+
+if TYPE_CHECKING:
+    from qhw.study.verdict import Verdict
 
 VERSION = 1
 MANIFEST = "study.json"
@@ -21,7 +28,7 @@ IDEAL, CLASSICAL = "ideal", "classical"
 
 COLUMNS = [
     *("model", "variant", "device", "noise_scale", "shots", "mitigation", "seed"),
-    *("metric", "value", "stderr"),
+    *("metric", "value", "stderr", "without"),
 ]
 
 Stored = TypeVar("Stored", bound=BaseModel)
@@ -35,6 +42,7 @@ class Cost(BaseModel):
     swaps: int
     duration_ns: float
     estimated_success: float
+    bill: Bill
 
 
 class Row(BaseModel):
@@ -42,25 +50,35 @@ class Row(BaseModel):
 
     Attributes:
         picture: A PNG, in base 64.
-        skipped: Why it did not run.
+        without: The sources of noise that were left out.
+        blame: Each source of error at each qubit or coupler, with its share.
+        cross_check: The largest difference from qsim on a few circuits.
+        skipped, failed: Why it could not run, or did not finish.
     """
 
     variant: str
     device: str
     noise_scale: float = 0.0
+    without: str = ""
     shots: int = 0
     mitigation: str = "none"
     seed: int
     scores: dict[str, Score] = {}
     picture: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")] | None = None
+    resamples: list[float] = []
     cost: Cost | None = None
+    blame: list[tuple[str, tuple[int, ...], float]] = []
+    cross_check: float | None = None
     skipped: str | None = None
+    failed: str | None = None
 
 
 class Cell(BaseModel):
     """The unit of work and of storage: one condition, or all baselines, for one seed."""
 
     rows: list[Row]
+    versions: dict[str, str]
+    calibrated: datetime.date | None
 
 
 class Entry(BaseModel):
@@ -72,21 +90,16 @@ class Entry(BaseModel):
     description: str
     settings: dict[str, Any]
     metrics: dict[str, Metric]
+    baseline: str | None
     cells: list[Annotated[str, Field(pattern=r"^[0-9a-f]+$")]]
     skipped: str | None = None
-
-
-class Calibration(BaseModel):
-    name: str
-    source: str
-    date: datetime.date | None
-    assumptions: tuple[str, ...]
 
 
 class Manifest(BaseModel):
     name: str
     versions: dict[str, str]
-    devices: list[Calibration]
+    margin: float
+    devices: list[dict[str, Any]]
     entries: list[Entry]
 
 
@@ -101,12 +114,41 @@ class Results:
     def table(self) -> pd.DataFrame:
         """One row for each number, as in results.csv."""
         records = [
-            (entry.model, *(getattr(row, name) for name in COLUMNS[1:-3]), metric, *score)
+            (
+                entry.model,
+                *(getattr(row, name) for name in COLUMNS[1:7]),
+                metric,
+                *score,
+                row.without,
+            )
             for entry, rows in zip(self.manifest.entries, self.rows, strict=True)
             for row in rows
             for metric, score in row.scores.items()
         ]
         return pd.DataFrame(records, columns=COLUMNS).drop_duplicates(ignore_index=True)
+
+    @cached_property
+    def devices(self) -> dict[str, Device]:
+        """The calibrations as they were when the study ran."""
+        found = (device_from_dict(data, self.folder / MANIFEST) for data in self.manifest.devices)
+        return {device.name: device for device in found}
+
+    def verdicts(self) -> "list[Verdict]":
+        """One for each model, device and shot count."""
+        from qhw.study.verdict import verdicts_of
+
+        pairs = zip(self.manifest.entries, self.rows, strict=True)
+        return [v for entry, rows in pairs for v in verdicts_of(entry, rows, self.manifest.margin)]
+
+    def failures(self) -> list[str]:
+        """The cells that went wrong, and how. The next run tries them again."""
+        notes = (
+            f"{entry.model} {entry.variant} failed on {row.device}. {row.failed}"
+            for entry, rows in zip(self.manifest.entries, self.rows, strict=True)
+            for row in rows
+            if row.failed
+        )
+        return list(dict.fromkeys(notes))
 
     def skips(self) -> list[str]:
         """What did not run, and why."""
@@ -142,7 +184,7 @@ def cell_path(folder: Path, name: str) -> Path:
 
 def save(record: Manifest | Cell, path: Path) -> None:
     header = {"format": _format(type(record)), "version": VERSION}
-    write_atomically(path, json.dumps(header | record.model_dump(mode="json"), indent=1) + "\n")
+    write_atomically(path, json.dumps(header | record.model_dump(mode="json")) + "\n")
 
 
 def load(kind: type[Stored], path: Path) -> Stored:

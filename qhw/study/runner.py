@@ -1,179 +1,154 @@
 """Running the cells of a study that its folder does not hold yet."""
 
-import base64
-import hashlib
-import io
-import json
-from collections.abc import Callable
-from functools import cache
-from importlib import metadata
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
+import filelock
 
-from qhw.compiler import Compiled
-from qhw.core.errors import DoesNotFitError, InputError
+from qhw.core.archive import load_archive, save_archive
+from qhw.core.errors import InputError
 from qhw.core.files import PathLike
-from qhw.device import Device
 from qhw.device.file import device_to_dict
-from qhw.noise import Noise
-from qhw.study import results
-from qhw.study.interface import Condition, Experiment, Model, Outcome
+from qhw.study import results, work
+from qhw.study.cells import Group, groups_of, versions
+from qhw.study.interface import Model, Shared
 from qhw.study.output import OUTPUTS, write_outputs
-from qhw.study.results import Calibration, Cell, Cost, Entry, Manifest, Results, Row, cell_path
+from qhw.study.results import Cell, Entry, Manifest, Results, cell_path
 from qhw.study.specification import Study, load_study
 
 StudyProgress = Callable[[str, int, int], None]
 """Called with what is running, the steps of it that are done, and its steps in all."""
 
-_LIBRARIES = ("qhw", "cirq-core", "qsimcirq", "tensorflow-quantum", "numpy", "scikit-learn")
+
+class Store:
+    """A study's folder, as the runners see it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def is_done(self, cell: str) -> bool:
+        """A cell that failed, or whose file is damaged, runs again."""
+        try:
+            return not any(
+                row.failed for row in results.load(Cell, cell_path(self.folder, cell)).rows
+            )
+        except InputError:
+            return False
+
+    def save_cell(self, name: str, cell: Cell) -> None:
+        results.save(cell, cell_path(self.folder, name))
+
+    def shared(self, group: Group) -> Shared | None:
+        with contextlib.suppress(InputError):
+            return load_archive(self._shared_path(group), "qhw-study-shared", results.VERSION)[1]
+        return None
+
+    def save_shared(self, group: Group, shared: Shared | str) -> None:
+        if shared and not isinstance(shared, str):
+            save_archive(self._shared_path(group), "qhw-study-shared", results.VERSION, {}, shared)
+
+    def _shared_path(self, group: Group) -> Path:
+        return self.folder / "shared" / f"{group.name}.npz"
+
+
+def folder_of(study: Study, out: PathLike | None) -> Path:
+    return Path("results", Path(study.name).name) if out is None else Path(out)
 
 
 def run_study(
-    study: Study | PathLike, out: PathLike | None = None, progress: StudyProgress | None = None
+    study: Study | PathLike,
+    out: PathLike | None = None,
+    progress: StudyProgress | None = None,
+    *,
+    scheduler: str | None = None,
 ) -> Results:
     """Runs a study, and writes its results, results.csv and report.html into a folder.
 
-    A cell's file is named by a hash of all that decides its result, so a second run does only what
-    is missing or changed.
+    A second run does only what is missing or changed. A cell that fails is recorded in
+    `Results.failures()`, and the rest go on.
 
     Args:
         study: A `Study`, a bundled study's name or a TOML file.
         out: The folder; by default results/NAME.
+        scheduler: The address of a Dask scheduler, whose workers then do the cells.
     """
     study = load_study(study)
-    folder = Path("results", Path(study.name).name) if out is None else Path(out)
-    _require_own_folder(folder, study)
-    report = progress or (lambda *_: None)
-    plans = [_plan(study, model) for model in study.models]
+    store, report = Store(folder_of(study, out)), progress or (lambda *_: None)
+    groups = [groups_of(study, model) for model in study.models]
+    devices = {device: None for model in study.models for device in study.devices_of(model)}
     manifest = Manifest(
         name=study.name,
-        versions=_versions(),
-        devices=[Calibration.model_validate(d, from_attributes=True) for d in study.devices],
-        entries=[_entry(model, plan) for model, plan in zip(study.models, plans, strict=True)],
+        margin=study.margin,
+        versions=versions(),
+        devices=list(map(device_to_dict, devices)),
+        entries=[_entry(*pair) for pair in zip(study.models, groups, strict=True)],
     )
-    results.save(manifest, folder / results.MANIFEST)
-    for model, plan in zip(study.models, plans, strict=True):
-        for seed, cells in plan.items():
-            label = f"{model.model} {model.variant}, seed {seed}"
-            missing = {n: c for n, c in cells.items() if not cell_path(folder, n).is_file()}
-            _run_cells(model, seed, missing, folder, label, report)
-    found = results.load_results(folder)
-    write_outputs(found)
+    with _claimed(store.folder, study, report):
+        results.save(manifest, store.folder / results.MANIFEST)
+        missing = [
+            group._replace(cells=cells)
+            for group in (group for of_model in groups for group in of_model)
+            if (cells := {name: c for name, c in group.cells.items() if not store.is_done(name)})
+        ]
+        if scheduler is None:
+            for group in missing:
+                _run_here(group, store, report)
+        else:
+            from qhw.study.cluster import run_on_cluster
+
+            run_on_cluster(scheduler, missing, store, report)
+        found = results.load_results(store.folder)
+        write_outputs(found)
     return found
 
 
-def _plan(study: Study, model: Model) -> dict[int, dict[str, Condition | None]]:
-    """For each seed, the cells by name. None stands for the baselines."""
-    if model.why_unavailable():
-        return {}
-    places = [
-        (None, None),
-        *((d, Noise(s)) for d in study.devices for s in sorted(study.noise_scales)),
-    ]
-    conditions = [*(Condition(*place, shots) for shots in model.shots for place in places), None]
-    return {seed: {_name(model, c, seed): c for c in conditions} for seed in study.seeds}
+def _run_here(group: Group, store: Store, report: StudyProgress) -> None:
+    report(group.label, 0, len(group.cells))
+    shared: Shared | str | None = store.shared(group)
+    if shared is None:
+        shared = work.prepare(
+            group.model, group.seed, lambda *steps: report(f"{group.label}: training", *steps)
+        )
+        store.save_shared(group, shared)
+    for done, (name, condition) in enumerate(group.cells.items(), 1):
+        store.save_cell(name, work.run_cell(group.model, group.seed, condition, shared))
+        report(group.label, done, len(group.cells))
 
 
-def _run_cells(
-    model: Model,
-    seed: int,
-    cells: dict[str, Condition | None],
-    folder: Path,
-    label: str,
-    report: StudyProgress,
-) -> None:
-    if not cells:
-        return
-    report(label, 0, len(cells))
-    experiment = model.prepare(seed, lambda *steps: report(f"{label}: training", *steps))
-    for done, (name, condition) in enumerate(cells.items(), 1):
-        results.save(Cell(rows=_rows(model, experiment, condition, seed)), cell_path(folder, name))
-        report(label, done, len(cells))
-
-
-def _rows(
-    model: Model, experiment: Experiment, condition: Condition | None, seed: int
-) -> list[Row]:
-    if condition is None:
-        return [
-            _filled(Row(variant=name, device=results.CLASSICAL, seed=seed), outcome)
-            for name, outcome in experiment.controls().items()
-        ]
-    row = Row(
-        variant=model.variant,
-        device=condition.device.name if condition.device else results.IDEAL,
-        noise_scale=condition.noise.scale if condition.noise else 0.0,
-        shots=condition.shots,
-        seed=seed,
-    )
-    try:
-        return [_filled(row, experiment.evaluate(condition))]
-    except DoesNotFitError as error:
-        return [row.model_copy(update={"skipped": str(error)})]
-
-
-def _filled(row: Row, outcome: Outcome) -> Row:
-    picture = None if outcome.picture is None else _png(outcome.picture)
-    cost = outcome.compiled and _cost(outcome.compiled)
-    return row.model_copy(update={"scores": outcome.scores, "picture": picture, "cost": cost})
-
-
-def _png(picture: np.ndarray) -> str:
-    file = io.BytesIO()
-    Image.fromarray(picture).save(file, "PNG")
-    return base64.b64encode(file.getvalue()).decode()
-
-
-def _cost(compiled: Compiled) -> Cost:
-    return Cost(
-        qubits=len(compiled.touched),
-        two_qubit_gates=compiled.two_qubit_count,
-        swaps=compiled.swaps,
-        duration_ns=compiled.duration_ns,
-        estimated_success=compiled.estimated_success,
-    )
-
-
-def _entry(model: Model, plan: dict[int, dict[str, Condition | None]]) -> Entry:
+def _entry(model: Model, groups: list[Group]) -> Entry:
     return Entry(
         model=model.model,
         variant=model.variant,
         title=model.TITLE,
         description=model.describe(),
-        settings=model.model_dump(mode="json"),
+        settings=model.model_dump(mode="json", exclude=set(model.PATHS)),
         metrics=model.METRICS,
-        cells=[name for cells in plan.values() for name in cells],
+        baseline=model.BASELINE,
+        cells=[name for group in groups for name in group.cells],
         skipped=model.why_unavailable(),
     )
 
 
-def _name(model: Model, condition: Condition | None, seed: int) -> str:
-    where = condition and [_device_digest(condition.device), repr(condition.noise), condition.shots]
-    return _digest([model.model_dump(mode="json", exclude={"shots"}), where, seed, _code_digest()])
-
-
-@cache
-def _device_digest(device: Device | None) -> str:
-    return _digest(device and device_to_dict(device))
-
-
-@cache
-def _code_digest() -> str:
-    """qhw's source and bundled data, and the libraries' versions."""
-    package = Path(__file__).parent.parent
-    files = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".npz", ".png"))
-    return _digest([_versions(), *(hashlib.sha256(f.read_bytes()).hexdigest() for f in files)])
-
-
-def _digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:24]
-
-
-def _versions() -> dict[str, str]:
-    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES}
-    return {name: package.version for name, package in found.items() if package}
+@contextlib.contextmanager
+def _claimed(folder: Path, study: Study, report: StudyProgress) -> Iterator[None]:
+    """One run at a time. The system frees the lock of a process that is killed."""
+    _require_own_folder(folder, study)
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            report(f"waiting for another run in {folder}", 0, 1)
+            lock.acquire()
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
+    try:
+        _require_own_folder(folder, study)
+        yield
+    finally:
+        lock.release()
 
 
 def _require_own_folder(folder: Path, study: Study) -> None:

@@ -1,9 +1,11 @@
 """What a study is, and reading one from TOML."""
 
+import itertools
+import math
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator, model_validator
 
@@ -11,53 +13,84 @@ from qhw.core import limits
 from qhw.core.errors import InputError, unknown
 from qhw.core.files import PathLike, bundled, read_text
 from qhw.core.records import validate
-from qhw.device import Device, load_device
-from qhw.study.interface import ONE_OR_MORE, Model
+from qhw.device import Device
+from qhw.noise import Noise
+from qhw.study.interface import ONE_OR_MORE, SOME, Condition, Devices, Model, listed
 from qhw.study.models import MODELS
 
-_SOME = Field(min_length=1)
+_MOST_VARIANTS = 1000
 
 
 class Study(BaseModel):
-    """Every model runs ideally, and on every device at every noise scale, for every seed."""
+    """Every model runs ideally, and on every device under every noise setting, for every seed.
+
+    Attributes:
+        without: Sets of noise sources to leave out, each run besides the whole noise.
+        margin: A model survives if it keeps all but this share of its ideal quality.
+        engine: "qsim" runs all evaluation there.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    name: Annotated[str, _SOME]
-    devices: Annotated[tuple[InstanceOf[Device], ...], _SOME]
-    noise_scales: Annotated[tuple[Annotated[float, Field(gt=0)], ...], ONE_OR_MORE, _SOME] = (1.0,)
-    seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], ONE_OR_MORE, _SOME] = (0,)
-    models: Annotated[tuple[InstanceOf[Model], ...], _SOME]
-
-    @field_validator("devices", mode="before")
-    @classmethod
-    def _load_devices(cls, devices: Any) -> list[Device]:
-        return [load_device(device) for device in _listed(devices)]
+    name: Annotated[str, SOME]
+    devices: Devices = ()
+    noise_scales: Annotated[tuple[Annotated[float, Field(ge=0)], ...], ONE_OR_MORE, SOME] = (1.0,)
+    without: Annotated[tuple[Annotated[tuple[str, ...], ONE_OR_MORE], ...], ONE_OR_MORE] = ()
+    seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], ONE_OR_MORE, SOME] = (0,)
+    margin: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    engine: Literal["qsim"] | None = None
+    models: Annotated[tuple[InstanceOf[Model], ...], SOME]
 
     @field_validator("models", mode="before")
     @classmethod
     def _build_models(cls, tables: Any) -> list[Model]:
-        return [_model(table, number) for number, table in enumerate(_listed(tables), 1)]
+        return [
+            model
+            for number, table in enumerate(listed(tables), 1)
+            for model in _models(table, number)
+        ]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        names = {
-            "device": [device.name for device in self.devices],
-            "noise scale": self.noise_scales,
-            "seed": self.seeds,
-            "model": [f"{model.model} {model.variant}" for model in self.models],
-            "shots value": [f"{n} for {m.variant}" for m in self.models for n in m.shots],
-        }
-        for kind, values in names.items():
-            value, count = Counter(values).most_common(1)[0]
-            if count > 1:
-                fix = "Give each its own name." if kind in ("device", "model") else "Keep one."
-                raise InputError(f"The {kind} {value} is listed {count} times. {fix}")
-        conditions = 1 + len(self.devices) * len(self.noise_scales)
-        cells = conditions * len(self.seeds) * sum(len(model.shots) for model in self.models)
+        _require_distinct(
+            "model", [f"{m.model} {m.variant}" for m in self.models], "Give each a name."
+        )
+        _require_distinct("seed", self.seeds)
+        _require_distinct("noise scale", self.noise_scales)
+        noises, cells = len(self.noises()), 0
+        for model in self.models:
+            devices = self.devices_of(model)
+            if not devices:
+                raise InputError(
+                    'devices is missing. Add a line such as devices = ["ibm-kingston"].'
+                )
+            _require_distinct(
+                "device", [device.name for device in devices], "Give each its own name."
+            )
+            _require_distinct("shots value", model.shots)
+            noisy = len(devices) * noises * len({"none", *model.mitigation})
+            cells += len(self.seeds) * (1 + len(model.shots) * (1 + noisy))
         if cells > limits.STUDY_CELLS:
             raise InputError(f"The study has {cells:,} cells; the limit is {limits.STUDY_CELLS:,}.")
         return self
+
+    def devices_of(self, model: Model) -> tuple[Device, ...]:
+        return model.devices or self.devices
+
+    def noises(self) -> list[Noise]:
+        """A scale of 0 is the ideal run, which every study has."""
+        scales = sorted(filter(None, self.noise_scales))
+        return list(dict.fromkeys(Noise(s, left) for left in [(), *self.without] for s in scales))
+
+    def conditions(self, model: Model) -> list[Condition]:
+        """Those without mitigation always run, since the verdict rests on them."""
+        methods = [None, *dict.fromkeys(name for name in model.mitigation if name != "none")]
+        places = list(itertools.product(self.devices_of(model), self.noises(), methods))
+        return [
+            Condition(device, noise, shots, method, self.engine)
+            for shots in model.shots
+            for device, noise, method in [(None, None, None), *places]
+        ]
 
 
 def study_names() -> list[str]:
@@ -65,10 +98,14 @@ def study_names() -> list[str]:
     return sorted(path.stem for path in bundled("studies").glob("*.toml"))
 
 
-def load_study(study: Study | PathLike) -> Study:
-    """Loads a bundled study by its name, or a TOML file, whose paths are relative to itself."""
+def load_study(study: Study | PathLike, **changes: Any) -> Study:
+    """Loads a bundled study by its name, or a TOML file, whose paths are relative to itself.
+
+    Args:
+        changes: Replace its top-level settings, as in `seeds=[1]`.
+    """
     if isinstance(study, Study):
-        return study
+        return validate(Study, dict(study) | changes, study.name) if changes else study
     path = Path(study)
     if str(study) in study_names():
         path = bundled("studies") / f"{study}.toml"
@@ -78,25 +115,53 @@ def load_study(study: Study | PathLike) -> Study:
         data = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
-    if "devices" in data:
-        data["devices"] = [_beside(path, device) for device in _listed(data["devices"])]
-    return validate(Study, {"name": path.stem} | data, path)
+    for table in [data, *listed(data.get("models", ()))]:
+        if isinstance(table, dict):
+            keys = {"devices", *MODELS.get(str(table.get("model")), Model).PATHS}
+            for part in [part for part in (table, table.get("sweep")) if isinstance(part, dict)]:
+                part.update({key: _beside(path, part[key]) for key in keys & part.keys()})
+    return validate(Study, {"name": path.stem} | data | changes, path)
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+def _beside(file: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(file, item) for item in value]
+    is_path = isinstance(value, str) and (Path(value).suffix or (file.parent / value).exists())
+    return str(file.parent / value) if is_path else value
 
 
-def _beside(file: Path, device: Any) -> Any:
-    is_path = isinstance(device, str) and (Path(device).suffix or (file.parent / device).is_file())
-    return file.parent / device if is_path else device
-
-
-def _model(table: Any, number: int) -> Model:
+def _models(table: Any, number: int) -> list[Model]:
+    """One for each combination of the values in the table's `sweep`."""
     if isinstance(table, Model):
-        return table
+        return [table]
     if not isinstance(table, dict) or "model" not in table:
         raise InputError(f'table {number} needs a line such as model = "qsvm"')
     if str(table["model"]) not in MODELS:
         raise unknown("model", table["model"], MODELS)
-    return validate(MODELS[table["model"]], table, f"table {number} ({table['model']})")
+    fixed, origin = dict(table), f"table {number} ({table['model']})"
+    sweep = fixed.pop("sweep", {})
+    if (
+        not isinstance(sweep, dict)
+        or not 0 < math.prod(len(listed(v)) for v in sweep.values()) <= _MOST_VARIANTS
+    ):
+        raise InputError(
+            f"{origin}: sweep is a table of lists, with 1 to {_MOST_VARIANTS} combinations"
+        )
+    models = []
+    for values in itertools.product(*map(listed, sweep.values())):
+        chosen = dict(zip(sweep, values, strict=True))
+        model = validate(MODELS[table["model"]], fixed | chosen, origin)
+        shown = {k: Path(str(v)).name if k in model.PATHS else v for k, v in chosen.items()}
+        labels = [
+            f"{key}={value}"
+            for key, value in shown.items()
+            if model.name or str(value) not in model.variant.split("/")
+        ]
+        models.append(model.model_copy(update={"name": " ".join([model.variant, *labels])}))
+    return models
+
+
+def _require_distinct(kind: str, values: Any, fix: str = "Keep one.") -> None:
+    value, count = Counter(values).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"The {kind} {value} is listed {count} times. {fix}")

@@ -1,16 +1,24 @@
-"""The GAN in a study: trained ideally once, then sampled under each condition."""
+"""The GAN in a study: trained ideally once, then sampled, or trained anew, under each condition."""
 
-from typing import Annotated, ClassVar, Literal
+import io
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
 import cirq
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from qhw import gan, training
+from qhw.compiler import Compiled
 from qhw.core import limits
+from qhw.core.archive import digest
+from qhw.core.errors import InputError
+from qhw.device import drifted_device
+from qhw.gan.data import resized
 from qhw.gan.digits import digit_features
 from qhw.study.interface import (
     ONE_OR_MORE,
+    SOME,
     Condition,
     Count,
     Metric,
@@ -18,98 +26,150 @@ from qhw.study.interface import (
     Outcome,
     Progress,
     Score,
+    Shared,
     Shots,
+    resampled,
 )
 
+NOISE_AWARE = "noise-aware"
 _RESAMPLES = 50
+_HELD_OUT = 0.3
 
 
 class GanModel(Model):
     TITLE: ClassVar = "Hybrid GAN"
+    PATHS: ClassVar = ("data",)
+    MITIGATIONS: ClassVar = (*Model.MITIGATIONS, "rescale", "readout+rescale", NOISE_AWARE)
     METRICS: ClassVar = {
         "digit_frechet": Metric("Fréchet distance (digit features)", False),
+        "precision": Metric("Precision", True),
+        "recall": Metric("Recall", True),
         "confident_fraction": Metric("Confident digits", True),
+        "coverage": Metric("Class coverage", True),
     }
 
     model: Literal["gan"] = "gan"
     shots: Shots = (4000,)
-    digits: Annotated[
-        tuple[Annotated[int, Field(ge=0, le=9)], ...], ONE_OR_MORE, Field(min_length=1)
-    ] = (0,)
+    data: str = "mnist"
+    classes: Annotated[tuple[int | str, ...], ONE_OR_MORE, SOME] | None = None
+    size: Count | None = None
     qubits: Annotated[Count, Field(le=limits.DEVICE_QUBITS)] = 5
     layers: Annotated[Count, Field(le=100)] = 4
     readout: Literal["probabilities", "expectations"] = "probabilities"
-    steps: Count = 2500
-    batch_size: Count = 64
-    samples: Annotated[Count, Field(ge=2, le=100_000)] = 1000
+    recipe: gan.Recipe = gan.Recipe()
+    trainer: Literal["tfq-adjoint", "batched-state-vector"] = "batched-state-vector"
+    samples: Annotated[Count, Field(ge=4, le=100_000)] = 1000
+    drift: Annotated[float, Field(ge=0, le=2)] = 0.3
+    _own: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
+
+    def model_post_init(self, _: Any) -> None:
+        if self.data == "mnist":  # every machine has it, so it need not travel
+            gan.load_images(part="validation", classes=self.classes)
+            return
+        images = gan.load_images(self.data, classes=self.classes, size=self.size)
+        if len(images) < 14:
+            raise InputError(f"{self.data} has {len(images)} images. A study needs at least 14.")
+        held = min(4000, int(_HELD_OUT * len(images)))
+        test, train = np.split(np.random.default_rng(0).permutation(images), [held])
+        self._own = train, test
 
     def default_variant(self) -> str:
-        return f"qcgan-{self.readout}"
+        return f"qcgan-{self.readout}" + f"/{Path(self.data).stem}" * (self.data != "mnist")
 
     def describe(self) -> str:
+        chosen = f" ({', '.join(map(str, self.classes))})" if self.classes else ""
+        engine = "TensorFlow Quantum" if self.trainer == "tfq-adjoint" else "state vectors"
         return (
             f"The generator of Shu et al. with {self.qubits} qubits and {self.layers} layers, read "
-            f"out as {self.readout}. It is trained without noise on TensorFlow Quantum for "
-            f"{self.steps:,} steps of {self.batch_size} MNIST images of "
-            f"{', '.join(map(str, self.digits))}, and then run unchanged. Scores compare "
-            f"{self.samples:,} images, from the same latent variables each time, with MNIST test "
-            "images. The distance is on a small digit classifier's features, so it is not the FID. "
-            "A digit is confident if that classifier gives a trained digit over 0.9, which a blurred "
-            "average digit also achieves: read it together with the distance."
+            f"out as {self.readout}, trained without noise on {engine} for {self.recipe.steps:,} "
+            f"steps on {Path(self.data).name}{chosen}. “noise-aware” is trained anew under the "
+            "device's noise and shots, and “drifted” is that model on the same qubits after a random "
+            f"drift of {self.drift:.0%}. Scores compare {self.samples:,} images, from the same latent "
+            "variables each time, with held-out images. The distance is on a small digit classifier's "
+            "features, so it is not the FID. A blurred average digit is confident too, and has no recall."
         )
+
+    def data_digest(self) -> str:
+        return digest(*self._own or ())
 
     def why_unavailable(self) -> str | None:
         return training.why_unavailable()
 
-    def circuit(self) -> cirq.Circuit:
-        return gan.generator_circuit(self.qubits, self.layers)
+    def workload(self) -> tuple[cirq.AbstractCircuit, int]:
+        return gan.generator_circuit(self.qubits, self.layers), self.samples
 
-    def prepare(self, seed: int, progress: Progress) -> "_Experiment":
-        return _Experiment(self, seed, progress)
+    def prepare(self, seed: int, progress: Progress) -> Shared:
+        file = io.BytesIO()
+        self._untrained(seed, engine=self.trainer).fit(self._images("train"), progress).save(file)
+        return {"model": np.frombuffer(file.getvalue(), np.uint8)}
 
+    def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
+        real = np.random.default_rng(seed).permutation(self._images("train"))[: self.samples]
+        return {f"real-images/{self.variant}": self._scored(real, seed)}
 
-class _Experiment:
-    def __init__(self, settings: GanModel, seed: int, progress: Progress) -> None:
-        self._settings, self._seed = settings, seed
-        self._train, _ = gan.load_mnist("train", settings.digits)
-        self._test_features = digit_features(gan.load_mnist("test", settings.digits)[0])
-        options = settings.model_dump(
-            include={"qubits", "layers", "readout", "steps", "batch_size"}
+    def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
+        device, shots, noise = condition.device, condition.shots, condition.noise
+        method = None if condition.mitigation == NOISE_AWARE else condition.mitigation
+        if method == condition.mitigation:
+            model = gan.QCGAN.load(io.BytesIO(shared["model"].tobytes()))
+        else:
+            model = self._untrained(seed, device=device, noise=noise, shots=shots).fit(
+                self._images("train")
+            )
+
+        def outcome(target: Compiled | None, **rest: Any) -> Outcome:
+            images = model.sample(
+                self.samples,
+                target,
+                shots=shots,
+                noise=noise,
+                mitigation=method,
+                engine=condition.engine,
+                seed=seed,
+            )
+            return self._scored(images, seed, **rest)
+
+        compiled = model.compiled(device) if device else None
+        also = {}
+        if compiled and model.device:
+            later = compiled.with_device(drifted_device(compiled.device, self.drift, seed))
+            also[f"{NOISE_AWARE}, drifted"] = outcome(later)
+        return outcome(
+            compiled, request=model.request(self.samples, compiled, seed=seed), also=also
         )
-        self._gan = gan.QCGAN(**options, seed=seed).fit(self._train, progress)
 
-    def controls(self) -> dict[str, Outcome]:
-        real = np.random.default_rng(self._seed).permutation(self._train)[: self._settings.samples]
-        return {"real-images": Outcome(self._scores(real), _grid(real))}
-
-    def evaluate(self, condition: Condition) -> Outcome:
-        device = condition.device
-        images = self._gan.sample(
-            self._settings.samples,
-            device,
-            shots=condition.shots,
-            noise=condition.noise,
-            seed=self._seed,
-        )
-        return Outcome(
-            self._scores(images), _grid(images), self._gan.compiled(device) if device else None
+    def _untrained(self, seed: int, **options: Any) -> gan.QCGAN:
+        return gan.QCGAN(
+            self.qubits,
+            self.layers,
+            readout=self.readout,
+            seed=seed,
+            **options,
+            **dict(self.recipe),
         )
 
-    def _scores(self, images: np.ndarray) -> dict[str, Score]:
+    def _images(self, part: str) -> np.ndarray:
+        if self._own is not None:
+            return self._own[part == "test"]
+        return gan.load_images(part=part, classes=self.classes, size=self.size)
+
+    def _scored(self, images: np.ndarray, seed: int, **rest: Any) -> Outcome:
         """The distance's error is a bootstrap over the images, with the test images held fixed."""
-        features, rng = digit_features(images), np.random.default_rng(self._seed)
-        resamples = (rng.choice(features, len(features)) for _ in range(_RESAMPLES))
-        spread = np.std([gan.frechet_distance(r, self._test_features) for r in resamples], ddof=1)
-        confident = gan.confident_fraction(images, self._settings.digits)
-        return {
-            "digit_frechet": Score(
-                gan.frechet_distance(features, self._test_features), float(spread)
-            ),
-            "confident_fraction": Score.fraction(confident, len(images)),
+        small, count = resized(images, 28), len(images)
+        made, real = digit_features(small), digit_features(resized(self._images("test"), 28))
+        again = np.array(
+            [gan.frechet_distance(made[at], real) for at in resampled(count, seed)[:_RESAMPLES]]
+        )
+        precision, recall = gan.precision_recall(made, real)
+        scores = {
+            "digit_frechet": Score(gan.frechet_distance(made, real), float(again.std(ddof=1))),
+            "precision": Score.fraction(precision, count),
+            "recall": Score.fraction(recall, len(real)),
         }
-
-
-def _grid(images: np.ndarray) -> np.ndarray:
-    side = min(6, int(np.sqrt(len(images))))
-    rows = images[: side**2].reshape(side, side, 28, 28).swapaxes(1, 2)
-    return np.rint(255 * rows.reshape(28 * side, -1)).astype(np.uint8)
+        if self.data in ("mnist", "mnist-full"):
+            digits = [int(digit) for digit in self.classes or range(10)]
+            scores["confident_fraction"] = Score.fraction(
+                gan.confident_fraction(small, digits), count
+            )
+            scores["coverage"] = Score(gan.class_coverage(small, digits))
+        return Outcome(scores, again, gan.image_grid(images, 6), **rest)

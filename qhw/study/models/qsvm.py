@@ -1,117 +1,192 @@
-"""The kernel classifier in a study: tuned, trained and tested under each condition."""
+"""A quantum classifier in a study: tuned, trained and tested under each condition."""
 
-from typing import Annotated, ClassVar, Literal
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
 import cirq
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from qhw import qsvm
-from qhw.qsvm.classical import Reducer
-from qhw.study.interface import Condition, Count, Metric, Model, Outcome, Progress, Score, Shots
+from qhw.core.archive import digest
+from qhw.core.errors import InputError, unknown
+from qhw.device import Device
+from qhw.gan import load_mnist
+from qhw.hardware import Bill, bill
+from qhw.qsvm.evaluation import require_classes
+from qhw.qsvm.kernel import named
+from qhw.qsvm.purification import preparation_circuit
+from qhw.simulate.request import Request
+from qhw.study.interface import (
+    ONE_OR_MORE,
+    Condition,
+    Count,
+    Metric,
+    Model,
+    Outcome,
+    Score,
+    Shared,
+    mean_outcome,
+)
 
-_TABLES = {"breast-cancer": load_breast_cancer, "iris": load_iris, "wine": load_wine}
+
+def _two_digits(return_X_y: bool) -> tuple[np.ndarray, np.ndarray]:
+    images, labels = load_mnist("validation", (3, 5))
+    return images.reshape(len(images), -1), labels
+
+
+TABLES = {
+    "breast-cancer": load_breast_cancer,
+    "iris": load_iris,
+    "wine": load_wine,
+    "mnist-3-5": _two_digits,
+}
 _PAPER_TRAIN, _PAPER_TEST = 20, 100
-_TEST_SHARE = 0.4
-_MOST_QUBITS = 100  # to compile; simulating has lower limits of its own
 _PICTURE_SIDE = 168
 
 
 class QsvmModel(Model):
     TITLE: ClassVar = "Quantum SVM"
+    BASELINE: ClassVar = "rbf-svm/"
+    PATHS: ClassVar = ("data",)
     METRICS: ClassVar = {
         "accuracy": Metric("Test accuracy", True),
         "kernel_diagonal": Metric("Mean K(x, x)", True),
     }
 
     model: Literal["qsvm"] = "qsvm"
-    shots: Shots = (1000,)
-    data: Literal["paper", "breast-cancer", "iris", "wine"] = "breast-cancer"
-    qubits: Annotated[Count, Field(le=_MOST_QUBITS)] = 4
+    classifier: Literal["kernel", "variational", "density"] = "kernel"
+    data: str = "breast-cancer"
+    label: str | None = None
+    ignore: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
+    test_share: Annotated[float, Field(gt=0, lt=1)] = 0.4
+    qubits: Annotated[Count, Field(le=100)] = 4
     repetitions: Annotated[Count, Field(le=100)] = 2
+    pairs: Literal["all", "line", "ring", "none"] = "all"
+    layers: Annotated[int, Field(ge=0, le=100)] = 2
+    normalise: bool = False
+    _table: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
+
+    def model_post_init(self, _: Any) -> None:
+        if self.data in TABLES:
+            self._table = TABLES[self.data](return_X_y=True)
+        elif Path(self.data).suffix:
+            if self.label is None:
+                raise InputError('a table needs a line such as label = "species"')
+            features, labels = qsvm.read_table(self.data, self.label, ignore=self.ignore)
+            self._table = features.to_numpy(), require_classes(np.asarray(labels, str))
+        elif self.data != "paper":
+            raise unknown("data", self.data, ["paper", *TABLES])
 
     def default_variant(self) -> str:
-        return f"kernel/{self.data}"
+        return f"{self.classifier}/{Path(self.data).stem}"
 
     def describe(self) -> str:
         if self.data == "paper":
             data = (
-                f"on the paper's synthetic data: 2 qubits, and {_PAPER_TRAIN} training and "
-                f"{_PAPER_TEST} test points for each label. The data are made to suit this feature "
-                "map, so beating the RBF SVM here says nothing about real data. C is"
+                f"the paper's synthetic data: 2 qubits, and {_PAPER_TRAIN} training and {_PAPER_TEST} "
+                "test points for each label, from a new unitary for each seed. The data are made to "
+                "suit this feature map, so beating the RBF SVM here says nothing about real data"
             )
         else:
             data = (
-                f"on scikit-learn's {self.data} table, reduced to at most {self.qubits} principal "
-                f"components, with {_TEST_SHARE:.0%} of the rows held out. The bandwidth and C are"
+                f"the {Path(self.data).stem} table, reduced to {self._features()} principal components, "
+                f"with {self.test_share:.0%} of the rows held out"
             )
+        pictures = " Pictures show the measured training kernel, sorted by label; white is 1."
         return (
-            f"The kernel classifier of Havlíček et al. with {self.repetitions} repetitions of the ZZ "
-            f"feature map, {data} chosen anew for each condition by cross-validation on the "
-            "training data, as the RBF SVM's settings are. Pictures show the measured training "
-            "kernel, sorted by label, from black (0) to white (1)."
-        )
+            f"The {self.classifier} classifier of Havlíček et al. on {data}. It is tuned and trained "
+            "anew for each condition, on the training rows only, as the RBF SVM is."
+        ) + pictures * (self.classifier == "kernel")
 
-    def circuit(self) -> cirq.Circuit:
-        return qsvm.overlap_circuit(2 if self.data == "paper" else self.qubits, self.repetitions)
+    def data_digest(self) -> str:
+        return digest(*self._table or ())
 
-    def prepare(self, seed: int, progress: Progress) -> "_Experiment":
-        return _Experiment(self, seed)
+    def workload(self) -> tuple[cirq.AbstractCircuit, int]:
+        train, test, labels, _ = self._split(0)
+        if self.classifier == "density":
+            return preparation_circuit(2 * ((self._features().bit_length() + 1) // 2)), len(test)
+        if self.classifier == "variational":
+            classes = len(set(labels))
+            return self._classifier(None, 0).circuit(self._features()), len(test) * classes * (
+                classes - 1
+            ) // 2
+        feature_map = qsvm.zz_feature_map(self._features(), self.repetitions, self.pairs)
+        return qsvm.overlap_circuit(feature_map), len(train) * (len(train) + 2 * len(test))
 
+    def bill(self, device: Device, shots: int, mitigation: str | None = None) -> Bill:
+        if self.classifier == "density":  # its bases depend on the features
+            train, test, labels, _ = self._split(0)
+            where = Condition(device, None, shots, mitigation)
+            return bill(self._classifier(where, 0).set_params(C=1).fit(train, labels).request(test))
+        if self.classifier == "variational":
+            return super().bill(device, shots, mitigation)
+        found = super().bill(device, -(-shots // 2), mitigation)
+        return replace(found, assumptions=(*found.assumptions, qsvm.KernelQSVC.BOTH_ORDERS))
 
-class _Experiment:
-    def __init__(self, settings: QsvmModel, seed: int) -> None:
-        self._settings, self._seed = settings, seed
-        if settings.data == "paper":
-            split = qsvm.paper_data(_PAPER_TRAIN, _PAPER_TEST, seed)
-        else:
-            X, y = _TABLES[settings.data](return_X_y=True)
-            split = train_test_split(X, y, test_size=_TEST_SHARE, stratify=y, random_state=seed)
-        self._train, self._test, self._train_labels, self._test_labels = split
-
-    def controls(self) -> dict[str, Outcome]:
-        data = self._settings.data
-        views = {f"rbf-svm/{data}": make_pipeline("passthrough")}
-        if data != "paper":
-            views = {
-                f"rbf-svm/{data}": Reducer(self._settings.qubits),
-                f"rbf-svm-all-features/{data}": StandardScaler(),
-            }
-        outcomes = {}
-        for name, view in views.items():
-            svm = qsvm.tuned_rbf_svm(
-                view.fit_transform(self._train), self._train_labels, self._seed
+    def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
+        train, test, labels, answers = self._split(seed)
+        views: dict[str, int | None] = {"rbf-svm": self._features(), "rbf-svm-all-features": None}
+        return {
+            f"{name}/{Path(self.data).stem}": mean_outcome(
+                "accuracy",
+                qsvm.TunedRbfSVC(components, seed).fit(train, labels).predict(test) == answers,
+                seed,
             )
-            accuracy = svm.score(view.transform(self._test), self._test_labels)
-            outcomes[name] = Outcome({"accuracy": Score.fraction(accuracy, len(self._test))})
-        return outcomes
-
-    def evaluate(self, condition: Condition) -> Outcome:
-        classifier = qsvm.KernelQSVC(
-            condition.device,
-            condition.shots,
-            qubits=self._settings.qubits,
-            bandwidth=None if self._settings.data == "paper" else "auto",
-            repetitions=self._settings.repetitions,
-            noise=condition.noise,
-            seed=self._seed,
-        ).fit(self._train, self._train_labels)
-        matrix, order = classifier.kernel_matrix_, np.argsort(self._train_labels, kind="stable")
-        scores = {
-            "accuracy": Score.fraction(
-                classifier.score(self._test, self._test_labels), len(self._test)
-            ),
-            "kernel_diagonal": Score.fraction(
-                matrix.diagonal().mean(), len(matrix) * condition.shots
-            ),
+            for name, components in (views if self.data != "paper" else {"rbf-svm": 0}).items()
         }
-        order = order.repeat(max(1, _PICTURE_SIDE // len(order)))
-        picture = np.rint(255 * matrix[np.ix_(order, order)]).astype(np.uint8)
-        qubits = classifier.angles_.shape[1]
-        return Outcome(
-            scores, picture, classifier.kernel().compiled(qubits) if condition.device else None
+
+    def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
+        train, test, labels, answers = self._split(seed)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", qsvm.ConcentrationWarning)  # the scores will show it
+            model = self._classifier(condition, seed).fit(train, labels)
+        correct = model.predict(test) == answers
+        if self.classifier != "kernel":
+            return mean_outcome("accuracy", correct, seed, request=model.request(test))
+        matrix, order = model.kernel_matrix_, np.argsort(labels, kind="stable")
+        order = order[np.linspace(0, len(order), _PICTURE_SIDE, endpoint=False).astype(int)]
+        picture = np.rint(255 * np.clip(matrix[np.ix_(order, order)], 0, 1)).astype(np.uint8)
+        diagonal = Score(matrix.diagonal().mean(), matrix.diagonal().std() / np.sqrt(len(matrix)))
+        rest: dict[str, Any] = {"scores": {"kernel_diagonal": diagonal}, "picture": picture}
+        if condition.device is not None:
+            exact = replace(model.kernel(), shots=None, symmetric=False, normalise=False)
+            first, second = model.angles_[:4], model.angles_[-4:]
+            request = Request(
+                exact.compiled(first.shape[1]), None, named("x", first) | named("y", second)
+            )
+
+            def cross_check() -> float:
+                return np.abs(
+                    exact(first, second).diagonal() - request.simulate(engine="qsim").value[:, 0]
+                ).max()
+
+            rest |= {"request": request, "cross_check": cross_check}
+        return mean_outcome("accuracy", correct, seed, **rest)
+
+    def _features(self) -> int:
+        most = (
+            4 ** min(2, -(-self.qubits // 2)) - 1 if self.classifier == "density" else self.qubits
         )
+        return 2 if self._table is None else min(most, self._table[0].shape[1])
+
+    def _split(self, seed: int) -> Any:
+        if self._table is None:
+            return qsvm.paper_data(_PAPER_TRAIN, _PAPER_TEST, seed)
+        return train_test_split(
+            *self._table, test_size=self.test_share, stratify=self._table[1], random_state=seed
+        )
+
+    def _classifier(self, condition: Condition | None, seed: int) -> Any:
+        kind = qsvm.CLASSIFIERS[self.classifier]
+        options = self.model_dump(include=set(kind().get_params()) - {"shots", "mitigation"})
+        options |= vars(condition) if condition else {}
+        if self.classifier == "density":
+            options["qubits"] = min(2, -(-self.qubits // 2))
+        elif self.data == "paper":
+            options["bandwidth"] = None
+        return kind(seed=seed, **options)

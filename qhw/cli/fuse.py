@@ -1,0 +1,86 @@
+"""`qhw fuse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qhw.cli.options import DeviceName, Export, NoiseScale, Seed, noise_of, required_device
+from qhw.cli.printing import Json, errors, out, print_json, print_table
+from qhw.core.errors import InputError
+from qhw.core.files import require_other_file
+
+_MOST_SCORED_PIXELS = 2**22
+
+
+def fuse(
+    first: Annotated[Path, typer.Argument(metavar="A", help="A PNG, TIFF, JPEG, BMP or GIF file.")],
+    second: Annotated[
+        Path, typer.Argument(metavar="B", help="Another of the same scene and size.")
+    ],
+    output: Annotated[Path, typer.Option("--out", "-o", help="The image to write.")],
+    rule: Annotated[str, typer.Option(help="select or paper.")] = "select",
+    device: DeviceName = None,
+    shots: Annotated[
+        int, typer.Option(help="For each pixel in each iteration; the majority decides.")
+    ] = 15,
+    noise_scale: NoiseScale = 1.0,
+    precision: Annotated[
+        int | None, typer.Option(help="Bits after the point, for the paper's rule.")
+    ] = None,
+    export: Export = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Fuse two aligned images. Up to four megapixels, also score the result."""
+    import numpy as np
+
+    from qhw import fusion
+    from qhw.core.pictures import writable_format
+
+    for source in (first, second):
+        require_other_file(output, source)
+    if precision is not None and rule != "paper":
+        raise InputError("--precision is for --rule paper.")
+    if export is not None and rule != "select":
+        raise InputError("Only the select rule fits a real chip, so only it can be exported.")
+    a, b = fusion.read_picture(first), fusion.read_picture(second)
+    for image in (a, b):
+        writable_format(output, image)
+    chosen = rule if precision is None else fusion.PaperRule(precision)
+    result = fusion.fuse(a, b, chosen, device, shots=shots, noise=noise_of(noise_scale), seed=seed)
+    fusion.write_picture(output, result.image)
+    scores = {}
+    if result.pulses.size <= _MOST_SCORED_PIXELS:
+        x, y, fused = fusion.eight_bit_grey(a, b, result.image)
+        images = {
+            "fused": fused,
+            "pixel average": np.rint(x / 2 + y / 2),
+            "A alone": x,
+            "B alone": y,
+        }
+        scores = {name: fusion.score_fusion(x, y, image) for name, image in images.items()}
+    cost = {"iterations": result.iterations, "circuits": result.circuits}
+    wrong = (
+        {"pulse_error_rate": result.pulse_error_rate(fusion.fuse(a, b, chosen))} if device else {}
+    )
+    if as_json:
+        print_json({"scores": scores, "engine": result.engine} | cost | wrong)
+    else:
+        if scores:
+            print_table(
+                ["image", *scores["fused"]],
+                ([n, *(f"{v:.3f}" for v in s.values())] for n, s in scores.items()),
+            )
+        noisy = (
+            f", {shots} shots each, {wrong['pulse_error_rate']:.2%} wrong pulses" if wrong else ""
+        )
+        out.print(
+            f"Wrote {output}: {result.circuits:,} circuits in {result.iterations} iterations{noisy}",
+            soft_wrap=True,
+        )
+    if export is not None:
+        from qhw.roundtrip import export_fusion
+
+        bill = export_fusion(a, b, export, required_device(device), votes=shots)
+        errors.print(f"Wrote {export}: {bill}", soft_wrap=True)

@@ -1,0 +1,46 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from qhw.core.errors import InputError
+
+DeviceName = Annotated[str | None, typer.Option("--device", help="A catalogue name or a file.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
+NoiseScale = Annotated[float, typer.Option(help="Multiplies the device's error rates.")]
+Mitigation = Annotated[str | None, typer.Option(help="readout, zne or readout+zne.")]
+AsIs = Annotated[bool, typer.Option("--as-is", help="The circuit is native: do not change it.")]
+Export = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Also write the job for the real chip.")
+]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME=VALUE", help="A symbol's value; may be repeated."),
+]
+
+
+def noise_of(scale: float) -> Any:
+    from qhw.noise import Noise
+
+    return None if scale == 1 else Noise(scale)
+
+
+def params_of(settings: list[str] | None) -> dict[str, float]:
+    params = {}
+    for setting in settings or ():
+        name, _, value = setting.rpartition("=")
+        try:
+            params[name.strip()] = float(value if name else "")
+        except ValueError:
+            raise InputError(
+                f"--param takes NAME=NUMBER, as in theta=0.5, not {setting!r}."
+            ) from None
+    return params
+
+
+def required_device(device: str | None) -> str:
+    if device is None:
+        raise InputError("A job for a chip needs a device. Give --device.")
+    return device

@@ -1,0 +1,182 @@
+"""A fitted model as a job for a real chip, and its scores from the counts that come back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qhw import fusion, gan, qsvm
+from qhw.core.archive import load_archive, save_archive
+from qhw.core.errors import InputError
+from qhw.core.files import PathLike
+from qhw.device import DeviceLike, load_device
+from qhw.fusion import colour, neuron, select
+from qhw.fusion.network import compiled_neuron
+from qhw.hardware import Bill, bill, export_request, measured_values
+from qhw.noise import Noise
+from qhw.qsvm.base import QuantumClassifier
+from qhw.simulate import run_reversible
+from qhw.simulate.request import Request
+from qhw.simulate.reversible import loading_from_symbols
+
+FORMAT, VERSION = "qhw-job-context", 1
+_CONTEXT, _MODEL = "context.npz", "model.npz"
+
+Arrays = dict[str, np.ndarray]
+Scorer = Callable[[np.ndarray], tuple[dict[str, float], np.ndarray]]
+"""From a request's values to the model's scores and its output."""
+
+
+@dataclass(frozen=True)
+class ReadBack:
+    """
+    Attributes:
+        scores: A row for each metric, and the columns ideal, noisy and measured.
+        outputs: For each of those, the generated images, the predicted labels or the fused image.
+    """
+
+    kind: str
+    scores: pd.DataFrame
+    outputs: Arrays
+
+
+def export_gan(
+    model: gan.QCGAN,
+    folder: PathLike,
+    device: DeviceLike,
+    real: np.ndarray,
+    *,
+    count: int = 100,
+    shots: int = 4000,
+    mitigation: str | None = None,
+    seed: int | None = 0,
+) -> Bill:
+    """Exports the circuits of `count` images, which will be scored against the `real` ones."""
+    request = model.request(count, device, shots=shots, mitigation=mitigation, seed=seed)
+    kept = model.signal_kept(request.target, mitigation)
+    reference = np.random.default_rng(0).permutation(gan.data.unit_images(real))[: 2 * count]
+    return _export("gan", request, folder, model, {"real": reference}, {"signal_kept": kept})
+
+
+def export_classifier(model: QuantumClassifier, folder: PathLike, X: Any, y: Any = None) -> Bill:
+    """Exports what classifying X takes, with the model's own device, shots and mitigation."""
+    arrays = {"X": np.asarray(X, float)} | ({} if y is None else {"y": np.asarray(y).astype(str)})
+    return _export("classifier", model.request(X), folder, model, arrays, {})
+
+
+def export_fusion(
+    a: np.ndarray,
+    b: np.ndarray,
+    folder: PathLike,
+    device: DeviceLike,
+    *,
+    shots: int = 200,
+    votes: int = 15,
+) -> Bill:
+    """Exports the select rule's neuron for each pattern of input bits that the images can give it.
+
+    There are at most 1,024, however large the images. On reading back, each pixel takes the
+    majority of `votes` shots drawn from those measured for its pattern.
+    """
+    patterns = _patterns(a, b)
+    inputs = {qubit: patterns >> bit & 1 for bit, qubit in enumerate(neuron.INPUTS)}
+    compiled = compiled_neuron("select", load_device(device))
+    target, params = loading_from_symbols(compiled, inputs)
+
+    def simulated(noise: Noise | None, count: int | None) -> np.ndarray:
+        (fired,) = run_reversible(
+            compiled, inputs, shots=count or 10_000, noise=noise, seed=0
+        ).value
+        return np.column_stack([1 - fired, fired])
+
+    request = Request(target, None, params, shots)
+    return _export("fusion", request, folder, None, {"a": a, "b": b}, {"votes": votes}, simulated)
+
+
+def read_back(folder: PathLike, counts: Any, bit_order: str | None = None) -> ReadBack:
+    """Puts measured counts through the model's mitigation and metrics, beside qhw's predictions.
+
+    Args:
+        counts, bit_order: As in `qhw.hardware.measured_values`.
+    """
+    measured = measured_values(folder, counts, bit_order).value
+    record, arrays = load_archive(Path(folder, _CONTEXT), FORMAT, VERSION)
+    columns = {"ideal": arrays["ideal"], "noisy": arrays["noisy"], "measured": measured}
+    found = {
+        name: _scorer(Path(folder), record, arrays, name)(values)
+        for name, values in columns.items()
+    }
+    scores = pd.DataFrame({name: scores for name, (scores, _) in found.items()})
+    return ReadBack(record["kind"], scores, {name: output for name, (_, output) in found.items()})
+
+
+def _export(
+    kind: str,
+    request: Request,
+    folder: PathLike,
+    model: Any,
+    arrays: Arrays,
+    record: dict[str, Any],
+    simulated: Callable[[Noise | None, int | None], np.ndarray] | None = None,
+) -> Bill:
+    found = bill(request)
+
+    def by_request(noise: Noise | None, shots: int | None) -> np.ndarray:
+        plain = request._replace(mitigation=None) if noise else request
+        return plain._replace(shots=shots).simulate(noise, seed=0).value
+
+    simulated = simulated or by_request
+    export_request(request, folder, simulated(None, None), kind=kind)
+    arrays = arrays | {
+        "ideal": simulated(Noise(0), request.shots),
+        "noisy": simulated(None, request.shots),
+    }
+    if model is not None:
+        model.save(Path(folder, _MODEL))
+    save_archive(Path(folder, _CONTEXT), FORMAT, VERSION, {"kind": kind, **record}, arrays)
+    return found
+
+
+def _scorer(folder: Path, record: dict[str, Any], arrays: Arrays, column: str) -> Scorer:
+    def of_gan(values: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
+        images = gan.QCGAN.load(folder / _MODEL).images(
+            values, 1 if column == "ideal" else record["signal_kept"]
+        )
+        return {k: v["value"] for k, v in gan.score_images(images, arrays["real"]).items()}, images
+
+    def of_classifier(values: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
+        model = qsvm.load_classifier(folder / _MODEL)
+        X = pd.DataFrame(arrays["X"], columns=getattr(model, "feature_names_in_", None))
+        labels, ideal = (model.predict_from(X, v) for v in (values, arrays["ideal"]))
+        scores = {"accuracy": (labels.astype(str) == arrays["y"]).mean()} if "y" in arrays else {}
+        return scores | {"agreement_with_ideal": (labels == ideal).mean()}, labels
+
+    def of_fusion(values: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
+        a, b, votes, rng = arrays["a"], arrays["b"], record["votes"], np.random.default_rng(0)
+
+        def mask(frequencies: np.ndarray) -> np.ndarray:
+            chance = np.zeros(2 ** len(neuron.INPUTS))
+            chance[_patterns(a, b)] = frequencies[:, 1]
+            greys = fusion.eight_bit_grey(a, b)
+            return select.iterate(
+                greys[0], greys[1], lambda at: 2 * rng.binomial(votes, chance[at]) > votes, None
+            )[0]
+
+        pulses = mask(values)
+        image = colour.blended(a, b, pulses)
+        return fusion.score_fusion(a, b, image) | {
+            "pulse_error_rate": (pulses != mask(arrays["ideal"])).mean()
+        }, image
+
+    scorers = {"gan": of_gan, "classifier": of_classifier, "fusion": of_fusion}
+    if record.get("kind") not in scorers:
+        raise InputError(f"{folder} holds no model that qhw knows.")
+    return scorers[record["kind"]]
+
+
+def _patterns(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    stimuli = np.unique(select.stimuli(*fusion.eight_bit_grey(a, b))).astype(int)
+    return (stimuli[:, None] | np.arange(16) << 6).ravel()

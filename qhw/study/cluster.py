@@ -1,0 +1,90 @@
+"""Cells on a Dask cluster. Data and results travel with the tasks, so no file system is shared."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from qhw.core.errors import InputError, PlatformError
+from qhw.study import work
+from qhw.study.cells import Group, code_digest
+
+if TYPE_CHECKING:
+    from qhw.study.runner import Store, StudyProgress
+
+
+def run_on_cluster(
+    address: str, groups: list[Group], store: "Store", report: "StudyProgress"
+) -> None:
+    """Dask runs again elsewhere whatever a lost worker held."""
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise PlatformError(
+            'A cluster needs an extra. In qhw\'s folder: pip install ".[cluster]"'
+        ) from error
+    try:
+        client = Client(address, timeout=20, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        tasks: dict[Any, tuple[Group, str | None]] = {}
+        for group in groups:
+            report(group.label, 0, len(group.cells))
+            # As a task's result, the model and its data travel once to each worker.
+            model = client.submit(_opened, _Sealed(group.model), code_digest(), pure=False)
+            stored = store.shared(group)
+            if stored is None:
+                shared = client.submit(work.prepare, model, group.seed, priority=1, pure=False)
+                tasks[shared] = group, None
+            else:
+                shared = client.submit(_opened, _Sealed(stored), code_digest(), pure=False)
+            for name, condition in group.cells.items():
+                tasks[
+                    client.submit(
+                        _run_cell,
+                        model,
+                        group.seed,
+                        _Sealed(condition),
+                        shared,
+                        code_digest(),
+                        pure=False,
+                    )
+                ] = group, name
+        done: Counter[str] = Counter()
+        for future in as_completed(tasks, loop=client.loop):
+            group, cell = tasks.pop(future)
+            try:
+                result = future.result()
+            except Exception as error:  # a worker died of it each time, or has another qhw
+                result = work.explained(error)
+            if cell is None:
+                store.save_shared(group, result)
+                continue
+            if isinstance(result, str):
+                result = work.run_cell(group.model, group.seed, group.cells[cell], result)
+            store.save_cell(cell, result)
+            done[group.name] += 1
+            report(group.label, done[group.name], len(group.cells))
+
+
+class _Sealed:
+    """Keeps Dask from searching a value for tasks, which is slow and rebuilds its records."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _opened(sealed: _Sealed, digest: str) -> Any:
+    _require_same_code(digest)
+    return sealed.value
+
+
+def _run_cell(model: Any, seed: int, condition: _Sealed, shared: Any, digest: str) -> Any:
+    _require_same_code(digest)
+    return work.run_cell(model, seed, condition.value, shared)
+
+
+def _require_same_code(digest: str) -> None:
+    if digest != code_digest():
+        raise PlatformError(
+            "A worker has other versions of qhw or its libraries. Install the same."
+        )

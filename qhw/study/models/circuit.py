@@ -1,0 +1,75 @@
+"""A user's own circuit in a study: how close its measured distribution stays to the exact one."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import cirq
+import numpy as np
+from pydantic import Field, InstanceOf, PrivateAttr
+
+from qhw.compiler import read_circuit, stored
+from qhw.compiler.lower import lower
+from qhw.core.angles import bind
+from qhw.core.archive import digest
+from qhw.simulate import probabilities
+from qhw.simulate.distributions import normalised
+from qhw.simulate.request import Request
+from qhw.study.interface import RESAMPLES, Condition, Metric, Model, Outcome, Score, Shared
+
+
+class CircuitModel(Model):
+    """The circuit's measured distribution is compared with its exact ideal one. With few shots over
+    many outcomes, even the ideal run falls short of 1.
+    """
+
+    TITLE: ClassVar = "Circuit"
+    PATHS: ClassVar = ("file",)
+    METRICS: ClassVar = {
+        "fidelity": Metric("Classical fidelity", True),
+        "distance": Metric("Total variation distance", False),
+    }
+
+    model: Literal["circuit"] = "circuit"
+    file: Annotated[Path | InstanceOf[cirq.AbstractCircuit], Field(exclude=True)]
+    params: dict[str, float] = Field(default_factory=dict)
+    _circuit: cirq.FrozenCircuit = PrivateAttr()
+
+    def model_post_init(self, _: Any) -> None:
+        self._circuit = (
+            read_circuit(self.file) if isinstance(self.file, Path) else self.file
+        ).freeze()
+        bind(lower(self._circuit).symbols, self.params)
+
+    def default_variant(self) -> str:
+        return self.file.stem if isinstance(self.file, Path) else "own"
+
+    def data_digest(self) -> str:
+        return digest(json.dumps(stored.circuit_to_data(self._circuit)))
+
+    def workload(self) -> tuple[cirq.AbstractCircuit, int]:
+        return self._circuit, 1
+
+    def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
+        target = self.compiled(condition.device) if condition.device else self._circuit
+        request = Request(target, None, self.params, condition.shots, condition.mitigation)
+        exact, rng = probabilities(self._circuit, self.params).value, np.random.default_rng(seed)
+        found = request.simulate(condition.noise, condition.engine, rng)
+        seen = np.flatnonzero(found.value > 0)
+
+        def scores(values: np.ndarray) -> list[float]:
+            shares = normalised(values)
+            return [
+                np.sqrt(shares * exact[seen]).sum() ** 2,
+                1 - np.minimum(shares, exact[seen]).sum(),
+            ]
+
+        # A mitigated distribution is not one of shots, so it is redrawn from its standard errors.
+        redrawn = np.array(
+            [
+                scores(np.abs(rng.normal(found.value[seen], found.stderr[seen])))
+                for _ in range(RESAMPLES)
+            ]
+        )
+        pairs = zip(self.METRICS, scores(found.value[seen]), redrawn.std(axis=0), strict=True)
+        return Outcome({name: Score(float(v), float(e)) for name, v, e in pairs}, request=request)

@@ -1,0 +1,68 @@
+"""Mirror circuits, the benchmark for which Quantinuum has published its hardware's results."""
+
+from typing import Annotated, ClassVar, Literal
+
+import cirq
+import numpy as np
+from pydantic import Field
+
+from qhw.compiler import barrier, compile
+from qhw.simulate import sample
+from qhw.study.interface import Condition, Count, Metric, Model, Outcome, Score, Shared, Shots
+
+
+class MirrorModel(Model):
+    """Layers of random one-qubit Cliffords and maximal ZZ gates on a random pairing of all qubits,
+    then their inverse and random bit flips. A shot succeeds if every bit is the expected one.
+    """
+
+    TITLE: ClassVar = "Mirror circuits"
+    METRICS: ClassVar = {"success": Metric("Success", True)}
+    MITIGATIONS: ClassVar = ("none",)
+
+    model: Literal["mirror"] = "mirror"
+    shots: Shots = (100,)
+    qubits: Annotated[Count, Field(ge=2, le=1000)] = 20
+    layers: Annotated[Count, Field(le=1000)] = 2
+    circuits: Count = 10
+    measured: tuple[float, float] | None = None
+    """A published success and its error, shown beside the prediction."""
+
+    def default_variant(self) -> str:
+        return f"{self.qubits} qubits, {self.layers} layers"
+
+    def workload(self) -> tuple[cirq.AbstractCircuit, int]:
+        return self._circuit(np.random.default_rng(0))[0], self.circuits
+
+    def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
+        name = f"measured on hardware, {self.layers} layers"
+        return {name: Outcome({"success": Score(*self.measured)})} if self.measured else {}
+
+    def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
+        rng, shots = np.random.default_rng(seed), condition.shots
+        hits = []
+        for circuit, expected in [self._circuit(rng) for _ in range(self.circuits)]:
+            target = compile(circuit, condition.device) if condition.device else circuit
+            bits = sample(target, shots, noise=condition.noise, engine=condition.engine, seed=rng)
+            hits.append((bits == expected).all(axis=1).mean())
+        return Outcome({"success": Score.fraction(float(np.mean(hits)), shots * self.circuits)})
+
+    def _circuit(self, rng: np.random.Generator) -> tuple[cirq.Circuit, np.ndarray]:
+        line, cliffords = (
+            cirq.LineQubit.range(self.qubits),
+            cirq.SingleQubitCliffordGate.all_single_qubit_cliffords,
+        )
+        layers = []
+        for _ in range(self.layers):
+            order = [line[at] for at in rng.permutation(self.qubits)]
+            turns = [cliffords[rng.integers(24)].to_phased_xz_gate()(qubit) for qubit in line]
+            layers.append(
+                turns
+                + [cirq.ZZ(*pair) ** 0.5 for pair in zip(order[::2], order[1::2], strict=False)]
+            )
+        layers += [cirq.inverse(layer) for layer in reversed(layers)]
+        flips = rng.integers(2, size=self.qubits)
+        # The barriers keep the compiler from cancelling the two halves.
+        circuit = cirq.Circuit([barrier(*line), layer] for layer in layers)
+        circuit += [cirq.X(line[at]) for at in np.flatnonzero(flips)], cirq.measure(*line, key="m")
+        return circuit, flips

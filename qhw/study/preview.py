@@ -1,0 +1,48 @@
+"""What a study would run, without running it."""
+
+import pandas as pd
+
+from qhw.core.errors import DoesNotFitError
+from qhw.core.files import PathLike
+from qhw.study.cells import groups_of
+from qhw.study.results import CLASSICAL, IDEAL
+from qhw.study.runner import Store, folder_of
+from qhw.study.specification import Study, load_study
+
+
+def preview_study(study: Study | PathLike, out: PathLike | None = None) -> pd.DataFrame:
+    """A row for each cell: whether it is done, to do or cannot run, and its `Bill` on a real chip."""
+    study = load_study(study)
+    store, rows = Store(folder_of(study, out)), []
+    for model in study.models:
+        entry = {"model": model.model, "variant": model.variant}
+        if reason := model.why_unavailable():
+            rows.append(entry | {"status": f"skipped. {reason}"})
+        for group in groups_of(study, model):
+            for name, where in group.cells.items():
+                row: dict = entry | {"device": IDEAL if where else CLASSICAL, "seed": group.seed}
+                row |= {"status": "done" if store.is_done(name) else "to do"}
+                row |= {"shots": where.shots} if where else {}
+                if where and where.device and where.noise:
+                    row |= {"device": where.device.name, "mitigation": where.mitigation}
+                    row |= {
+                        "noise_scale": where.noise.scale,
+                        "without": "+".join(where.noise.without),
+                    }
+                    try:
+                        row["bill"] = model.bill(where.device, where.shots, where.mitigation)
+                    except DoesNotFitError as error:
+                        row["status"] = f"does not fit: {'; '.join(error.reasons)}"
+                rows.append(row)
+    columns = [
+        "model",
+        "variant",
+        "device",
+        "noise_scale",
+        "without",
+        "shots",
+        "mitigation",
+        "seed",
+    ]
+    table = pd.DataFrame(rows, columns=[*columns, "status", "bill"], dtype=object)
+    return table.where(table.notna(), None)

@@ -1,0 +1,128 @@
+"""Doing one cell. Nothing here touches the study's folder, so it can run on any machine."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from qhw.compiler import Compiled
+from qhw.core.errors import DoesNotFitError, QhwError
+from qhw.noise.settings import CALIBRATED
+from qhw.simulate import error_budget
+from qhw.simulate.request import Request
+from qhw.study.cells import versions
+from qhw.study.interface import Condition, Model, Outcome, Progress, Shared
+from qhw.study.results import CLASSICAL, IDEAL, Cell, Cost, Row
+
+_FEW_ROWS = 4
+_MOST_DIAGNOSED_QUBITS = 9
+
+
+def prepare(model: Model, seed: int, progress: Progress | None = None) -> Shared | str:
+    """The shared work, or why it failed."""
+    try:
+        return model.prepare(seed, progress or (lambda *_: None))
+    except Exception as error:  # one failure must not cost the rest of the study
+        return explained(error)
+
+
+def run_cell(model: Model, seed: int, condition: Condition | None, shared: Shared | str) -> Cell:
+    """A failure is recorded in the cell, as is one of the shared work."""
+    row, device = _blank(model, seed, condition), condition.device if condition else None
+    try:
+        if isinstance(shared, str):
+            rows = [row.model_copy(update={"failed": shared})]
+        elif condition is None:
+            rows = [
+                _filled(row, found, variant=name)
+                for name, found in model.controls(seed, shared).items()
+            ]
+        else:
+            rows = _evaluated(model, seed, condition, shared, row)
+    except DoesNotFitError as error:
+        rows = [row.model_copy(update={"skipped": str(error)})]
+    except Exception as error:
+        rows = [row.model_copy(update={"failed": explained(error)})]
+    return Cell(rows=rows, versions=versions(), calibrated=device.date if device else None)
+
+
+def explained(error: BaseException) -> str:
+    return str(error) if isinstance(error, QhwError) else f"{type(error).__name__}: {error}"
+
+
+def _blank(model: Model, seed: int, condition: Condition | None) -> Row:
+    if condition is None:
+        return Row(variant=model.variant, device=CLASSICAL, seed=seed)
+    return Row(
+        variant=model.variant,
+        device=condition.device.name if condition.device else IDEAL,
+        noise_scale=condition.noise.scale if condition.noise else 0.0,
+        without="+".join(condition.noise.without) if condition.noise else "",
+        shots=condition.shots,
+        mitigation=condition.mitigation or "none",
+        seed=seed,
+    )
+
+
+def _evaluated(
+    model: Model, seed: int, condition: Condition, shared: Shared, row: Row
+) -> list[Row]:
+    extra: dict[str, Any] = {}
+    if condition.device is not None:
+        extra["cost"] = _cost(model, condition, model.compiled(condition.device))
+    outcome = model.evaluate(condition, seed, shared)
+    if condition.device is not None and condition.noise == CALIBRATED and not condition.mitigation:
+        few = outcome.request and outcome.request.few_exact(_FEW_ROWS)
+        extra["blame"] = _blame(few, model.compiled(condition.device))
+        extra["cross_check"] = outcome.cross_check() if outcome.cross_check else _cross_check(few)
+    more = (_filled(row, found, mitigation=name) for name, found in outcome.also.items())
+    return [_filled(row, outcome, **extra), *more]
+
+
+def _filled(row: Row, outcome: Outcome, **fields: Any) -> Row:
+    resamples = [] if outcome.resamples is None else [float(f"{v:.6g}") for v in outcome.resamples]
+    picture = None if outcome.picture is None else _png(outcome.picture)
+    found = {"scores": outcome.scores, "resamples": resamples, "picture": picture}
+    if not np.isfinite(list(outcome.scores.values())).all():
+        raise QhwError(f"A score is not a finite number: {outcome.scores}.")
+    return Row.model_validate(dict(row) | found | fields)
+
+
+def _png(picture: np.ndarray) -> str:
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "PNG")
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _cost(model: Model, condition: Condition, compiled: Compiled) -> Cost:
+    return Cost(
+        qubits=len(compiled.touched),
+        two_qubit_gates=compiled.two_qubit_count,
+        swaps=compiled.swaps,
+        duration_ns=compiled.duration_ns,
+        estimated_success=compiled.estimated_success,
+        bill=model.bill(compiled.device, condition.shots, condition.mitigation),
+    )
+
+
+def _blame(few: Request | None, compiled: Compiled) -> list[tuple[str, tuple[int, ...], float]]:
+    """The error budget or, for a circuit too wide for one, the calibrated errors as they add up."""
+    terms = compiled.usage.terms(compiled.device)
+    if (
+        few
+        and isinstance(few.target, Compiled)
+        and len(few.target.touched) <= _MOST_DIAGNOSED_QUBITS
+    ):
+        terms = error_budget(few.target, few.observables, few.params).terms
+    total = sum(terms.values()) or 1.0
+    return [(source, site, round(value / total, 5)) for (source, site), value in terms.items()]
+
+
+def _cross_check(few: Request | None) -> float | None:
+    if few is None or not isinstance(few.target, Compiled):
+        return None
+    if len(few.target.touched) > _MOST_DIAGNOSED_QUBITS:  # these run on qsim in the first place
+        return 0.0
+    return float(np.abs(few.simulate().value - few.simulate(engine="qsim").value).max())
