@@ -63,7 +63,9 @@ def descend(circuit: Circuit, region: Region, layout: Array, tuning: Array) -> t
                         gain[at] += now[wire, 0] - after
                     state[SITE, a], state[SITE, b] = p, q
                     partner = partner_of(state, nodes, slots, groups, members, a, b)
-                    gain[at] /= weight[p, q] * (1 + price_of(nodes, tuning, partner, a, b))
+                    gain[at] /= weight[p, q] * (
+                        1 + max(0.0, price_of(nodes, tuning, partner, a, b))
+                    )
             stale[:] = False
             edge = int(np.argmax(gain))
             direct = gain[edge] < 0.02 or stalled > patience

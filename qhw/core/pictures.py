@@ -51,6 +51,8 @@ def writable_format(path: PathLike, like: np.ndarray) -> str:
     if kind is None:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}.")
     rich = like.dtype != np.uint8 or like.shape[2:] in ((2,), (4,))
+    if kind == "TIFF" and like.dtype == np.uint16 and like.shape[2:] == (2,):
+        raise InputError("Few programs read a TIFF of 16-bit grey with alpha. Write .png.")
     if (rich and kind not in ("PNG", "TIFF")) or (kind == "GIF" and like.ndim == 3):
         raise InputError(
             f"{kind} would lose this image's depth, colours or alpha. Write .png or .tif."

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -31,7 +31,7 @@ def read_json(path: PathLike) -> Any:
 def validate(kind: Callable[..., Record], data: Any, origin: PathLike) -> Record:
     """Builds a `kind` from plain data, or names the first few entries that are wrong."""
     try:
-        return TypeAdapter(kind).validate_python(data)
+        return TypeAdapter[Record](cast(Any, kind)).validate_python(data)
     except ValidationError as error:
         keys = _keys(kind)
         found = [p for p in error.errors() if p["type"] != "too_short" or not len(p["input"])]
