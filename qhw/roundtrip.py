@@ -22,6 +22,8 @@ from qhw.simulate import run_reversible
 from qhw.simulate.request import Request
 from qhw.simulate.reversible import loading_from_symbols
 
+__all__ = ["ReadBack", "export_classifier", "export_fusion", "export_gan", "read_back"]
+
 FORMAT, VERSION = "qhw-job-context", 1
 _CONTEXT, _MODEL = "context.npz", "model.npz"
 

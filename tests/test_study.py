@@ -299,6 +299,7 @@ def test_every_bundled_study_runs_at_a_tiny_size(name, tmp_path):
     ("script", "arguments", "printed"),
     [
         ("sweep_in_python.py", [], "grid-9"),
+        ("fusion_comparison.py", [], "random mask"),
         ("qsvm_comparison.py", ["--folds", "2", "--tables", "iris"], "no entangling"),
         pytest.param("own_model.py", [], "rigetti-ankaa", marks=pytest.mark.tfq),
         pytest.param(

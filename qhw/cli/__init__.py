@@ -1,5 +1,6 @@
 """The `qhw` command: argument parsing and printing only. Each command imports what it needs."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -33,6 +34,8 @@ def _warn(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -
 
 def main() -> None:
     """Exits with 1 if a circuit does not fit its device, and with 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks ± or µ shows ? instead
+        sys.stdout.reconfigure(errors="replace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warn

@@ -1,45 +1,50 @@
-"""Every size past which qhw refuses a job, before it allocates for it."""
+"""Every size past which qhw refuses a job, before it allocates for it. docs/limits.md lists them."""
 
 FILE_BYTES = 64 * 2**20
-"""A device, circuit or study file."""
+"""A device, circuit, study or CSV file."""
 
 DATA_BYTES = 2 * 2**30
-"""A set of training images, a table or a saved model, unpacked."""
+"""A set of training images or a saved model, unpacked."""
 
 DEVICE_QUBITS = 5_000
+"""Qubits of a device, or of a register in a circuit's file."""
 
 GATES = 2_000_000
-"""Gates in a circuit, after composite gates are expanded."""
+"""Gates in a circuit, after composite gates and OpenQASM's definitions are expanded."""
 
 MATRIX_GATE_QUBITS = 8
 """Width of a gate that is given only as a matrix."""
 
 STATE_BITS = 28
-"""log2 of the amplitudes qsim holds at once (2 GiB): one bit a qubit in a state vector, two in a
-density matrix."""
+"""Qubits in the light cone of a state vector or a trajectory. A density matrix takes two of these
+for each qubit that is active at once."""
 
 TRANSFER_QUBITS = 11
-"""Qubits in the light cone of a job on the Pauli-transfer engine."""
+"""Qubits in the light cone of a job on the transfer engine. The batched engine takes twice that."""
 
 WORKSPACE_BYTES = 4 * 2**30
-"""What one thread of that engine keeps for a gradient."""
+"""What one thread of those two engines keeps for a gradient."""
 
 RESULT_VALUES = 2**28
-"""Numbers in one returned array."""
+"""Numbers in one returned array. A kernel matrix therefore has at most 16,384 rows."""
 
 SHOTS = 10**9
+"""Shots of one circuit."""
 
 LAYER_PROBABILITY_QUBITS = 12
-"""Qubits for which a Keras layer gives all probabilities."""
+"""Qubits for which a Keras layer gives all probabilities, or shots."""
 
 NOISY_KERNEL_QUBITS = 12
 """Qubits of an exact noisy kernel; a wider one is an average of trajectories."""
 
 TABLE_CELLS = 20_000_000
+"""Rows times columns of a table."""
 
 PIXELS = 2**26
+"""Pixels of an image."""
 
 SUPERPOSED_PIXELS = 2**12
-"""Of an image that the superposed form of the fusion circuit loads by gates."""
+"""Pixels of an image that the superposed form of the fusion circuit loads by gates."""
 
 STUDY_CELLS = 100_000
+"""Cells of a study."""

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -77,7 +78,7 @@ class Sheet:
 
 
 def key_of(cell: Any) -> str:
-    return "" if cell is None else " ".join(str(cell).casefold().split())
+    return "" if cell is None else " ".join(normalize("NFKC", str(cell)).casefold().split())
 
 
 def _grid(path: Path, names: Sequence[str]) -> tuple[list[list[Any]], int]:

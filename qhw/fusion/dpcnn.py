@@ -43,6 +43,13 @@ class PaperRule:
         """By then every threshold has decayed below the least activity, 1 + σ."""
         return max(0, math.ceil(TAU * math.log(self.threshold / (1 + SIGMA)))) + 2
 
+    @property
+    def activity_range(self) -> tuple[float, float]:
+        """What U can be without noise, with room for rounding."""
+        rounding = 2.0 ** (3 - self.precision)
+        factor = min(2, 1 + (BETA + rounding) * (1 + 7 * self.coupling + rounding))
+        return 1 + SIGMA, factor**2 + SIGMA
+
     def fixed(self, value: float) -> int:
         return round(value * 2**self.precision)
 

@@ -58,7 +58,9 @@ def iterate(
         pulses = unpacked(pulse, count).reshape(a.shape)
         fired |= pulses
         history.append(pulse[0].copy())
-    return normalised(unpacked(activity, count).reshape(a.shape)), np.array(history)
+    # One misread high bit would otherwise set the whole image's contrast.
+    possible = np.clip(unpacked(activity, count), *map(rule.fixed, rule.activity_range))
+    return normalised(possible.reshape(a.shape)), np.array(history)
 
 
 def _require_addressable(shape: tuple[int, ...]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -42,7 +43,8 @@ def read_table(
 def _labels(cells: dict[int, Any], name: str, path: PathLike) -> pd.Series:
     spellings: dict[str, str] = {}
     labels = {
-        row: re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(cell).strip()) for row, cell in cells.items()
+        row: re.sub(r"^(-?\d+)[.,]0+$", r"\1", normalize("NFC", str(cell)).strip("\0 \t\xa0"))
+        for row, cell in cells.items()
     }
     for row, text in labels.items():
         if (first := spellings.setdefault(key_of(text), text)) != text:
