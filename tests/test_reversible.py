@@ -90,3 +90,11 @@ def test_what_the_engine_cannot_do_is_refused():
     blocks = qhw.compile(circuit, "ibm-manila", blocks=True)
     with pytest.raises(InputError, match="Crosstalk"):
         run_reversible(blocks, inputs, noise=qhw.Noise(zz_crosstalk_khz=10))
+
+
+def test_errors_too_small_for_single_precision_still_add_up():
+    a, b = cirq.LineQubit.range(2)
+    device = qhw.what_if_device("line", 2, two_qubit_error=5e-8, one_qubit_error=0, readout_error=0)
+    compiled = qhw.compile(cirq.Circuit([cirq.CNOT(a, b)] * 2000), device, blocks=True)
+    flipped = run_reversible(compiled, {b: np.ones(2**16)}, shots=200, seed=0).value[0].mean()
+    assert flipped == pytest.approx(2000 * 5e-8 * 8 / 15, rel=0.15)

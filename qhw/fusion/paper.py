@@ -59,7 +59,8 @@ def iterate(
         fired |= pulses
         history.append(pulse[0].copy())
     # One misread high bit would otherwise set the whole image's contrast.
-    possible = np.clip(unpacked(activity, count), *map(rule.fixed, rule.activity_range))
+    least, most = map(rule.fixed, rule.activity_range)
+    possible = np.clip(unpacked(activity, count), least, most)
     return normalised(possible.reshape(a.shape)), np.array(history)
 
 

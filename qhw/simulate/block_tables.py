@@ -9,7 +9,7 @@ import cirq
 import numpy as np
 
 from qhw.compiler import Compiled
-from qhw.compiler.matrices import X
+from qhw.compiler.matrices import X, walsh, widen
 from qhw.compiler.modes import require_reversible
 from qhw.compiler.narrow import classical_name
 from qhw.compiler.ops import Gate, Op, Wait, moved
@@ -17,11 +17,14 @@ from qhw.compiler.variants import native_gate
 from qhw.core.angles import AngleTable
 from qhw.core.errors import InputError
 from qhw.noise import Noise, Program, program_of
+from qhw.noise.channels import transfer_matrix
 from qhw.noise.program import Readout, Step, Turn
 from qhw.noise.targets import Fixed
 from qhw.simulate import bitsliced, density
 from qhw.simulate.distributions import bits_of
+from qhw.simulate.transfer import z_places
 
+_LEAST_FOR_QSIM = 1e-4  # its single precision would round smaller errors away
 _KINDS = {
     "x": bitsliced.X,
     "cnot": bitsliced.CNOT,
@@ -76,7 +79,7 @@ def plan_of(target: Fixed, noise: Noise, loaded: tuple[int, ...]) -> Plan:
         ideal, size = np.array(_IDEAL_OUTPUT[kind]), len(table)
         chances = np.take_along_axis(table, ideal[:, None] ^ np.arange(size), axis=1)
         chances[:, 0] = 0
-        chances[chances < 1e-7] = 0  # qsim's rounding
+        chances[chances < 1e-14] = 0  # rounding
         if largest := min(1.0, chances.sum(axis=1).max()):
             gaps[at] = -1 / math.log1p(-largest) if largest < 1 else 0.0
             thresholds[at, ideal, :size] = np.cumsum(chances, axis=1) / largest
@@ -126,7 +129,18 @@ def _table(wires: tuple[int, ...], ops: list[Op], known: dict[tuple, np.ndarray]
         tuple(map(Readout, local)),
     )
     flips = math.pi * bits_of(np.arange(2 ** len(wires)), len(wires))
-    return known.setdefault(key, np.concatenate(list(density.distributions(program, flips))))
+    table = np.concatenate(list(density.distributions(program, flips)))
+    if 1 - table.max(axis=1).min() < _LEAST_FOR_QSIM:
+        table = _in_double_precision(inner, len(wires))
+    return known.setdefault(key, table)
+
+
+def _in_double_precision(ops: list[Op], width: int) -> np.ndarray:
+    strings = z_places(np.arange(2**width), range(2 * width - 2, -1, -2))
+    whole = np.eye(4**width)[:, strings]
+    for op in ops:
+        whole = widen(transfer_matrix(op), op.qubits, range(width)) @ whole
+    return walsh(walsh(whole[strings]).T) / 2**width
 
 
 def _loading(compiled: Compiled, qubit: int, noise: Noise) -> np.ndarray | None:
