@@ -10,6 +10,7 @@ from typing import Any
 import cirq
 import jax.numpy as jnp
 import numpy as np
+import opt_einsum
 
 from qhw.compiler.ops import Gate
 from qhw.noise import Program
@@ -65,6 +66,11 @@ def tensorcircuit_probabilities(program: Program, names: list[str]) -> Callable[
     import tensorcircuit as tc
 
     tc.set_backend("jax")
+    if len(program.wires) <= 6:
+        tc.set_contractor("greedy", preprocessing=True)
+    else:  # there the greedy order needs 50 GB
+        order = opt_einsum.RandomGreedy(max_repeats=128, minimize="flops")
+        tc.set_contractor("custom", optimizer=order, preprocessing=True)
     ops, angles, read = list(merged_ops(program)), angles_of(program, names), as_read(program)
 
     def run(point: Any) -> Any:

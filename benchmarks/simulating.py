@@ -100,7 +100,7 @@ def grid() -> Iterator[list[Any]]:
         (4, 32, True, 200),
         (8, 8, True, 200),
     ]
-    cases += [(14, 4, True, 50), (16, 4, True, 20), (20, 1, True, 5), (24, 1, True, 1)]
+    cases += [(14, 4, True, 50), (16, 4, True, 20), (20, 1, True, 10), (24, 1, True, 4)]
     for qubits, batch, noisy, shots in cases:
         work = Workload(qubits, batch, noisy)
         found = {f"sample, {shots} shots": samples(work, shots)}

@@ -32,6 +32,7 @@ def compared(name: str, target: Any, qubits: int) -> list[Any]:
 
         @tf.function(autograph=False)
         def step(x: Any) -> Any:
+            layer.angles.assign_add(tf.fill(layer.angles.shape, 1e-4))  # so nothing carries over
             with tf.GradientTape() as tape:
                 loss = tf.reduce_mean(layer(x) ** 2)
             return loss, tape.gradient(loss, layer.angles)

@@ -4,6 +4,7 @@ python studies/qsvm_comparison.py [--folds N] [--tables NAME ...]
 """
 
 import argparse
+import warnings
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--folds", type=int, default=5)
 parser.add_argument("--tables", nargs="+", default=TABLES, choices=TABLES)
 options = parser.parse_args()
+warnings.simplefilter("ignore", qsvm.ConcentrationWarning)  # the accuracy shows what it costs
 
 classifiers = {
     "kernel, ideal": qsvm.KernelQSVC(),

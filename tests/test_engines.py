@@ -180,3 +180,23 @@ WIDE = cirq.Circuit(cirq.H.on_each(q))
 def test_refusals_name_the_cause(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_state_that_grows_in_stages(seed):
+    rng, line = np.random.default_rng(seed), list(np.random.default_rng(seed).permutation(q[:18]))
+    turns = (
+        [cirq.ry(rng.random())(a), cirq.CNOT(a, b)]
+        for _ in range(3)
+        for a, b in itertools.pairwise(line)
+    )
+    circuit = cirq.Circuit(turns)
+    wanted = np.abs(circuit.final_state_vector(dtype=np.complex64)) ** 2
+    np.testing.assert_allclose(qhw.probabilities(circuit).value, wanted, atol=1e-5)
+    bits = np.arange(2**18)[:, None] >> np.arange(17, -1, -1) & 1
+    found = qhw.expectations(circuit, [cirq.Z(q[0]) * cirq.Z(q[17]), *map(cirq.Z, q[:18])]).value
+    np.testing.assert_allclose(found[1:], 1 - 2 * wanted @ bits, atol=1e-4)
+    assert found[0] == pytest.approx(1 - 2 * wanted @ (bits[:, 0] ^ bits[:, 17]), abs=1e-4)
+    np.testing.assert_allclose(
+        qhw.sample(circuit, 2000, seed=0).mean(axis=0), wanted @ bits, atol=0.05
+    )

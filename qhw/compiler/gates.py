@@ -215,14 +215,15 @@ def _decomposed(gate: cirq.Gate) -> list[Op]:
         return _shannon(_matrix(gate), tuple(range(len(line))))
     ops: list[Op] = []
     index: dict[cirq.Qid, int] = {qubit: i for i, qubit in enumerate(line)}
-    known: dict[int, list[Op]] = {}
+    known: dict[int, tuple[cirq.Gate, list[Op]]] = {}  # holding each gate keeps its id its own
     for part in cirq.decompose(parts, keep=lambda op: op.gate is not None):
         if not set(part.qubits) <= index.keys():
             raise InputError(f"{gate} allocates ancillas. Decompose it onto the circuit's qubits.")
-        assert part.gate is not None
-        if id(part.gate) not in known:
-            known[id(part.gate)] = lower_gate(part.gate)
-        ops += moved(known[id(part.gate)], [index[qubit] for qubit in part.qubits])
+        inner = part.gate
+        assert inner is not None
+        if id(inner) not in known:
+            known[id(inner)] = inner, lower_gate(inner)
+        ops += moved(known[id(inner)][1], [index[qubit] for qubit in part.qubits])
     return ops + _lost_phase(gate, ops)
 
 

@@ -10,6 +10,7 @@ import cirq
 from qhw.compiler.as_is import take_as_is
 from qhw.compiler.chip import Chip, chip_of
 from qhw.compiler.compiled import Compiled
+from qhw.compiler.keys import Content, content_of
 from qhw.compiler.lower import Lowered, circuit_qubits, lower
 from qhw.compiler.modes import Blocks, Merging, Mode
 from qhw.compiler.narrow import classical_name
@@ -110,10 +111,14 @@ def compile(
     return min(results, key=badness)
 
 
-@lru_cache(maxsize=64)
-def compiled_once(circuit: cirq.FrozenCircuit, device: Device, blocks: bool) -> Compiled:
+def compiled_once(circuit: cirq.AbstractCircuit, device: Device, blocks: bool) -> Compiled:
     """As the models compile: kept for the next call, and without spare qubits, which slow training."""
-    return compile(circuit, device, blocks=blocks, spare_qubits=0)
+    return _compiled_once(content_of(circuit), device, blocks)
+
+
+@lru_cache(maxsize=64)
+def _compiled_once(content: Content, device: Device, blocks: bool) -> Compiled:
+    return compile(content.circuit, device, blocks=blocks, spare_qubits=0)
 
 
 def _without_swaps(lowered: Lowered) -> tuple[list[Op], list[int]]:

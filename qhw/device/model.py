@@ -136,6 +136,9 @@ class Device:
                 raise InputError(f"coupler {pair} must join two different qubits of the device")
         _require_unique("coupler", [_key(c.gate, c.qubits) for c in self.couplers])
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.date, self.qubits[0], self.qubits[-1]))  # quick, for caches
+
     def __repr__(self) -> str:
         return f"<Device {self.name}: {len(self.qubits)} qubits, calibrated {self.date}>"
 

@@ -179,7 +179,7 @@ class QCGAN(GAN):
             return device
         device = load_device(device)
         if device not in self._compiled:
-            self._compiled[device] = compiled_once(self.circuit.freeze(), device, False)
+            self._compiled[device] = compiled_once(self.circuit, device, False)
         return self._compiled[device]
 
     def settings(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import cirq
 
 from qhw.compiler import Compiled
+from qhw.compiler.keys import Snapshot
 from qhw.compiler.lower import Lowered, lower
 from qhw.compiler.matrices import TO_Z
 from qhw.compiler.narrow import ladder
@@ -16,27 +17,6 @@ from qhw.noise.program import Program, Readout, Step
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 
 Target = cirq.AbstractCircuit | Compiled
-
-
-class Snapshot:
-    """A circuit as it is now, equal to a later snapshot only if the circuit has not changed.
-
-    Moments cannot change, so their identities tell; comparing circuits takes as long as lowering.
-    """
-
-    def __init__(self, circuit: cirq.AbstractCircuit) -> None:
-        if not isinstance(circuit, cirq.AbstractCircuit):
-            raise InputError(
-                f"Expected a cirq.Circuit or a qhw.Compiled, not a {type(circuit).__name__}."
-            )
-        self.moments = tuple(circuit.moments)
-        self._key = tuple(map(id, self.moments))
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Snapshot) and self._key == other._key
 
 
 Fixed = Snapshot | Compiled

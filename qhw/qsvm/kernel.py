@@ -7,6 +7,7 @@ import cirq
 import numpy as np
 
 from qhw.compiler import Compiled
+from qhw.compiler.keys import Content, content_of
 from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
@@ -102,20 +103,22 @@ class QuantumKernel:
         """The feature map, with the symbols x0, x1, ..."""
         if self.feature_map is None:
             return _zz_map(features, self.repetitions, tuple(qubit_pairs(self.pairs, features)))
-        circuit, count = _own_map(self.feature_map.freeze())
+        circuit, count = _own_map(content_of(self.feature_map))
         if count != features:
             raise InputError(
                 f"The feature map has {count} symbols, and the data {features} features."
             )
         return circuit
 
+    def circuit(self, features: int) -> cirq.FrozenCircuit:
+        """What runs for each pair, with the symbols x0, ... and y0, ..."""
+        return _overlap(self.map_for(features), self.split)
+
     def compiled(self, features: int) -> Compiled:
-        """The circuit that the device runs for each pair, with the symbols x0, ... and y0, ..."""
+        """That circuit on the device."""
         if self.device is None:
             raise InputError("This kernel has no device to compile for.")
-        return compiled_once(
-            _overlap(self.map_for(features), self.split), load_device(self.device), False
-        )
+        return compiled_once(self.circuit(features), load_device(self.device), False)
 
     def _measured(
         self, first: np.ndarray, second: np.ndarray, shots: int | None, rng: np.random.Generator
@@ -199,8 +202,8 @@ def _zz_map(
 
 
 @lru_cache(maxsize=16)
-def _own_map(circuit: cirq.FrozenCircuit) -> tuple[cirq.FrozenCircuit, int]:
-    return renamed(circuit, "x").freeze(), len(feature_names(circuit))
+def _own_map(own: Content) -> tuple[cirq.FrozenCircuit, int]:
+    return renamed(own.circuit, "x").freeze(), len(feature_names(own.circuit))
 
 
 @lru_cache(maxsize=16)

@@ -14,7 +14,7 @@ from qhw.compiler.matrices import walsh
 from qhw.noise import Program
 from qhw.simulate import qsim
 from qhw.simulate.distributions import marginal
-from qhw.simulate.fuse import Fused, fuse, in_row_blocks, prepared, transfer_factor
+from qhw.simulate.fuse import Fused, finishing_early, fuse, in_row_blocks, prepared, transfer_factor
 
 # Up to this size, a call to qsim costs more than the gates in it.
 _SMALL_BITS = 11
@@ -91,7 +91,7 @@ _SHRINK = {(2, 2): slice(None), (1, 1): slice(None), (2, 1): slice(0, 4, 3), (2,
 
 def _plan(program: Program) -> list[Stage]:
     width, measured = len(program.wires), set(program.measured)
-    blocks = _finishing_early(fuse(prepared(width, map(transfer_factor, program.ops))), width)
+    blocks = finishing_early(fuse(prepared(width, map(transfer_factor, program.ops))), width)
     last = {wire: at for at, block in enumerate(blocks) for wire in block.qubits}
     stages: list[Stage] = []
     for at, block in enumerate(blocks):
@@ -105,23 +105,3 @@ def _plan(program: Program) -> list[Stage]:
         stages[-1].blocks.append(block)
         stages[-1].after.update({w: int(w in measured) for w in block.qubits if last[w] == at})
     return stages
-
-
-def _finishing_early(blocks: list[Fused], width: int) -> list[Fused]:
-    """Repeatedly runs all that one wire needs, choosing the wire that involves the fewest new ones."""
-    # needs[a, b]: the last block on wire b that must run before wire a is finished.
-    needs = np.full((width, width), -1)
-    for at, block in enumerate(blocks):
-        on = list(block.qubits)
-        cone = needs[on].max(axis=0)
-        cone[on] = at
-        needs[on] = cone
-    home = np.array([block.qubits[0] for block in blocks])
-    done, order = np.full(width, -1), list[int]()
-    while (unfinished := np.flatnonzero(needs.diagonal() > done)).size:
-        new = ((needs[unfinished] >= 0) & (done < 0)).sum(axis=1)
-        reach = np.maximum(done, needs[unfinished[np.argmin(new)]])
-        index = np.arange(len(blocks))
-        order += index[(index > done[home]) & (index <= reach[home])].tolist()
-        done = reach
-    return [blocks[at] for at in order]

@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 
 from qhw.compiler.matrices import on_each_bit
 from qhw.noise.program import Readout
 
+_BLOCK = 32
+
 
 def squared(amplitudes: np.ndarray) -> np.ndarray:
-    squares = np.abs(amplitudes)
-    return np.square(squares, out=squares)
+    return _squared(np.ascontiguousarray(amplitudes).ravel()).reshape(amplitudes.shape)
+
+
+@njit(cache=True, nogil=True)
+def _squared(amplitudes: np.ndarray) -> np.ndarray:
+    """One pass and no root, which at 24 qubits is several times faster than NumPy."""
+    return amplitudes.real**2 + amplitudes.imag**2
 
 
 def marginal(probabilities: np.ndarray, wires: Sequence[int], keep: Sequence[int]) -> np.ndarray:
@@ -43,6 +51,13 @@ def normalised(probabilities: np.ndarray) -> np.ndarray:
 
 def draw(probabilities: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
     """Independent outcomes, as [rows, shots] indices."""
+    if probabilities.shape[1] > 4 * _BLOCK * shots:  # first a block, and then an outcome within it
+        blocks = probabilities.reshape(len(probabilities), -1, _BLOCK)
+        chosen = draw(np.einsum("rbk->rb", blocks), shots, rng)
+        within = np.maximum(blocks[np.arange(len(blocks))[:, None], chosen], 0).cumsum(axis=-1)
+        return chosen * _BLOCK + (
+            within < (1 - rng.random((*chosen.shape, 1))) * within[..., -1:]
+        ).sum(axis=-1)
     edges = np.cumsum(np.maximum(probabilities, 0), axis=-1, dtype=float)
     draws = rng.random((len(edges), shots)) * edges[:, -1:]
     return np.array([row.searchsorted(at, "right") for row, at in zip(edges, draws, strict=True)])

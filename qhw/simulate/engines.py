@@ -62,7 +62,7 @@ def choose(program: Program, rows: int, name: str | None, shots: int | None = No
 
 
 def _fastest(program: Program, rows: int, shots: int | None, *, only_qsim: bool) -> Engine:
-    """The thresholds come from benchmarks/simulate.py. Eight rows cost Numba the same as one."""
+    """The thresholds come from benchmarks/simulating.py. Eight rows cost Numba the same as one."""
     width = len(program.wires)
     if program.is_unitary:
         in_lanes = width <= (16 if rows >= 6 else 11)
@@ -75,7 +75,7 @@ def _fastest(program: Program, rows: int, shots: int | None, *, only_qsim: bool)
     # A shot costs one trajectory, and is just as exact.
     if shots is not None and width <= limits.STATE_BITS:
         exact = sum(len(stage.blocks) * 2**stage.bits for stage in density.stages_of(program))
-        if shots * len(program.ops) * (2**width / 10 + 200) < exact:
+        if len(program.ops) * (shots * (2**width / 150 + 300) + 8000) < exact:
             return TRAJECTORIES
     return DENSITY
 

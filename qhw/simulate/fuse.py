@@ -109,6 +109,26 @@ def _append(factors: list[Factor], new: Factor) -> None:
     factors.append(new)
 
 
+def finishing_early(blocks: list[Fused], width: int) -> list[Fused]:
+    """Repeatedly runs all that one wire needs, choosing the wire that involves the fewest new ones."""
+    # needs[a, b]: the last block on wire b that must run before wire a is finished.
+    needs = np.full((width, width), -1)
+    for at, block in enumerate(blocks):
+        on = list(block.qubits)
+        cone = needs[on].max(axis=0)
+        cone[on] = at
+        needs[on] = cone
+    home = np.array([block.qubits[0] for block in blocks])
+    done, order = np.full(width, -1), list[int]()
+    while (unfinished := np.flatnonzero(needs.diagonal() > done)).size:
+        new = ((needs[unfinished] >= 0) & (done < 0)).sum(axis=1)
+        reach = np.maximum(done, needs[unfinished[np.argmin(new)]])
+        index = np.arange(len(blocks))
+        order += index[(index > done[home]) & (index <= reach[home])].tolist()
+        done = reach
+    return [blocks[at] for at in order]
+
+
 def in_row_blocks(
     angles: np.ndarray, values_a_row: int, run: Callable[[np.ndarray], np.ndarray]
 ) -> Iterable[np.ndarray]:

@@ -90,7 +90,13 @@ class Parities:
         self._true = np.einsum("br,brt->bt", self._reported, confusions)
 
     def exact(self, true: np.ndarray) -> np.ndarray:
-        return on_each_bit(true, self._maps)[:, self._masks] @ self.weights
+        if true.shape[1] < 2**12 or len(self.strings) > 64:
+            return on_each_bit(true, self._maps)[:, self._masks] @ self.weights
+        high, low = self._halves
+        partial = true.reshape(-1, low.shape[1]) @ low.T.astype(true.dtype)
+        return (
+            np.einsum("rhs,sh->rs", partial.reshape(len(true), -1, len(low)), high) @ self.weights
+        )
 
     def sampled(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = np.flatnonzero(counts.any(axis=0))
@@ -128,6 +134,13 @@ class Parities:
     @cached_property
     def _maps(self) -> list[np.ndarray]:
         return [np.array([[1.0, 1.0], values]) for values in self._true]
+
+    @cached_property
+    def _halves(self) -> list[np.ndarray]:
+        """Each string as a product of one vector over the high bits and one over the low bits."""
+        factors = np.where(self.strings[:, :, None], self._true, 1.0)
+        halves = np.array_split(factors, 2, axis=1)
+        return [np.array([reduce(np.kron, string) for string in half]) for half in halves]
 
     @cached_property
     def _masks(self) -> np.ndarray:

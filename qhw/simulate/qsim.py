@@ -77,7 +77,7 @@ def _floats(matrix: np.ndarray) -> list[float]:
 def _options(circuit: Any, bits: int) -> dict[str, Any]:
     return {
         "c": circuit,
-        "t": cores() if bits >= 15 else 1,
+        "t": cores() if bits >= 17 else 1,
         "f": 4 if bits >= 18 else 3 if bits >= 11 else 2,  # the widest fused gate
         "z": False,  # flushing denormals would stay on for NumPy too
         "s": 0,

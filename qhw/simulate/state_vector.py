@@ -7,7 +7,10 @@ import numpy as np
 from qhw.noise import Program
 from qhw.simulate import qsim
 from qhw.simulate.distributions import marginal, squared
-from qhw.simulate.fuse import Fused, fuse, in_row_blocks, unitary_factor
+from qhw.simulate.fuse import Fused, finishing_early, fuse, in_row_blocks, unitary_factor
+
+_GROWING_FROM, _WORTH_A_STAGE = 17, 6
+_GAPS = (5, 2)  # a stage ends this many wires short of the whole
 
 
 def blocks_of(program: Program) -> list[Fused]:
@@ -16,15 +19,50 @@ def blocks_of(program: Program) -> list[Fused]:
 
 def amplitudes(program: Program, angles: np.ndarray) -> np.ndarray:
     """The final states, [rows, 2^wires], each up to a global phase."""
-    blocks, width = blocks_of(program), len(program.wires)
-    bits = [[width - 1 - wire for wire in block.qubits] for block in blocks]
     cos, sin = np.cos(angles / 2), np.sin(angles / 2)
-    matrices = [block.matrices(cos, sin) for block in blocks]
-    states = [
-        qsim.evolve(width, zip(bits, (stack[row % len(stack)] for stack in matrices), strict=True))
-        for row in range(len(angles))
+    stages = [
+        (
+            wires,
+            [
+                ([len(wires) - 1 - wires.index(w) for w in b.qubits], b.matrices(cos, sin))
+                for b in blocks
+            ],
+        )
+        for wires, blocks in program.derived("growing stages", lambda: _stages(program))
     ]
-    return states[0][None] if len(states) == 1 else np.array(states)
+
+    def run(row: int) -> np.ndarray:
+        state, held = None, list[int]()
+        for wires, gates in stages:
+            start = None
+            if state is not None:
+                start = np.zeros(2 ** len(wires), np.complex64)
+                old = tuple(slice(None) if wire in held else 0 for wire in wires)
+                start.reshape((2,) * len(wires))[old] = state.reshape((2,) * len(held))
+            state = qsim.evolve(
+                len(wires), ((on, stack[row % len(stack)]) for on, stack in gates), start
+            )
+            held = wires
+        assert state is not None
+        return state
+
+    return run(0)[None] if len(angles) == 1 else np.array([run(row) for row in range(len(angles))])
+
+
+def _stages(program: Program) -> list[tuple[list[int], list[Fused]]]:
+    """The wires and blocks of each call to qsim. Blocks run on a smaller vector while they can."""
+    blocks, width = blocks_of(program), len(program.wires)
+    if width < _GROWING_FROM:
+        return [(list(range(width)), blocks)]
+    stages: list[tuple[list[int], list[Fused]]] = []
+    blocks, used, start = finishing_early(blocks, width), set[int](), 0
+    for at, block in enumerate(blocks):
+        passes = any(len(used) <= width - gap < len(used.union(block.qubits)) for gap in _GAPS)
+        if passes and at - start >= _WORTH_A_STAGE:
+            stages.append((sorted(used), blocks[start:at]))
+            start = at
+        used.update(block.qubits)
+    return [*stages, (list(range(width)), blocks[start:])]
 
 
 def distributions(program: Program, angles: np.ndarray) -> Iterable[np.ndarray]:

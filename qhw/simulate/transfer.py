@@ -40,6 +40,7 @@ class Transfer:
         self._measured, self._strings = measured, strings
         self._weights = np.eye(len(strings)) if weights is None and len(strings) <= 64 else weights
         self.outputs = len(strings) if weights is None else weights.shape[1]
+        self._kept: tuple[bytes, np.ndarray] | None = None
         needed: set[int] = set()
         self._early: list[Factor] = []
         self._late: list[Factor] = []
@@ -54,8 +55,8 @@ class Transfer:
     def values(self, angles: np.ndarray) -> np.ndarray:
         """[rows, angles] -> [rows, outputs]."""
         if self._splits(len(angles)):
-            early, late, every, start = self._halves
-            result = early.forward(angles, every, late.forward(angles[:1], every, start=start))
+            early, _, every, _ = self._halves
+            result = early.forward(angles, every, self._pulled(angles))
         else:
             whole, places, weights = self._whole
             result = whole.forward(angles, places, weights)
@@ -72,7 +73,7 @@ class Transfer:
         back[: self.outputs, :rows] = upstream.T
         if self._splits(rows):
             sweep, late, every, start = self._halves
-            pulled = late.forward(angles[:1], every, start=start)
+            pulled = self._pulled(angles)
             d_angles, d_pulled = sweep.backward(angles, every, back, pulled, of_weights=True)
             if len(late.columns):
                 result[0, late.columns] = late.backward(angles[:1], every, d_pulled, start=start)[
@@ -86,6 +87,14 @@ class Transfer:
 
     def require_room(self) -> None:
         self._whole[0].require_room()
+
+    def _pulled(self, angles: np.ndarray) -> np.ndarray:
+        """The observables before the shared steps, kept for the gradient that follows a value."""
+        _, late, every, start = self._halves
+        key, kept = angles[0, late.columns].tobytes(), self._kept
+        if kept is None or kept[0] != key:
+            kept = self._kept = key, late.forward(angles[:1], every, start=start)
+        return kept[1]
 
     def _splits(self, rows: int) -> bool:
         if self._weights is None or rows <= LANES:

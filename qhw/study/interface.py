@@ -181,7 +181,7 @@ class Model(BaseModel):
 
     def compiled(self, device: Device) -> Compiled:
         """Raises `DoesNotFitError` if the device cannot run the model."""
-        return compiled_once(self.workload()[0].freeze(), device, self.BLOCKS)
+        return compiled_once(self.workload()[0], device, self.BLOCKS)
 
     def bill(self, device: Device, shots: int, mitigation: str | None = None) -> Bill:
         """For one evaluation with settings already chosen; training and tuning are simulated."""

@@ -1,7 +1,7 @@
 """A sequence of fused blocks, laid out for the kernels and run on all cores."""
 
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 
@@ -106,8 +106,8 @@ class Sweep:
         result = np.zeros((weights.shape[1] or len(wanted), chunks * LANES), np.float32)
 
         def run(share: tuple[int, int]) -> None:
-            w = _workspace(self._room)
-            kernels.forward(w, self._plan, *share, angles, *start, wanted, weights, result)
+            with _workspace(self._room) as w:
+                kernels.forward(w, self._plan, *share, angles, *start, wanted, weights, result)
 
         map_in_threads(run, _shares(chunks, self.work + weights.size))
         return result
@@ -128,20 +128,20 @@ class Sweep:
         d_angles = np.zeros((len(self.columns), upstream.shape[1]), np.float32)
 
         def run(share: tuple[int, int]) -> np.ndarray:
-            w = _workspace(self._room_with_tape)
             d_weights = np.zeros_like(weights) if of_weights else NO_WEIGHTS
-            kernels.backward(
-                w,
-                self._plan,
-                *share,
-                angles,
-                *start,
-                wanted,
-                weights,
-                upstream,
-                d_angles,
-                d_weights,
-            )
+            with _workspace(self._room_with_tape) as w:
+                kernels.backward(
+                    w,
+                    self._plan,
+                    *share,
+                    angles,
+                    *start,
+                    wanted,
+                    weights,
+                    upstream,
+                    d_angles,
+                    d_weights,
+                )
             return d_weights
 
         shares = _shares(upstream.shape[1] // LANES, 3 * (self.work + weights.size))
@@ -184,15 +184,19 @@ def _offsets(bits: tuple[int, ...]) -> list[int]:
     return offsets
 
 
-_kept = threading.local()
+_free: list[np.ndarray] = []
 
 
-def _workspace(vectors: int) -> np.ndarray:
-    """Reused between calls, because first touching fresh memory costs more than a sweep over it."""
-    w = getattr(_kept, "w", None)
-    if w is None or len(w) < vectors * LANES:
+@contextmanager
+def _workspace(vectors: int) -> Iterator[np.ndarray]:
+    """The one used last, whatever the thread: touching cold memory costs more than a sweep over it."""
+    try:
+        w = _free.pop()
+    except IndexError:
+        w = np.zeros(0, np.float32)
+    if len(w) < vectors * LANES:
         raw = np.zeros(vectors * LANES + 16, np.float32)
         w = raw[-raw.ctypes.data % 64 // 4 :]
-        if w.nbytes <= _KEPT_BYTES:
-            _kept.w = w
-    return w
+    yield w
+    if w.nbytes <= _KEPT_BYTES:
+        _free.append(w)

@@ -115,8 +115,8 @@ class QsvmModel(Model):
             return self._classifier(None, 0).circuit(self._features()), len(test) * classes * (
                 classes - 1
             ) // 2
-        feature_map = qsvm.zz_feature_map(self._features(), self.repetitions, self.pairs)
-        return qsvm.overlap_circuit(feature_map), len(train) * (len(train) + 2 * len(test))
+        kernel = qsvm.QuantumKernel(repetitions=self.repetitions, pairs=self.pairs)
+        return kernel.circuit(self._features()), len(train) * (len(train) + 2 * len(test))
 
     def bill(self, device: Device, shots: int, mitigation: str | None = None) -> Bill:
         if self.classifier == "density":  # its bases depend on the features
