@@ -42,7 +42,7 @@ def compared(name: str, target: Any, qubits: int) -> list[Any]:
 
     tensor = tf.constant(batch)
     our_first, (layer, step) = once(built)
-    ours, found = timed(lambda: step(tensor), 2)
+    ours, found = timed(lambda: step(tensor), 2)[0], step(tensor)
 
     probabilities = tensorcircuit_probabilities(program_of(target), [*inputs, *layer.weight_names])
     signs = 1 - 2 * (np.arange(2**qubits)[:, None] >> np.arange(qubits) & 1)

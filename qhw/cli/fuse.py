@@ -37,6 +37,7 @@ def fuse(
 
     from qhw import fusion
     from qhw.core.pictures import writable_format
+    from qhw.core.threads import map_in_threads
 
     for source in (first, second):
         require_other_file(output, source)
@@ -59,7 +60,8 @@ def fuse(
             "A alone": x,
             "B alone": y,
         }
-        scores = {name: fusion.score_fusion(x, y, image) for name, image in images.items()}
+        found = map_in_threads(lambda image: fusion.score_fusion(x, y, image), [*images.values()])
+        scores = dict(zip(images, found, strict=True))
     cost = {"iterations": result.iterations, "circuits": result.circuits}
     wrong = (
         {"pulse_error_rate": result.pulse_error_rate(fusion.fuse(a, b, chosen))} if device else {}

@@ -87,6 +87,17 @@ def ideal_ops(op: NativeOp) -> list[Op]:
     return [Rotation(op.qubits, w, a) for w, a in turns if not a.is_multiple_of(2 * math.pi)]
 
 
+_POWERS = {"X": cirq.XPowGate, "Y": cirq.YPowGate, "Z": cirq.ZPowGate}
+_POWERS |= {"XX": cirq.XXPowGate, "YY": cirq.YYPowGate, "ZZ": cirq.ZZPowGate}
+
+
+def power_gate(word: str, half_turns: cirq.TParamVal) -> cirq.Gate:
+    """The rotation about a Pauli word, up to a global phase."""
+    if word in _POWERS:
+        return _POWERS[word](exponent=half_turns)
+    return cirq.PauliStringPhasorGate(cirq.DensePauliString(word), exponent_neg=half_turns)
+
+
 def cirq_gate(op: NativeOp | Wait) -> cirq.Gate:
     if isinstance(op, Wait):
         return cirq.WaitGate(cirq.Duration(nanos=op.duration_ns), num_qubits=len(op.qubits))

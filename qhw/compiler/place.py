@@ -13,10 +13,11 @@ from qhw.compiler.regions import candidate_regions, greedy_layouts, joined, ring
 from qhw.compiler.route import Router, Routing, Swap, region_of
 from qhw.compiler.schedule import Usage
 from qhw.core.errors import DoesNotFitError
+from qhw.core.threads import map_in_threads
 
 # The search effort, in beam states times gates times wires. It is a count and not a time, so one
 # seed gives one result on any machine.
-_EFFORT = 3_000_000
+_EFFORT = 1_500_000
 _WIDEST_BEAM = 40
 
 
@@ -164,13 +165,12 @@ class Placer:
         trials = []
         for sites in regions:
             blanks = self.wires + np.arange(len(sites) - len(coupled))
-            trial = _Trial(self, np.append(coupled, blanks), sites, site_cost)
-            trial.search(*self._split(0.3 / most, 2))
-            trials.append(trial)
+            trials.append(_Trial(self, np.append(coupled, blanks), sites, site_cost))
+        map_in_threads(lambda trial: trial.search(*self._split(0.3 / most, 2)), trials)
         trials.sort(key=_Trial.estimate)
-        finalists = trials[: self._split(0.7, 3)[0]]
-        for trial in finalists:
-            trial.search(*self._split(0.7 / len(finalists), 12 // len(finalists)))
+        finalists = trials[: self._split(0.7, 4)[0]]
+        effort = self._split(0.7 / len(finalists), 12 // len(finalists))
+        map_in_threads(lambda trial: trial.search(*effort), finalists)
         for trial in finalists:
             yield self._placement(self.router, trial.best, trial.sites)
 
@@ -199,6 +199,7 @@ class _Trial:
         self._region = region_of((costs + self._unit) / 2, self._unit)
         read = np.count_nonzero(placer.read[coupled[coupled < placer.wires]])
         self._fixed = chip.readout_cost[sites].mean() * read
+        (self._rng,) = placer.rng.spawn(1)  # its own, so the number of threads changes nothing
         self._starts: list[np.ndarray] = []
 
     def estimate(self) -> float:
@@ -206,7 +207,7 @@ class _Trial:
         return float(gates * (self._unit + self._placer.chip.typical_link_cost) + self._fixed)
 
     def search(self, rounds: int, width: int) -> None:
-        router, rng = self._placer.router, self._placer.rng
+        router, rng = self._placer.router, self._rng
         for _ in range(rounds):
             improved = self._layouts(max(4, 8 * width))
             for _ in range(1 if width else 3):
@@ -220,14 +221,14 @@ class _Trial:
         placer, coupled = self._placer, self._coupled
         size = len(coupled)
         a, b, _ = np.array(placer.router.links).astype(int).T
-        horizon = size * 2.0 ** placer.rng.uniform(-1, 4)
+        horizon = size * 2.0 ** self._rng.uniform(-1, 4)
         affinity = np.zeros((placer.router.wires, placer.router.wires))
         np.add.at(affinity, (a, b), np.exp(-np.minimum(np.arange(len(a)) / horizon, 12)))
         layouts = np.empty((count, placer.router.wires), np.int64)
         layouts[:, coupled] = greedy_layouts(
             np.ascontiguousarray((affinity + affinity.T)[np.ix_(coupled, coupled)]),
             np.ascontiguousarray(self._region.distance[:size, :size]),
-            placer.rng.random((count, 2, size)),
+            self._rng.random((count, 2, size)),
         )
         layouts[:, np.setdiff1d(np.arange(placer.router.wires), coupled)] = np.arange(
             size, placer.router.wires

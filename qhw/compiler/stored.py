@@ -15,7 +15,7 @@ import sympy
 from qhw.compiler.cirq_json import from_cirq_json
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.lower import lower
-from qhw.compiler.native import NativeOp, cirq_gate
+from qhw.compiler.native import NativeOp, cirq_gate, power_gate
 from qhw.compiler.ops import Gate, Measurement, Op, Rotation, Wait
 from qhw.core.angles import Angle
 from qhw.core.errors import InputError
@@ -108,7 +108,7 @@ def _gate(kind: str, on: list[int], first: Any, second: Any = None) -> cirq.Gate
         return cirq_gate(Wait(tuple(on), first))
     if kind == "rotation":
         half_turns = (_angle(second) * (1 / math.pi)).expression()
-        return cirq.PauliStringPhasorGate(cirq.DensePauliString(first), exponent_neg=half_turns)
+        return power_gate(first, half_turns)
     matrices = np.array(first, dtype=float).view(complex)
     return cirq.MatrixGate(matrices) if kind == "matrix" else cirq.KrausChannel(list(matrices))
 

@@ -18,9 +18,15 @@ def cores() -> int:
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The calling thread takes the first item, so a single item costs no hand-over."""
-    others = [_pool().submit(function, item) for item in items[1:]]
-    return [function(items[0]), *(other.result() for other in others)]
+    """The calling thread takes a share too, so a single item costs no hand-over. Do not nest it."""
+    threads = min(cores(), len(items)) if len(items) > 1 else 1
+
+    def share(first: int) -> list[Result]:
+        return [function(item) for item in items[first::threads]]
+
+    others = [_pool().submit(share, first) for first in range(1, threads)]
+    shares = [share(0), *(other.result() for other in others)]
+    return [shares[at % threads][at // threads] for at in range(len(items))]
 
 
 @cache

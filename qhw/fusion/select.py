@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from qhw.core.errors import require_count
+from qhw.core.threads import map_in_threads
 from qhw.simulate.reversible import packed
 
 _SMOOTHING = 2.0  # pixels
@@ -34,12 +35,14 @@ def iterate(
 
 def stimuli(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Each image's local activity in three bits, a's lowest: the root of its smoothed Sobel magnitude."""
-    roots = []
-    for image in (a, b):
+
+    def root(image: np.ndarray) -> np.ndarray:
         magnitude = np.hypot(*(ndimage.sobel(image, axis, np.float32) for axis in (0, 1)))
-        roots.append(np.sqrt(ndimage.gaussian_filter(magnitude, _SMOOTHING)))
+        return np.sqrt(ndimage.gaussian_filter(magnitude, _SMOOTHING))
+
+    roots = map_in_threads(root, [a, b])
     top = float(np.percentile(np.maximum(*roots), 99)) or 1.0
-    first, second = (np.minimum(root * (8 / top), 7).astype(np.uint8) for root in roots)
+    first, second = (np.minimum(one * (8 / top), 7).astype(np.uint8) for one in roots)
     return first | second << 3
 
 

@@ -6,15 +6,13 @@ from collections.abc import Iterator
 import cirq
 
 from qhw.compiler import Compiled
+from qhw.compiler.native import power_gate
 from qhw.compiler.ops import Gate, Op
 from qhw.core.errors import InputError
 from qhw.noise.channels import damping
 from qhw.noise.program import Depolarize, Program, Relax, Turn
 from qhw.noise.settings import Noise
 from qhw.noise.targets import program_of
-
-_POWERS = {"X": cirq.XPowGate, "Y": cirq.YPowGate, "Z": cirq.ZPowGate}
-_POWERS |= {"XX": cirq.XXPowGate, "YY": cirq.YYPowGate, "ZZ": cirq.ZZPowGate}
 
 
 def noisy_circuit(compiled: Compiled, noise: Noise | None = None) -> cirq.Circuit:
@@ -40,11 +38,6 @@ def noisy_circuit(compiled: Compiled, noise: Noise | None = None) -> cirq.Circui
     if compiled.measurements:
         circuit.append(cirq.Moment(compiled.measurement_gates()))
     return circuit
-
-
-def power_gate(word: str, half_turns: cirq.TParamVal) -> cirq.Gate:
-    """The rotation about X, Y, Z, XX, YY or ZZ, up to a global phase."""
-    return _POWERS[word](exponent=half_turns)
 
 
 def relaxation_gates(op: Relax) -> Iterator[cirq.Gate]:

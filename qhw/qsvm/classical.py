@@ -1,11 +1,14 @@
 """The classical steps around the quantum classifiers, and the baseline they are compared with."""
 
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -50,6 +53,31 @@ def tuning_rows(labels: np.ndarray, seed: int | None) -> np.ndarray:
     return np.sort(np.concatenate([rows[: max(5, round(share * len(rows)))] for rows in groups]))
 
 
+def best_setting(
+    matrices: Iterable[np.ndarray],
+    labels: np.ndarray,
+    penalties: Sequence[float],
+    seed: int | None,
+    repair: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] = lambda *both: both,
+) -> tuple[int, float]:
+    """Which of the kernel matrices, and which C, cross-validation favours. Of equals, the middle one.
+
+    Args:
+        repair: Changes a fold's training matrix and its held-out rows.
+    """
+    splits, scores = folds(labels, seed), []
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for matrix in matrices:
+            scores.append(np.zeros(len(penalties)))
+            for train, held in splits:
+                fitted, rows = repair(matrix[np.ix_(train, train)], matrix[np.ix_(held, train)])
+                for at, penalty in enumerate(penalties):
+                    svc = SVC(kernel="precomputed", C=penalty).fit(fitted, labels[train])
+                    scores[-1][at] += (svc.predict(rows) == labels[held]).sum()
+    best = np.argwhere(scores == np.max(scores))
+    return int(best[len(best) // 2, 0]), penalties[best[len(best) // 2, 1]]
+
+
 class TunedRbfSVC(ClassifierMixin, BaseEstimator):
     """An RBF SVM tuned as `KernelQSVC` is: eight widths and six penalties, on the same folds.
 
@@ -67,13 +95,11 @@ class TunedRbfSVC(ClassifierMixin, BaseEstimator):
         count = min(self.components or X.shape[1], X.shape[1])
         self.reduction_ = np.eye(count + 1, count) if self.components == 0 else reduction(X, count)
         X, rows = self.transform(X), tuning_rows(y, self.seed)
-        grid = {"gamma": 3.0 ** np.arange(-3, 5) / (X.var(axis=0).sum() or 1), "C": PENALTIES}
-        best = {}
-        if splits := folds(y[rows], self.seed):
-            best = (
-                GridSearchCV(SVC(), grid, cv=splits, refit=False).fit(X[rows], y[rows]).best_params_
-            )
-        self.svc_ = SVC(**best).fit(X, y)
+        gammas = 3.0 ** np.arange(-3, 5) / (X.var(axis=0).sum() or 1)
+        matrices = (rbf_kernel(X[rows], gamma=gamma) for gamma in gammas)
+        labels = np.unique(y, return_inverse=True)[1]
+        at, penalty = best_setting(matrices, labels[rows], PENALTIES, self.seed)
+        self.svc_ = SVC(gamma=gammas[at], C=penalty).fit(X, y)
         self.classes_ = self.svc_.classes_
         return self
 

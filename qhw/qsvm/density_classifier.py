@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import cirq
 import numpy as np
-from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from qhw.compiler.matrices import pauli_word
@@ -14,7 +13,7 @@ from qhw.core.errors import require_count
 from qhw.device import DeviceLike
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, choices
-from qhw.qsvm.classical import PENALTIES, affine, folds, reduction, tuning_rows
+from qhw.qsvm.classical import PENALTIES, affine, best_setting, reduction, tuning_rows
 from qhw.qsvm.purification import preparation_angles, preparation_circuit
 from qhw.simulate.request import Request
 
@@ -65,10 +64,9 @@ class DensityMatrixSVC(QuantumClassifier):
         points = affine(X, matrix)
         radius = np.linalg.norm(points, axis=1).max() or 1.0
         penalties, rows = choices("C", self.C, PENALTIES), tuning_rows(labels, self.seed)
-        self.C_ = penalties[0]
-        if len(penalties) > 1 and (splits := folds(labels[rows], self.seed)):
-            search = GridSearchCV(SVC(kernel="linear"), {"C": penalties}, cv=splits, refit=False)
-            self.C_ = search.fit(points[rows], labels[rows]).best_params_["C"]
+        _, self.C_ = best_setting(
+            [points[rows] @ points[rows].T], labels[rows], penalties, self.seed
+        )
         chosen = (np.isin(labels, pair) for pair in self._class_pairs())
         fitted = [SVC(kernel="linear", C=self.C_).fit(points[at], labels[at]) for at in chosen]
         self.feature_map_ = matrix / radius

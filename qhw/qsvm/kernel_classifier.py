@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from qhw.device import DeviceLike
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, angle_maps, choices
-from qhw.qsvm.classical import PENALTIES, affine, folds, tuning_rows
+from qhw.qsvm.classical import PENALTIES, affine, best_setting, tuning_rows
 from qhw.qsvm.feature_map import Pairs
 from qhw.qsvm.kernel import QuantumKernel, named, normalised
 from qhw.simulate.api import Seed
@@ -170,20 +170,16 @@ class KernelQSVC(QuantumClassifier):
         self, angles: dict[float | None, np.ndarray], labels: np.ndarray, rng: np.random.Generator
     ) -> tuple[float | None, float]:
         bandwidths, penalties = list(angles), choices("C", self.C, PENALTIES)
-        splits = folds(labels, self.seed)
-        if not splits or len(bandwidths) == len(penalties) == 1:
-            return bandwidths[len(bandwidths) // 2], penalties[len(penalties) // 2]
-        correct = np.zeros((len(bandwidths), len(penalties)))
-        for row, points in enumerate(angles.values()):
-            matrix = self.kernel(rng)(points)
-            for train, held in splits:
-                repaired, negative = self._repaired(matrix[np.ix_(train, train)])
-                rows = _without(matrix[np.ix_(held, train)], negative)
-                for column, penalty in enumerate(penalties):
-                    svc = SVC(kernel="precomputed", C=penalty).fit(repaired, labels[train])
-                    correct[row, column] += (svc.predict(rows) == labels[held]).sum()
-        row, column = np.argwhere(correct == correct.max())[(correct == correct.max()).sum() // 2]
-        return bandwidths[row], penalties[column]
+        if len(bandwidths) == len(penalties) == 1:
+            return bandwidths[0], penalties[0]
+
+        def repair(matrix: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            repaired, negative = self._repaired(matrix)
+            return repaired, _without(rows, negative)
+
+        matrices = map(self.kernel(rng), angles.values())
+        at, penalty = best_setting(matrices, labels, penalties, self.seed, repair)
+        return bandwidths[at], penalty
 
     def _shots_needed(self, angles: np.ndarray) -> int:
         exact = replace(self.kernel(0), shots=None, mitigation=None, normalise=False)(angles)

@@ -15,12 +15,13 @@ import sympy
 from qhw.compiler import matrices
 from qhw.compiler.matrices import I2, PAULIS, dagger, equal_up_to_phase
 from qhw.compiler.narrow import narrow
+from qhw.compiler.native import power_gate
 from qhw.compiler.ops import Channel, Gate, Interaction, Op, Rotation, moved
 from qhw.compiler.pairs import from_matrix
 from qhw.core.errors import InputError
 from qhw.noise import Program
 from qhw.noise.channels import transfer_matrix
-from qhw.noise.export import power_gate, relaxation_gates
+from qhw.noise.export import relaxation_gates
 from qhw.noise.program import Depolarize, Relax, Turn
 
 _DIRECT = [(matrices.CZ, cirq.CZ), (matrices.CNOT, cirq.CNOT), (matrices.SWAP, cirq.SWAP)]
