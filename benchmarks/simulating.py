@@ -1,5 +1,6 @@
 """`qhw.probabilities`, `expectations` and `sample` beside Qiskit Aer and plain qsimcirq."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -78,13 +79,12 @@ def expectations(work: Workload) -> list[float]:
 def samples(work: Workload, shots: int) -> list[float]:
     measured = work.circuit + cirq.Moment(cirq.measure(*work.line, key="m"))
     ours, bits = timed(lambda: qhw.sample(measured, shots, work.values, seed=0))
-    aer, result = timed(work.on_aer(lambda c: c.measure_all(), "automatic", shots))
     plain, runs = timed(lambda: work.qsim.run_sweep(measured, work.sweep, shots))
-    counts = result.get_counts(0)
-    others = (
-        np.average([list(map(int, key)) for key in counts], 0, list(counts.values())),
-        runs[0].measurements["m"].mean(0),
-    )
+    aer, others = math.nan, [runs[0].measurements["m"].mean(axis=0)]
+    if not work.noisy or len(work.line) <= 20:  # beyond that Aer takes a minute a shot
+        aer, result = timed(work.on_aer(lambda c: c.measure_all(), "automatic", shots))
+        counts = result.get_counts(0)
+        others.append(np.average([list(map(int, key)) for key in counts], 0, list(counts.values())))
     for means in others:
         np.testing.assert_allclose(bits[0].mean(axis=0), means, atol=3 / np.sqrt(shots))
     return [ours, aer, plain]

@@ -1,5 +1,6 @@
 """Timing and printing."""
 
+import math
 import statistics
 import subprocess
 import sys
@@ -43,6 +44,8 @@ def shown(seconds: float) -> str:
 
 
 def ratio(theirs: float, ours: float) -> str:
+    if math.isnan(theirs):
+        return "not run"
     return f"{theirs / ours:,.{0 if theirs > 20 * ours else 1}f}x"
 
 
