@@ -127,6 +127,39 @@ def test_local_observables_need_only_their_light_cones():
     assert_agrees(found, np.full(38, np.sin(0.3) * np.cos(0.3) ** 2))
 
 
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("name", ["X", "Y", "Z", "H", "CZ", "CX", "XX", "YY", "ZZ"])
+def test_common_gates_keep_their_global_phase_which_a_control_shows(name, symbolic):
+    exponent, shift = np.random.default_rng(len(name)).uniform(-3, 3, 2)
+    kind = getattr(cirq, f"{name}PowGate")
+    gate = kind(exponent=a if symbolic else exponent, global_shift=shift)
+    circuit = cirq.Circuit(
+        [cirq.PhasedXPowGate(exponent=0.4, phase_exponent=0.3 * k)(q[k]) for k in range(3)],
+        cirq.ControlledGate(gate)(*q[: gate.num_qubits() + 1]),
+        cirq.H.on_each(q[:3]),
+    )
+    values = {"a": exponent}
+    assert_agrees(qhw.probabilities(circuit, values), cirq_probabilities(circuit, values))
+
+
+def test_a_subclass_of_a_common_gate_keeps_its_own_matrix():
+    class Weak(cirq.XPowGate):
+        def _unitary_(self):
+            return cirq.unitary(cirq.X**0.5)
+
+    assert qhw.probabilities(cirq.Circuit(Weak()(q[0]))).value == pytest.approx([0.5, 0.5])
+
+
+def test_expectations_on_many_measured_qubits():
+    angles = np.random.default_rng(0).uniform(0, 1, 13)
+    circuit = cirq.Circuit(
+        (cirq.ry(angle * a)(qubit) for angle, qubit in zip(angles, q, strict=False)),
+        (cirq.CNOT(*pair) for pair in itertools.pairwise(q[:13])),
+    )
+    found = qhw.expectations(circuit, [cirq.Z(qubit) for qubit in q[:13]], {"a": [0.5, 1.0]})
+    assert_agrees(found, np.cos(np.outer([0.5, 1.0], angles)).cumprod(axis=1))
+
+
 def test_a_circuit_changed_between_calls_gives_the_new_result():
     circuit = cirq.Circuit(cirq.X(q[0]))
     assert qhw.probabilities(circuit).value == pytest.approx([0, 1])

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import cirq
 import numpy as np
@@ -16,7 +17,7 @@ from qhw.core import limits
 from qhw.core.angles import Angle
 from qhw.core.errors import InputError, LimitError
 
-_SIMPLE_ROTATIONS = {
+_SIMPLE_ROTATIONS: dict[Any, str] = {
     cirq.XPowGate: "X",
     cirq.YPowGate: "Y",
     cirq.ZPowGate: "Z",
@@ -24,6 +25,11 @@ _SIMPLE_ROTATIONS = {
     cirq.YYPowGate: "YY",
     cirq.ZZPowGate: "ZZ",
 }
+_COMMON: list[Any] = [cirq.X, cirq.Y, cirq.Z, cirq.H, cirq.CZ, cirq.CNOT]
+_COMMON += [cirq.rx(0), cirq.ry(0), cirq.rz(0), *(kind() for kind in _SIMPLE_ROTATIONS)]
+# On the eigenvalues 0 and 1. Cirq's protocols take longer to get the common gates' matrices than a
+# small circuit takes to simulate.
+_PROJECTORS = {type(g): np.dstack([p + 0j for _, p in g._eigen_components()]) for g in _COMMON}
 _TOFFOLI_FORMS = [
     [Gate((0, 1, 2), TOFFOLI)],
     [Gate((2,), H), Gate((0, 1, 2), TOFFOLI), Gate((2,), H)],
@@ -38,6 +44,8 @@ _MOST_CONTROLS_OF_A_SYMBOL = 14
 
 def lower_gate(gate: cirq.Gate) -> list[Op]:
     """The gate on the qubits 0, 1, ...; only Toffolis and rotations act on more than two."""
+    if common := lower_common(gate):
+        return common
     qubits = tuple(range(gate.num_qubits()))
     if isinstance(gate, cirq.IdentityGate):
         return []
@@ -69,6 +77,18 @@ def lower_gate(gate: cirq.Gate) -> list[Op]:
     ):
         return _diagonal(gate.diag_angles_radians, qubits)
     return _decomposed(gate)
+
+
+def lower_common(gate: Any) -> list[Op] | None:
+    """`lower_gate` for the commonest kinds of gate, and None for any other."""
+    if (projectors := _PROJECTORS.get(type(gate))) is None:
+        return None
+    exponent = gate.exponent
+    if isinstance(exponent, float | int) and math.isfinite(exponent):
+        shift = gate.global_shift
+        matrix = projectors.dot((1j ** (2 * exponent * shift), 1j ** (2 * exponent * (1 + shift))))
+        return [Gate((0,) if len(matrix) == 2 else (0, 1), matrix)]
+    return _power(gate) if isinstance(exponent, sympy.Basic) else None
 
 
 def z_rotations(qubits: Sequence[int], weights: np.ndarray, angle: Angle) -> list[Op]:
@@ -110,11 +130,12 @@ def _phase_angle(coefficient: cirq.TParamValComplex) -> Angle:
 
 def _power(gate: cirq.EigenGate) -> list[Op]:
     """exp(i π t Σ λ P), from the gate's eigenvalues λ and their projectors P."""
-    qubits = tuple(range(gate.num_qubits()))
     angle = Angle.of(gate.exponent) * math.pi
-    for kind, word in _SIMPLE_ROTATIONS.items():
-        if isinstance(gate, kind):
-            return [Rotation(qubits, word, angle), _phase(angle * (gate.global_shift + 0.5))]
+    for kind in type(gate).__mro__:
+        if word := _SIMPLE_ROTATIONS.get(kind):
+            turn, shift = Rotation((0, 1)[: len(word)], word, angle), gate.global_shift + 0.5
+            return [turn, _phase(angle * shift)] if shift else [turn]
+    qubits = tuple(range(gate.num_qubits()))
     generator = sum((value + gate.global_shift) * p for value, p in gate._eigen_components())
     words = ["".join(letters) for letters in itertools.product("IXYZ", repeat=len(qubits))]
     weights = {w: np.vdot(matrices.pauli_word(w), generator).real / 2 ** len(qubits) for w in words}

@@ -1,12 +1,13 @@
 """From a Cirq circuit to a flat list of operations, its measurements and its symbols."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cirq
 import numpy as np
 
-from qhw.compiler.gates import lower_gate
+from qhw.compiler.gates import lower_common, lower_gate
 from qhw.compiler.ops import Channel, Measurement, Op, Rotation, Wait, moved
 from qhw.core import limits
 from qhw.core.angles import symbols_of
@@ -40,11 +41,10 @@ def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False) -> Lowered:
     ops: list[Op] = []
     known: dict[int, list[Op]] = {}
     for operation in operations:
-        gate = operation.gate
-        assert gate is not None
-        if id(gate) not in known:
-            known[id(gate)] = lower_operation(operation, channels=channels)
-        ops += moved(known[id(gate)], [index[qubit] for qubit in operation.qubits])
+        key = id(operation.gate)
+        if key not in known:
+            known[key] = lower_operation(operation, channels=channels)
+        ops += moved(known[key], [index[qubit] for qubit in operation.qubits])
         require_size(len(ops))
     angles = (op.angle for parts in known.values() for op in parts if isinstance(op, Rotation))
     return Lowered(qubits, ops, measurements, symbols_of(angles))
@@ -69,7 +69,7 @@ def split_measurements(
     require_size(_unrolled_size(circuit))
     operations, measurements = [], []
     measured: set[cirq.Qid] = set()
-    for operation in _unrolled(circuit):
+    for operation in _unrolled(circuit.all_operations()):
         gate = operation.gate
         late = measured.intersection(operation.qubits) if measured else measured
         if late and _is_harmless_after_measurement(operation, late):
@@ -97,6 +97,8 @@ def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[Op]:
     """One operation's gate, on the qubits 0, 1, ..."""
     gate = operation.gate
     assert gate is not None
+    if common := lower_common(gate):
+        return [op for op in common if op.qubits]
     qubits = tuple(range(len(operation.qubits)))
     if isinstance(gate, cirq.WaitGate):
         if cirq.is_parameterized(gate):
@@ -110,8 +112,22 @@ def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[Op]:
             )
         if len(qubits) > 3:
             raise LimitError(f"{operation} is a channel on more than the limit of 3 qubits.")
-        return [Channel(qubits, tuple(np.asarray(k, dtype=complex) for k in cirq.kraus(gate)))]
+        return [Channel(qubits, _kraus(gate))]
     return [op for op in lower_gate(gate) if op.qubits]
+
+
+def _kraus(gate: cirq.Gate) -> tuple[np.ndarray, ...]:
+    """Cirq is slow to build those of depolarising, which circuits hold many times over."""
+    if type(gate) is cirq.DepolarizingChannel:
+        operators = _depolarising(gate.p, gate.n_qubits)
+    else:
+        operators = cirq.kraus(gate)
+    return tuple(np.asarray(k, dtype=complex) for k in operators)
+
+
+@lru_cache(maxsize=256)
+def _depolarising(p: float, qubits: int) -> tuple[np.ndarray, ...]:
+    return cirq.kraus(cirq.depolarize(p, qubits))
 
 
 def _is_channel(gate: cirq.Gate | None) -> bool:
@@ -129,8 +145,8 @@ def _is_harmless_after_measurement(operation: cirq.Operation, late: set[cirq.Qid
     return is_noise and len(late) == len(operation.qubits)
 
 
-def _unrolled(operations: cirq.OP_TREE) -> Iterator[cirq.Operation]:
-    for tagged in cirq.flatten_to_ops(operations):
+def _unrolled(operations: Iterable[cirq.Operation]) -> Iterator[cirq.Operation]:
+    for tagged in operations:
         operation = tagged.untagged
         if isinstance(operation, cirq.GateOperation):
             yield operation
@@ -140,7 +156,7 @@ def _unrolled(operations: cirq.OP_TREE) -> Iterator[cirq.Operation]:
                 "Control it on the qubit itself, and measure at the end."
             )
         elif isinstance(operation, cirq.CircuitOperation):
-            yield from _unrolled(operation.mapped_circuit())
+            yield from _unrolled(operation.mapped_circuit().all_operations())
         elif (gate := operation.gate) is not None:
             yield cirq.GateOperation(gate, operation.qubits)
         elif (parts := cirq.decompose_once(operation, None)) is not None:

@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 
@@ -52,15 +52,18 @@ def widen(matrix: np.ndarray, on: Sequence[int], wires: Sequence[int]) -> np.nda
     """
     if tuple(on) == tuple(wires):
         return matrix
-    levels = round(matrix.shape[-1] ** (1 / len(on))) if on else 2
-    rest = [wire for wire in wires if wire not in on]
-    identity = np.eye(levels ** len(rest))
-    if (*rest, *on) == tuple(wires):
-        return kron(identity, matrix)
-    wide = kron(matrix, identity)
-    order = [[*on, *rest].index(wire) for wire in wires]
-    index = np.arange(wide.shape[-1]).reshape((levels,) * len(wires)).transpose(order).ravel()
-    return wide[..., index[:, None], index]
+    places, kept = _widening(matrix.shape[-1], tuple(map(wires.index, on)), len(wires))
+    return matrix.reshape(*matrix.shape[:-2], -1).take(places, axis=-1) * kept
+
+
+@lru_cache(maxsize=128)
+def _widening(size: int, on: tuple[int, ...], wires: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry of the wide matrix, its place in the narrow one, and 1 unless it is zero."""
+    levels = round(size ** (1 / len(on))) if on else 2
+    order = [*on, *(wire for wire in range(wires) if wire not in on)]
+    index = np.arange(levels**wires).reshape((levels,) * wires).transpose(np.argsort(order)).ravel()
+    inner, rest = np.divmod(index, len(index) // size)
+    return inner[:, None] * size + inner, 1.0 * (rest[:, None] == rest)
 
 
 def equal_up_to_phase(a: np.ndarray, b: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from qhw.core.errors import InputError
 
 Params = Mapping[Any, Any]
 """Symbol or symbol name -> number, or -> 1-D array for a batch."""
+
+_DIGITS = re.compile(r"(\d+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,22 +35,16 @@ class Angle:
     def of(value: Any) -> Angle:
         """From a number or a sympy expression."""
         try:
-            if not isinstance(value, sympy.Basic) or not value.free_symbols:
-                angle = Angle(float(value))
-            elif value.is_Add:
-                angle = sum(map(Angle.of, value.args), Angle())
-            else:
-                factors = value.args if value.is_Mul else (value,)
-                weight = math.prod(float(f) for f in factors if not f.free_symbols)
-                rest = [f for f in factors if f.free_symbols]
-                if len(rest) == 1 and rest[0].is_Add:
-                    return Angle.of(rest[0]) * weight
-                angle = Angle(0.0, ((rest[0] if len(rest) == 1 else sympy.Mul(*rest), weight),))
+            weight, rest = _split(value)
         except TypeError as error:
             raise InputError(f"The angle {value} is not a real number.") from error
-        if not math.isfinite(angle.constant + sum(weight for _, weight in angle.terms)):
+        if not math.isfinite(weight):
             raise InputError(f"The angle {value} is not finite.")
-        return angle
+        if not rest:
+            return Angle(weight)
+        if len(rest) == 1 and rest[0].is_Add:
+            return sum(map(Angle.of, rest[0].args), Angle()) * weight
+        return Angle(0.0, ((rest[0] if len(rest) == 1 else sympy.Mul(*rest), weight),))
 
     def __add__(self, other: Angle | float) -> Angle:
         if not isinstance(other, Angle):
@@ -64,7 +60,7 @@ class Angle:
         return Angle(self.constant + other.constant, tuple(weights.items()))
 
     def __mul__(self, factor: float) -> Angle:
-        terms = tuple((term, weight * factor) for term, weight in self.terms) if factor else ()
+        terms = tuple([(term, weight * factor) for term, weight in self.terms]) if factor else ()
         return Angle(self.constant * factor, terms)
 
     def __neg__(self) -> Angle:
@@ -81,6 +77,26 @@ class Angle:
         return sympy.Add(*parts, self.constant or 0)
 
 
+def _split(value: Any) -> tuple[float, list[Any]]:
+    """The product of its numeric factors, and the factors that hold symbols."""
+    if not isinstance(value, sympy.Basic):
+        return float(value), []
+    weight, rest = 1.0, []
+    for factor in value.args if value.is_Mul else (value,):
+        number = None if factor.is_Symbol else _number(factor)
+        if number is None:
+            rest.append(factor)
+        else:
+            weight *= number
+    return weight, rest
+
+
+@lru_cache(maxsize=256)
+def _number(expression: Any) -> float | None:
+    """Kept, because each cirq.rx(symbol) holds a 1/π, and sympy is slow to evaluate it."""
+    return None if expression.free_symbols else float(expression)
+
+
 def symbols_of(angles: Iterable[Angle]) -> tuple[str, ...]:
     """The names of their symbols in natural order, where w2 comes before w10.
 
@@ -90,7 +106,9 @@ def symbols_of(angles: Iterable[Angle]) -> tuple[str, ...]:
     names = {symbol.name for term in terms for symbol in term.free_symbols}
 
     def key(name: str) -> tuple[list[Any], str]:
-        return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", name))], name
+        parts = _DIGITS.split(name)
+        parts[1::2] = map(int, parts[1::2])
+        return parts, name
 
     return tuple(sorted(names, key=key))
 
@@ -223,7 +241,7 @@ def bind(symbols: Sequence[str], params: Params | None) -> tuple[np.ndarray, boo
         raise InputError(
             f"No value for {shown}. Give one in params, as in {{{missing[0]!r}: 0.5}}."
         )
-    lengths = {len(value): name for name, value in given.items() if value.ndim}
+    lengths = {len(value): name for name, value in given.items() if not isinstance(value, float)}
     if len(lengths) > 1:
         found = " and ".join(f"{name} has {length}" for length, name in lengths.items())
         raise InputError(f"Arrays in params must have one length, but {found}.")
@@ -233,7 +251,9 @@ def bind(symbols: Sequence[str], params: Params | None) -> tuple[np.ndarray, boo
     return values, bool(lengths)
 
 
-def _real_values(name: Any, value: Any) -> np.ndarray:
+def _real_values(name: Any, value: Any) -> np.ndarray | float:
+    if isinstance(value, float) and math.isfinite(value):
+        return value
     try:
         array = np.asarray(float(value) if isinstance(value, sympy.Basic) else value)
     except (TypeError, ValueError):
@@ -242,4 +262,4 @@ def _real_values(name: Any, value: Any) -> np.ndarray:
         raise InputError(f"The value of {name} must be a real number or a non-empty 1-D array.")
     if not np.isfinite(array).all():
         raise InputError(f"The value of {name} must be finite, but holds NaN or infinity.")
-    return array
+    return array if array.ndim else float(array)

@@ -120,7 +120,7 @@ class Program:
 
     @cached_property
     def is_unitary(self) -> bool:
-        return not any(isinstance(op, Depolarize | Relax | Channel) for op in self.ops)
+        return {Depolarize, Relax, Channel}.isdisjoint(map(type, self.ops))
 
     @property
     def measured(self) -> tuple[int, ...]:
@@ -132,16 +132,20 @@ class Program:
             self._derived[key] = make()
         return self._derived[key]
 
+    def reaching(self, wires: Iterable[int]) -> tuple[list[Step], set[int]]:
+        """The steps, and the wires, that can affect the final state of these wires."""
+        needed, steps = set(wires), []
+        for step in reversed(self.steps):
+            op = step.op
+            if not needed.isdisjoint(op.qubits) and type(op) is not Wait:
+                needed.update(op.qubits)
+                steps.append(step)
+        return steps[::-1], needed
+
     def light_cone(self, bits: Iterable[int] | None = None) -> "Program":
         """Only the steps and wires that can affect the given bits of the result (by default all)."""
         readout = self.readout if bits is None else tuple(self.readout[bit] for bit in bits)
-        needed = {bit.wire for bit in readout}
-        steps = []
-        for step in reversed(self.steps):
-            if not isinstance(step.op, Wait) and not needed.isdisjoint(step.op.qubits):
-                needed.update(step.op.qubits)
-                steps.append(step)
-        steps.reverse()
+        steps, needed = self.reaching(bit.wire for bit in readout)
         if len(needed) == len(self.wires):
             return replace(self, steps=tuple(steps), readout=readout)
         new = {wire: index for index, wire in enumerate(sorted(needed))}

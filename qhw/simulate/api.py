@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -112,18 +113,24 @@ def sample(
 
 
 def random_generator(seed: Seed) -> np.random.Generator:
+    return np.random.default_rng(_valid(seed))
+
+
+def _valid(seed: Seed) -> Seed:
     if not (seed is None or isinstance(seed, np.random.Generator)) and (
         not isinstance(seed, Integral) or seed < 0
     ):
         raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.")
-    return np.random.default_rng(seed)
+    return seed
 
 
 def _options(shots: int | None, engine: str | None, seed: Seed, stderr: float) -> Options:
     if not isinstance(stderr, Real) or not stderr > 0:
         raise InputError(f"stderr must be a number above 0, not {stderr!r}.")
     count = None if shots is None else require_count("shots", shots, limits.SHOTS)
-    return Options(count, engine, float(stderr), random_generator(seed))
+    return Options(
+        count, engine, float(stderr), cache(partial(np.random.default_rng, _valid(seed)))
+    )
 
 
 def _estimate(

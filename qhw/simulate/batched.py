@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from qhw.compiler.matrices import kron
+from qhw.compiler.matrices import I2
 from qhw.noise import Program
 from qhw.simulate.distributions import marginal
 from qhw.simulate.fuse import Factor, Fused, in_row_blocks
@@ -14,7 +14,7 @@ from qhw.simulate.state_vector import blocks_of
 
 # One more wire, the lowest bit, tells the real part of an amplitude from the imaginary part.
 _PART = -1
-_ONE, _I = np.eye(2), np.array([[0.0, -1.0], [1.0, 0.0]])
+_ONE_AND_I = np.array([[1], [1j]])
 
 
 def amplitudes(program: Program, angles: np.ndarray) -> np.ndarray:
@@ -51,21 +51,27 @@ def _parts(program: Program, angles: np.ndarray) -> np.ndarray:
 
 def _plan(program: Program) -> tuple[Sweep, np.ndarray]:
     width = len(program.wires)
-    blocks = blocks_of(program) or [Fused((0,), [Factor((0,), _ONE)])]
+    blocks = blocks_of(program) or [Fused((0,), [Factor((0,), I2)])]
     used = dict.fromkeys(
         [_PART, *(wire for block in blocks for wire in block.qubits), *range(width)]
     )
     bits = {wire: (rank,) for rank, wire in enumerate(used)}
+    # All turns about one axis share their matrices.
+    distinct = {id(factor.matrix): factor.matrix for block in blocks for factor in block.factors}
+    embedded = {key: _as_real(matrix) for key, matrix in distinct.items()}
     real = [
         Fused(
-            (*block.qubits, _PART),
-            [
-                Factor((*on, _PART), kron(matrix.real, _ONE) + kron(matrix.imag, _I), column)
-                for on, matrix, column in block.factors
-            ],
+            (*qubits, _PART),
+            [Factor((*on, _PART), embedded[id(matrix)], column) for on, matrix, column in factors],
         )
-        for block in blocks
+        for qubits, factors in blocks
     ]
     index = np.arange(2 ** len(used)).reshape((2,) * len(used))
     places = index.transpose([width - bits[wire][0] for wire in (*range(width), _PART)]).ravel()
     return Sweep(real, bits, growing=True), places
+
+
+def _as_real(matrix: np.ndarray) -> np.ndarray:
+    """Each entry a + ib as the block [[a, −b], [b, a]]."""
+    rows = np.multiply(matrix.conj()[..., None, :], _ONE_AND_I, order="C").view(float)
+    return rows.reshape(*matrix.shape[:-2], 2 * matrix.shape[-1], -1)

@@ -153,7 +153,7 @@ def _exact(summary: Summary, angles: np.ndarray) -> np.ndarray:
             f"An error budget needs exact noise, and the result depends on "
             f"{len(summary.program.wires)} qubits; 13 always fit. Give observables on a few qubits."
         )
-    return read(summary, angles, Options(None, None, 1.0, np.random.default_rng(0))).value
+    return read(summary, angles, Options(None, None, 1.0, lambda: np.random.default_rng(0))).value
 
 
 def _by_adjoint(summary: Summary, angles: np.ndarray, upstream: np.ndarray) -> dict[Term, float]:

@@ -21,6 +21,24 @@ def _squared(amplitudes: np.ndarray) -> np.ndarray:
     return amplitudes.real**2 + amplitudes.imag**2
 
 
+def product_means(probabilities: np.ndarray, high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """[rows, k]: the mean of high[k, the outcome's high bits] · low[k, its low bits]."""
+    grid = np.ascontiguousarray(probabilities).reshape(-1, high.shape[1], low.shape[1])
+    return _product_means(grid, np.ascontiguousarray(high), low.astype(grid.dtype, order="C"))
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _product_means(grid: np.ndarray, high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """Not a matrix product: BLAS's threads keep spinning after one, which halves qsim's speed."""
+    means = np.zeros((len(grid), len(low)))
+    for row, upper, k in np.ndindex(len(grid), grid.shape[1], len(low)):
+        total = grid.dtype.type(0)
+        for lower in range(grid.shape[2]):
+            total += grid[row, upper, lower] * low[k, lower]
+        means[row, k] += high[k, upper] * total
+    return means
+
+
 def marginal(probabilities: np.ndarray, wires: Sequence[int], keep: Sequence[int]) -> np.ndarray:
     """From [rows, 2^wires] to the distribution of the wires in `keep`, in that order."""
     if tuple(wires) == tuple(keep):

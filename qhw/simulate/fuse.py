@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +55,15 @@ class Fused(NamedTuple):
 
 def unitary_factor(op: Op) -> Factor:
     """Its θ is half the angle."""
-    if not isinstance(op, Turn):
-        return Factor(op.qubits, op.matrix)
-    identity = pauli_word("I" * len(op.word))
-    return Factor(
-        op.qubits, np.array([0 * identity, identity, -1j * pauli_word(op.word)]), op.column
-    )
+    if isinstance(op, Turn):
+        return Factor(op.qubits, _turn_unitary(op.word), op.column)
+    return Factor(op.qubits, op.matrix)
+
+
+@cache
+def _turn_unitary(word: str) -> np.ndarray:
+    identity = pauli_word("I" * len(word))
+    return np.array([0 * identity, identity, -1j * pauli_word(word)])
 
 
 def transfer_factor(op: Op) -> Factor:
@@ -78,10 +82,10 @@ def fuse(factors: Iterable[Factor]) -> list[Fused]:
     blocks: list[Fused] = []
     latest: dict[int, Fused] = {}
     waiting: dict[int, list[Factor]] = defaultdict(list)
-    for factor in factors:
+    for factor in _runs_multiplied(factors):
         on = factor.qubits
         block = latest.get(on[0])
-        if block is not None and all([latest.get(wire) is block for wire in on[1:]]):
+        if block is not None and (len(on) == 1 or all([latest.get(w) is block for w in on[1:]])):
             _append(block.factors, factor)
         elif len(on) == 1:
             _append(waiting[on[0]], factor)
@@ -92,14 +96,30 @@ def fuse(factors: Iterable[Factor]) -> list[Fused]:
     return blocks + [Fused((wire,), singles) for wire, singles in waiting.items()]
 
 
+def _runs_multiplied(factors: Iterable[Factor]) -> list[Factor]:
+    """Each run of fixed factors on one wire as one, which saves widening them one by one."""
+    result: list[Factor] = []
+    runs: dict[int, int] = {}
+    for factor in factors:
+        on, matrix, column = factor
+        if column is not None or len(on) > 1:
+            for wire in on:
+                runs.pop(wire, None)
+        elif (at := runs.setdefault(on[0], len(result))) < len(result):
+            result[at] = Factor(on, matrix.dot(result[at].matrix))
+            continue
+        result.append(factor)
+    return result
+
+
 def _append(factors: list[Factor], new: Factor) -> None:
     """Multiplies it into the last factor on its wires where one of the two is fixed."""
+    wires = set(new.qubits)
     for at in range(len(factors) - 1, -1, -1):
         on, matrix, column = factors[at]
-        shared = sum([wire in on for wire in new.qubits])
-        if not shared:
+        if wires.isdisjoint(on):
             continue
-        if shared == len(new.qubits) and new.column is None:
+        if new.column is None and wires.issubset(on):
             factors[at] = Factor(on, widen(new.matrix, new.qubits, on) @ matrix, column)
             return
         if on == new.qubits and column is None:

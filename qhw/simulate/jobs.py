@@ -12,6 +12,8 @@ from qhw.simulate.measure import Parities, Probabilities, Summary
 from qhw.simulate.mitigation import Mitigation
 from qhw.simulate.observables import Terms, settings_of
 
+_COST_OF_A_RUN = 2**20  # in steps × entries of the state
+
 
 class Run(NamedTuple):
     summary: Summary
@@ -58,17 +60,15 @@ def job_of(
 
 def _cheapest(whole: Parities) -> list[Parities]:
     """All strings in one simulation, or each in its own narrower light cone."""
-
-    def cost(summary: Parities) -> int:
-        program = summary.program
-        return len(program.ops) * (2 if program.is_unitary else 4) ** len(program.wires)
-
-    if len(whole.strings) == 1 or cost(whole) < 2**22:
+    program = whole.program
+    levels, measured = 2 if program.is_unitary else 4, np.array(program.measured)
+    cost = len(program.ops) * levels ** len(program.wires)
+    budget = cost // 2 - len(whole.strings) * _COST_OF_A_RUN
+    if len(whole.strings) == 1 or budget < 0:
         return [whole]
-    parts, budget = [], cost(whole) // 2
-    for part in whole.each_alone():
-        parts.append(part)
-        budget -= cost(part) + 2**18
+    for string in whole.strings:
+        steps, wires = program.reaching(measured[string].tolist())
+        budget -= len(steps) * levels ** len(wires)
         if budget < 0:
             return [whole]
-    return parts
+    return list(whole.each_alone())

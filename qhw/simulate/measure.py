@@ -1,28 +1,28 @@
 """Running one program for a batch, and reading a linear summary of its bits with its error."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from qhw.compiler.matrices import WALSH, on_each_bit
+from qhw.compiler.matrices import WALSH, kron, on_each_bit
 from qhw.core import limits
 from qhw.core.errors import LimitError
 from qhw.noise import Program
 from qhw.simulate import engines, trajectories, transfer
-from qhw.simulate.distributions import as_read, bits_of, draw, misread, normalised
+from qhw.simulate.distributions import as_read, bits_of, draw, misread, normalised, product_means
 
 
 @dataclass(frozen=True)
 class Options:
-    """How to run: see `qhw.probabilities`."""
+    """How to run: see `qhw.probabilities`. Only a job that draws pays for seeding `rng`."""
 
     shots: int | None
     engine: str | None
     stderr: float
-    rng: np.random.Generator
+    rng: Callable[[], np.random.Generator]
 
 
 class Reading(NamedTuple):
@@ -92,11 +92,7 @@ class Parities:
     def exact(self, true: np.ndarray) -> np.ndarray:
         if true.shape[1] < 2**12 or len(self.strings) > 64:
             return on_each_bit(true, self._maps)[:, self._masks] @ self.weights
-        high, low = self._halves
-        partial = true.reshape(-1, low.shape[1]) @ low.T.astype(true.dtype)
-        return (
-            np.einsum("rhs,sh->rs", partial.reshape(len(true), -1, len(low)), high) @ self.weights
-        )
+        return product_means(true, *self._halves) @ self.weights
 
     def sampled(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = np.flatnonzero(counts.any(axis=0))
@@ -139,8 +135,8 @@ class Parities:
     def _halves(self) -> list[np.ndarray]:
         """Each string as a product of one vector over the high bits and one over the low bits."""
         factors = np.where(self.strings[:, :, None], self._true, 1.0)
-        halves = np.array_split(factors, 2, axis=1)
-        return [np.array([reduce(np.kron, string) for string in half]) for half in halves]
+        halves = np.array_split(factors.swapaxes(0, 1)[:, :, None], 2)
+        return [reduce(kron, half)[:, 0] for half in halves]
 
     @cached_property
     def _masks(self) -> np.ndarray:
@@ -151,11 +147,12 @@ Summary = Probabilities | Parities
 
 
 def read(summary: Summary, angles: np.ndarray, options: Options) -> Reading:
-    program, shots, rng = summary.program, options.shots, options.rng
+    program, shots = summary.program, options.shots
     engine = engines.choose(program, len(angles), options.engine, shots)
     require_size(len(angles) * summary.outputs)
     parts: Sequence[tuple[np.ndarray, np.ndarray]]
     if shots is not None:
+        rng = options.rng()
         if engine.distributions is None:
             counts = (_count(sample_bits(program, row[None], engine, shots, rng)) for row in angles)
         else:
@@ -166,6 +163,7 @@ def read(summary: Summary, angles: np.ndarray, options: Options) -> Reading:
         moments = map(summary.sampled, counts)
         parts = [(m, np.maximum(square - m**2, 0) / max(1, shots - 1)) for m, square in moments]
     elif engine.distributions is None:
+        rng = options.rng()
         means = (
             trajectories.average(program, r, summary.exact, options.stderr, rng) for r in angles
         )
