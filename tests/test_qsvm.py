@@ -22,6 +22,7 @@ import qhw
 from qhw import qsvm
 from qhw.core.errors import InputError
 from qhw.qsvm import DensityMatrixSVC, KernelQSVC, QuantumKernel, VariationalQSVC, risk
+from qhw.qsvm.kernel import named
 from qhw.qsvm.purification import preparation_angles, preparation_circuit
 
 POINTS = np.random.default_rng(0).uniform(2.6, 3.7, (5, 3))
@@ -178,21 +179,28 @@ def test_the_risk_is_the_papers():
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("rows", "qubits", "options"),
     [
-        {},
-        {"device": "ibm-manila", "mitigation": "readout"},
-        pytest.param({"engine": "tfq-adjoint"}, marks=pytest.mark.tfq),
+        (5, 3, {}),
+        (43, 3, {}),
+        (9, 6, {}),
+        (5, 3, {"device": "ibm-manila", "mitigation": "readout"}),
+        (43, 4, {"device": "ibm-manila", "mitigation": "readout+zne"}),
+        pytest.param(5, 3, {"engine": "tfq-adjoint"}, marks=pytest.mark.tfq),
     ],
 )
-def test_variational_gradients_match_finite_differences(options):
-    model = VariationalQSVC(layers=1, steps=1, restarts=1, bandwidth=None, **options).fit(
-        POINTS, [0, 1, 0, 1, 1]
-    )
-    slope = model._slopes(model._target(model.circuit(3)), 3, 12)
-    point, upstream = np.linspace(-2, 2, 12), np.arange(5.0)
-    wanted = numerical_gradient(lambda w: slope(POINTS, w)[0] @ upstream, point, 1e-2)
-    np.testing.assert_allclose(slope(POINTS, point)[1](upstream), wanted, atol=5e-3)
+def test_variational_values_match_qsim_and_gradients_finite_differences(options, rows, qubits):
+    X = np.random.default_rng(rows).uniform(2.6, 3.7, (rows, qubits))
+    model = VariationalQSVC(layers=1, steps=1, restarts=1, bandwidth=None, **options)
+    model.fit(X, np.arange(rows) % 2)
+    target = model._target(model.circuit(qubits))
+    slope = model._slope(target, X, 4 * qubits)
+    point, upstream = np.linspace(-2, 2, 4 * qubits), np.linspace(0, 20 / rows, rows)
+    params = named("x", X) | named("w", point)
+    exact = qhw.probabilities(target, params, mitigation=model.mitigation, engine="qsim").value
+    np.testing.assert_allclose(slope(point)[0], exact @ model.readout_, atol=1e-4)
+    wanted = numerical_gradient(lambda w: slope(w)[0] @ upstream, point, 1e-2)
+    np.testing.assert_allclose(slope(point)[1](upstream), wanted, atol=5e-3)
 
 
 @pytest.mark.parametrize("options", [{}, {"optimiser": "spsa", "shots": 2000}])

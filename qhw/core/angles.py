@@ -218,11 +218,15 @@ class AngleTable:
         def evaluate(values: np.ndarray) -> np.ndarray:
             try:
                 with np.errstate(all="ignore"):
-                    return np.stack(np.broadcast_arrays(values[:, 0], *function(*values.T))[1:], 1)
+                    columns = function(*values.T)
             except NameError as error:
                 raise InputError(
                     f"An angle uses a function with no definition: {error}."
                 ) from error
+            table = np.empty((len(columns), len(values)), np.result_type(float, *columns))
+            for row, column in zip(table, columns, strict=True):
+                row[...] = column
+            return table.T
 
         return evaluate
 

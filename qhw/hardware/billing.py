@@ -72,7 +72,7 @@ def bill(
     )
     reset_us = _RESET_US[kind] if reset_us is None else reset_us
     notes = [
-        f"A {kind} chip pauses {reset_us:,g} µs after each shot and {load_ms:g} ms before each circuit."
+        f"Each {kind} chip pauses {reset_us:,g} µs after a shot and {load_ms:g} ms before a circuit."
     ]
     gates_us = compiled.schedule.duration_ns / 1000
     if not gates_us and compiled.two_qubit_count:

@@ -26,9 +26,12 @@ from qhw.simulate import gradients
 from qhw.simulate.jobs import job_of
 from qhw.simulate.mitigation import Mitigation
 from qhw.simulate.request import Request
+from qhw.simulate.transfer import can_keep
 
 _BANDWIDTHS = (0.15, 0.3)
 _STEPS = {"gradient": 90, "spsa": 250}
+# Up to this width, keeping each row's density matrix is faster than running its state vector again.
+_MOST_IDEAL_BY_TRANSFER = 5
 
 
 class VariationalQSVC(QuantumClassifier):
@@ -102,23 +105,23 @@ class VariationalQSVC(QuantumClassifier):
         qubits = len(self.circuit(features).all_qubits())
         self.readout_ = _readout_values(self.readout, qubits)
         count = 2 * qubits * (self.layers + 1)
-        slopes = self._slopes(target, features, count) if self.optimiser == "gradient" else None
+        restarts = require_count("restarts", self.restarts)
 
-        def attempt(angles: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+        def best(matrix: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
+            rows = np.isin(labels, pair)
+            angles, y = affine(X[rows], matrix), np.where(labels[rows] == pair[1], 1, -1)
+
             def measure(weights: np.ndarray) -> np.ndarray:
                 params = named("x", angles) | named("w", weights)
                 request = Request(target, None, params, self.shots, self.mitigation)
                 return request.simulate(self.noise, self._engine(), rng).value @ self.readout_
 
-            start = np.append(rng.uniform(-math.pi, math.pi, count), 0)
-            if slopes is None:
-                return risk.by_spsa(measure, start, y, self.sharpness, steps, rng)
-            return risk.by_gradients(partial(slopes, angles), start, y, self.sharpness, steps)
-
-        def best(matrix: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
-            rows = np.isin(labels, pair)
-            data = affine(X[rows], matrix), np.where(labels[rows] == pair[1], 1, -1)
-            attempts = (attempt(*data) for _ in range(require_count("restarts", self.restarts)))
+            if self.optimiser == "gradient":
+                optimise = partial(risk.by_gradients, self._slope(target, angles, count))
+            else:
+                optimise = partial(risk.by_spsa, measure, rng=rng)
+            starts = (np.append(rng.uniform(-math.pi, math.pi, count), 0) for _ in range(restarts))
+            attempts = (optimise(start, y, self.sharpness, steps) for start in starts)
             return np.append(*min(attempts, key=lambda found: found[1]))
 
         trained = {
@@ -132,27 +135,30 @@ class VariationalQSVC(QuantumClassifier):
             found[:, -1].mean(),
         )
 
-    def _slopes(self, target: Target, features: int, weights: int) -> Callable[..., Any]:
-        """From the rows' angles and the weights, what a `risk.Slope` returns."""
-        inputs = [f"x{k}" for k in range(features)]
+    def _slope(self, target: Target, angles: np.ndarray, weights: int) -> risk.Slope:
+        """For the rows with these angles."""
+        inputs = named("x", angles)
         if self.engine != self._engine():
-            return self._through_the_layer(target, inputs)
+            return self._through_the_layer(target, angles)
         methods = Mitigation.parse(self.mitigation, target)
         job = job_of(fixed(target), None, noise_or_default(self.noise), methods, None)
+        rows, _ = bind(job.symbols, inputs | named("w", np.zeros(weights)))
         parts = []
         for run in job.runs:
-            strings, mixing = run.summary.as_z_strings()
-            arguments = run.summary.program, strings, run.weight * mixing @ self.readout_[:, None]
-            ideal = run.summary.program.is_unitary
+            program, (strings, mixing) = run.summary.program, run.summary.as_z_strings()
+            arguments = program, strings, run.weight * mixing @ self.readout_[:, None]
+            width = len(program.wires)
+            kept = width <= _MOST_IDEAL_BY_TRANSFER and can_keep(width, len(rows))
             parts.append(
                 gradients.by_state_vectors(*arguments)
-                if ideal
-                else gradients.by_transfer(*arguments, inputs)
+                if program.is_unitary and not kept
+                else gradients.by_transfer(*arguments, list(inputs), rows)
             )
         columns = [job.symbols.index(f"w{k}") for k in range(weights)]
 
-        def slope(angles: np.ndarray, point: np.ndarray) -> Any:
-            values, _ = bind(job.symbols, named("x", angles) | named("w", point))
+        def slope(point: np.ndarray) -> Any:
+            values = rows.copy()
+            values[:, columns] = point
 
             def back(upstream: np.ndarray) -> np.ndarray:
                 slopes = [part.backward(values, upstream[:, None]) for part in parts]
@@ -162,18 +168,18 @@ class VariationalQSVC(QuantumClassifier):
 
         return slope
 
-    def _through_the_layer(self, target: Target, inputs: list[str]) -> Callable[..., Any]:
+    def _through_the_layer(self, target: Target, angles: np.ndarray) -> risk.Slope:
         layer = training.QuantumLayer(
             target,
             "probabilities",
-            inputs,
+            list(named("x", angles)),
             noise=self.noise,
             mitigation=self.mitigation,
             engine=self.engine,
         )
         from qhw.training.backend import tf
 
-        def slope(angles: np.ndarray, point: np.ndarray) -> Any:
+        def slope(point: np.ndarray) -> Any:
             layer.set_weights([point])
             with tf.GradientTape() as tape:
                 f = tf.linalg.matvec(layer(angles), self.readout_.astype(np.float32))

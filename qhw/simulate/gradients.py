@@ -25,12 +25,22 @@ class Differentiable(NamedTuple):
 
 
 def by_transfer(
-    program: Program, strings: np.ndarray, weights: np.ndarray, inputs: Sequence[str]
+    program: Program,
+    strings: np.ndarray,
+    weights: np.ndarray,
+    inputs: Sequence[str],
+    rows: np.ndarray | None = None,
 ) -> Differentiable:
-    """Under any noise. `inputs` are the symbols that differ between rows."""
+    """Under any noise. `inputs` are the symbols that differ between rows.
+
+    Given `rows`, it serves only values with those very inputs, and has no gradient for them.
+    """
     table = program.angles
     engine = transfer_of(program, strings, weights, table.columns_with(inputs))
     engine.require_room()
+    if rows is not None:
+        trained = table.columns_with(set(table.symbols).difference(inputs))
+        engine = engine.on_fixed_rows(table(rows), trained)
 
     def backward(values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
         return table.gradient(values, engine.gradient(table(values.astype(float)), upstream))

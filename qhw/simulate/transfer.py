@@ -3,6 +3,7 @@
 A state is the real vector of its 4^n Pauli expectations, and every step a real matrix. The steps
 after the last one that differs within the batch are the same for every row. Where that is cheaper,
 the observables are pulled back through them once, and the batch only runs up to that point.
+Likewise, rows that stay the same while weights are trained run only once up to the first weight.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,7 +15,9 @@ from qhw.compiler.matrices import walsh
 from qhw.noise import Program
 from qhw.simulate.fuse import Factor, Fused, fuse, in_row_blocks, prepared, transfer_factor
 from qhw.simulate.lanes import LANES, Sweep
-from qhw.simulate.lanes.sweep import NO_WEIGHTS, padded
+from qhw.simulate.lanes.sweep import FIRST_ONLY, NO_WEIGHTS, Start, padded
+
+Bits = dict[int, tuple[int, int]]
 
 
 class Transfer:
@@ -25,6 +28,7 @@ class Transfer:
         strings: Each a bit mask over `measured`, the first wire highest.
         weights: [strings, outputs], or None for the strings themselves.
         varying: The columns of the angles that differ between rows.
+        begun: The rows' states before the factors, and their layout; by default all zeros.
     """
 
     def __init__(
@@ -35,31 +39,37 @@ class Transfer:
         strings: np.ndarray,
         weights: np.ndarray | None,
         varying: frozenset[int],
+        begun: tuple[Start, Bits] | None = None,
     ) -> None:
-        self._width, self._factors = width, factors
+        self._width, self._factors, self._varying = width, factors, varying
+        self._start = begun[0] if begun else FIRST_ONLY
+        self._bits = begun[1] if begun else None
         self._measured, self._strings = measured, strings
         self._weights = np.eye(len(strings)) if weights is None and len(strings) <= 64 else weights
         self.outputs = len(strings) if weights is None else weights.shape[1]
         self._kept: tuple[bytes, np.ndarray] | None = None
-        needed: set[int] = set()
-        self._early: list[Factor] = []
-        self._late: list[Factor] = []
-        for factor in reversed(factors):
-            if factor.column in varying or not needed.isdisjoint(factor.qubits):
-                needed.update(factor.qubits)
-                self._early.append(factor)
-            else:
-                self._late.append(factor)
+        self._early, self._late = _linked(reversed(factors), varying)
         self._early.reverse()
+
+    def on_fixed_rows(self, angles: np.ndarray, trained: frozenset[int]) -> "Transfer":
+        """For these rows alone, while only the columns `trained` change and need their gradients."""
+        if not can_keep(self._width, len(angles)):
+            return self
+        rest, fixed = _linked(self._factors, trained)
+        sweep, bits = self._sweep(fixed)
+        every = np.arange(sweep.size)
+        begun = (every, sweep.forward(angles, every)), bits
+        outputs = self._measured, self._strings, self._weights
+        return Transfer(self._width, rest, *outputs, self._varying, begun)
 
     def values(self, angles: np.ndarray) -> np.ndarray:
         """[rows, angles] -> [rows, outputs]."""
         if self._splits(len(angles)):
             early, _, every, _ = self._halves
-            result = early.forward(angles, every, self._pulled(angles))
+            result = early.forward(angles, every, self._pulled(angles), self._start)
         else:
             whole, places, weights = self._whole
-            result = whole.forward(angles, places, weights)
+            result = whole.forward(angles, places, weights, self._start)
         return result[: self.outputs, : len(angles)].T
 
     def gradient(self, angles: np.ndarray, upstream: np.ndarray) -> np.ndarray:
@@ -74,14 +84,16 @@ class Transfer:
         if self._splits(rows):
             sweep, late, every, start = self._halves
             pulled = self._pulled(angles)
-            d_angles, d_pulled = sweep.backward(angles, every, back, pulled, of_weights=True)
+            d_angles, d_pulled = sweep.backward(
+                angles, every, back, pulled, self._start, of_weights=True
+            )
             if len(late.columns):
                 result[0, late.columns] = late.backward(angles[:1], every, d_pulled, start=start)[
                     0
                 ].sum(axis=1)
         else:
             sweep, places, weights = self._whole
-            d_angles, _ = sweep.backward(angles, places, back, weights)
+            d_angles, _ = sweep.backward(angles, places, back, weights, self._start)
         result[:, sweep.columns] += d_angles[:, :rows].T
         return result
 
@@ -109,24 +121,47 @@ class Transfer:
 
     @cached_property
     def _whole(self) -> tuple[Sweep, np.ndarray, np.ndarray]:
-        blocks = fuse(prepared(self._width, self._factors))
-        bits = bits_by_first_use(blocks)
+        sweep, bits = self._sweep(self._factors)
         weights = NO_WEIGHTS if self._weights is None else padded(self._weights)
-        return Sweep(blocks, bits, growing=True), self._places(bits), weights
+        return sweep, self._places(bits), weights
 
     @cached_property
     def _halves(self) -> tuple[Sweep, Sweep, np.ndarray, tuple[np.ndarray, np.ndarray]]:
         assert self._weights is not None
-        blocks = fuse(prepared(self._width, self._early))
-        bits = bits_by_first_use(blocks)
-        early, late = (
-            Sweep(blocks, bits, growing=True),
-            Sweep(self._pulled_back, bits, growing=False),
-        )
+        early, bits = self._sweep(self._early)
+        late = Sweep(self._pulled_back, bits, growing=False)
         return early, late, np.arange(early.size), (self._places(bits), padded(self._weights))
 
-    def _places(self, bits: dict[int, tuple[int, int]]) -> np.ndarray:
+    def _sweep(self, factors: Sequence[Factor]) -> tuple[Sweep, Bits]:
+        if self._bits is not None:
+            blocks = fuse(factors or [Factor((0,), np.eye(4))])
+            return Sweep(blocks, self._bits, growing=False), self._bits
+        blocks = fuse(prepared(self._width, factors))
+        bits = bits_by_first_use(blocks)
+        return Sweep(blocks, bits, growing=True), bits
+
+    def _places(self, bits: Bits) -> np.ndarray:
         return z_places(self._strings, [bits[wire][1] for wire in self._measured])
+
+
+def can_keep(width: int, rows: int) -> bool:
+    """Whether that many states fit in 256 MiB."""
+    return 4**width * rows <= 2**26
+
+
+def _linked(
+    factors: Iterable[Factor], columns: frozenset[int]
+) -> tuple[list[Factor], list[Factor]]:
+    """The factors with those columns and all that follow from them along wires; and the others."""
+    wires: set[int] = set()
+    linked, others = [], []
+    for factor in factors:
+        if factor.column in columns or not wires.isdisjoint(factor.qubits):
+            wires.update(factor.qubits)
+            linked.append(factor)
+        else:
+            others.append(factor)
+    return linked, others
 
 
 def transposed(latest_first: Iterable[Factor]) -> Iterable[Factor]:
@@ -134,7 +169,7 @@ def transposed(latest_first: Iterable[Factor]) -> Iterable[Factor]:
     return (factor._replace(matrix=factor.matrix.swapaxes(-1, -2)) for factor in latest_first)
 
 
-def bits_by_first_use(blocks: Sequence[Fused]) -> dict[int, tuple[int, int]]:
+def bits_by_first_use(blocks: Sequence[Fused]) -> Bits:
     wires = dict.fromkeys(wire for block in blocks for wire in block.qubits)
     return {wire: (2 * rank + 1, 2 * rank) for rank, wire in enumerate(wires)}
 

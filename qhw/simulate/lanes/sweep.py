@@ -15,12 +15,12 @@ from qhw.simulate.lanes import kernels
 from qhw.simulate.lanes.simd import LANES
 
 NO_WEIGHTS = np.zeros((0, 0), np.float32)
-_FIRST_PLACE, _ONES = np.zeros(1, np.int64), np.ones((1, LANES), np.float32)
 _WORTH_A_THREAD = 1_000_000  # vector operations; a hand-over takes about a fifth as long
 _KEPT_BYTES = 2**29
 
 Start = tuple[np.ndarray, np.ndarray]
 """The non-zero places of the initial vectors, and their values as padded [places, rows]."""
+FIRST_ONLY: Start = np.zeros(1, np.int64), np.ones((1, LANES), np.float32)
 
 
 class Sweep:
@@ -94,7 +94,7 @@ class Sweep:
         angles: np.ndarray,
         wanted: np.ndarray,
         weights: np.ndarray = NO_WEIGHTS,
-        start: Start = (_FIRST_PLACE, _ONES),
+        start: Start = FIRST_ONLY,
     ) -> np.ndarray:
         """The entries `wanted` of the final vectors or, given [wanted, outputs], weighted sums.
 
@@ -118,7 +118,7 @@ class Sweep:
         wanted: np.ndarray,
         upstream: np.ndarray,
         weights: np.ndarray = NO_WEIGHTS,
-        start: Start = (_FIRST_PLACE, _ONES),
+        start: Start = FIRST_ONLY,
         *,
         of_weights: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
