@@ -1,10 +1,13 @@
 """Running kernels that release the interpreter's lock on all cores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,6 +30,16 @@ def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) ->
     others = [_pool().submit(share, first) for first in range(1, threads)]
     shares = [share(0), *(other.result() for other in others)]
     return [shares[at % threads][at // threads] for at in range(len(items))]
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For loops that mix small products with threaded kernels: BLAS's idle threads keep spinning."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+_libraries = cache(ThreadpoolController)
 
 
 @cache

@@ -4,17 +4,13 @@ A point is the circuit's weights followed by the bias.
 """
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from threadpoolctl import ThreadpoolController
 
 Slope = Callable[[np.ndarray], tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]]
 """From weights to each row's ⟨f⟩, and a map from the gradient of those to that of the weights."""
-
-_pools = cache(ThreadpoolController)
 
 
 def sigmoid_risk(f: np.ndarray, y: np.ndarray, bias: float, sharpness: float) -> np.ndarray:
@@ -39,10 +35,9 @@ def by_gradients(
     bounds = [(None, None)] * (len(start) - 1) + [(-1, 1)]
     for stage in (sharpness / 50, sharpness / 7, sharpness):
         options = {"maxiter": -(-steps // 3), "maxfun": steps, "ftol": 1e-6}
-        with _pools().limit(limits=1, user_api="blas"):  # its threads would spin against ours
-            found = minimize(
-                risk, start, (stage,), "L-BFGS-B", jac=True, bounds=bounds, options=options
-            )
+        found = minimize(
+            risk, start, (stage,), "L-BFGS-B", jac=True, bounds=bounds, options=options
+        )
         start = found.x
     return start, float(found.fun)
 

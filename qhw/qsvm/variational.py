@@ -13,6 +13,7 @@ import sympy
 from qhw import training
 from qhw.core.angles import bind
 from qhw.core.errors import InputError, require_count, unknown
+from qhw.core.threads import one_blas_thread
 from qhw.device import DeviceLike
 from qhw.noise import Noise, Target
 from qhw.noise.settings import noise_or_default
@@ -93,6 +94,7 @@ class VariationalQSVC(QuantumClassifier):
         pairs = qubit_pairs(self.pairs, len(feature_map.all_qubits()))
         return _circuit(feature_map, layers, tuple(pairs))
 
+    @one_blas_thread()
     def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
         if self.optimiser not in _STEPS:
             raise unknown("optimiser", self.optimiser, _STEPS)

@@ -6,6 +6,7 @@ import numpy as np
 
 from qhw.compiler.matrices import rotation
 from qhw.compiler.ops import Gate
+from qhw.core.threads import one_blas_thread
 from qhw.noise import Program
 from qhw.noise.channels import kraus_operators
 from qhw.noise.program import Turn
@@ -16,6 +17,7 @@ _FEWEST = 200
 _ROUND = 50
 
 
+@one_blas_thread()
 def average(
     program: Program,
     angles: np.ndarray,
