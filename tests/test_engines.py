@@ -6,11 +6,19 @@ import cirq
 import numpy as np
 import pytest
 import sympy
-from helpers import cirq_probabilities, random_circuit, random_values, with_channels
+from helpers import (
+    cirq_probabilities,
+    numerical_gradient,
+    random_circuit,
+    random_values,
+    with_channels,
+)
 
 import qhw
 from qhw.core.errors import InputError, LimitError
+from qhw.noise import program_of
 from qhw.simulate import ENGINES
+from qhw.simulate.gradients import by_transfer
 
 q = cirq.LineQubit.range(40)
 a = sympy.Symbol("a")
@@ -158,6 +166,27 @@ def test_expectations_on_many_measured_qubits():
     )
     found = qhw.expectations(circuit, [cirq.Z(qubit) for qubit in q[:13]], {"a": [0.5, 1.0]})
     assert_agrees(found, np.cos(np.outer([0.5, 1.0], angles)).cumprod(axis=1))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_wide_gradient_matches_qsim_on_one_thread_or_two(threads, monkeypatch):
+    monkeypatch.setattr("qhw.simulate.pullback.cores", lambda: threads)
+    circuit = cirq.Circuit(cirq.ry(a).on_each(q[:7]))
+    for k, (one, other) in enumerate([*itertools.pairwise(q[:7])] * 2):
+        turn = (cirq.rx, cirq.ry)[k % 2](sympy.Symbol(f"w{k}"))
+        circuit += [cirq.CNOT(one, other), turn(one), cirq.amplitude_damp(0.1)(other)]
+    engine = by_transfer(program_of(circuit), 1 << np.arange(7)[::-1], np.eye(7), ["a"])
+    rng = np.random.default_rng(0)
+    inputs, weights, upstream = rng.normal(size=24), rng.normal(size=12), rng.normal(size=(24, 7))
+
+    def on_qsim(point):
+        params = {"a": inputs} | {f"w{k}": value for k, value in enumerate(point)}
+        return qhw.expectations(circuit, [cirq.Z(k) for k in q[:7]], params, engine="qsim").value
+
+    values = np.column_stack([inputs, np.tile(weights, (24, 1))])
+    np.testing.assert_allclose(engine.forward(values), on_qsim(weights), atol=1e-5)
+    wanted = numerical_gradient(lambda point: (on_qsim(point) * upstream).sum(), weights, 1e-2)
+    np.testing.assert_allclose(engine.backward(values, upstream).sum(0)[1:], wanted, atol=2e-3)
 
 
 def test_a_circuit_changed_between_calls_gives_the_new_result():

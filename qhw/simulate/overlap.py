@@ -24,7 +24,8 @@ from qhw.simulate.lanes import Sweep
 from qhw.simulate.lanes.sweep import padded
 from qhw.simulate.measure import require_size
 from qhw.simulate.overlap_trajectories import drawn_halves
-from qhw.simulate.transfer import transposed, z_places
+from qhw.simulate.pullback import transposed
+from qhw.simulate.transfer import z_places
 
 _BLOCK_VALUES = 2**25
 

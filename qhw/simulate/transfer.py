@@ -16,6 +16,7 @@ from qhw.noise import Program
 from qhw.simulate.fuse import Factor, Fused, fuse, in_row_blocks, prepared, transfer_factor
 from qhw.simulate.lanes import LANES, Sweep
 from qhw.simulate.lanes.sweep import FIRST_ONLY, NO_WEIGHTS, Start, padded
+from qhw.simulate.pullback import Pullback, transposed
 
 Bits = dict[int, tuple[int, int]]
 
@@ -47,7 +48,6 @@ class Transfer:
         self._measured, self._strings = measured, strings
         self._weights = np.eye(len(strings)) if weights is None and len(strings) <= 64 else weights
         self.outputs = len(strings) if weights is None else weights.shape[1]
-        self._kept: tuple[bytes, np.ndarray] | None = None
         self._early, self._late = _linked(reversed(factors), varying)
         self._early.reverse()
 
@@ -65,8 +65,8 @@ class Transfer:
     def values(self, angles: np.ndarray) -> np.ndarray:
         """[rows, angles] -> [rows, outputs]."""
         if self._splits(len(angles)):
-            early, _, every, _ = self._halves
-            result = early.forward(angles, every, self._pulled(angles), self._start)
+            early, late, every = self._halves
+            result = early.forward(angles, every, late.values(angles[:1]), self._start)
         else:
             whole, places, weights = self._whole
             result = whole.forward(angles, places, weights, self._start)
@@ -82,15 +82,12 @@ class Transfer:
         back = np.zeros((outputs, -(-rows // LANES) * LANES), np.float32)
         back[: self.outputs, :rows] = upstream.T
         if self._splits(rows):
-            sweep, late, every, start = self._halves
-            pulled = self._pulled(angles)
+            sweep, late, every = self._halves
+            pulled = late.values(angles[:1])
             d_angles, d_pulled = sweep.backward(
                 angles, every, back, pulled, self._start, of_weights=True
             )
-            if len(late.columns):
-                result[0, late.columns] = late.backward(angles[:1], every, d_pulled, start=start)[
-                    0
-                ].sum(axis=1)
+            result[0] = late.gradient(angles[:1], d_pulled)
         else:
             sweep, places, weights = self._whole
             d_angles, _ = sweep.backward(angles, places, back, weights, self._start)
@@ -99,14 +96,6 @@ class Transfer:
 
     def require_room(self) -> None:
         self._whole[0].require_room()
-
-    def _pulled(self, angles: np.ndarray) -> np.ndarray:
-        """The observables before the shared steps, kept for the gradient that follows a value."""
-        _, late, every, start = self._halves
-        key, kept = angles[0, late.columns].tobytes(), self._kept
-        if kept is None or kept[0] != key:
-            kept = self._kept = key, late.forward(angles[:1], every, start=start)
-        return kept[1]
 
     def _splits(self, rows: int) -> bool:
         if self._weights is None or rows <= LANES:
@@ -126,11 +115,11 @@ class Transfer:
         return sweep, self._places(bits), weights
 
     @cached_property
-    def _halves(self) -> tuple[Sweep, Sweep, np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    def _halves(self) -> tuple[Sweep, Pullback, np.ndarray]:
         assert self._weights is not None
         early, bits = self._sweep(self._early)
-        late = Sweep(self._pulled_back, bits, growing=False)
-        return early, late, np.arange(early.size), (self._places(bits), padded(self._weights))
+        late = Pullback(self._pulled_back, bits, (self._places(bits), padded(self._weights)))
+        return early, late, np.arange(early.size)
 
     def _sweep(self, factors: Sequence[Factor]) -> tuple[Sweep, Bits]:
         if self._bits is not None:
@@ -162,11 +151,6 @@ def _linked(
         else:
             others.append(factor)
     return linked, others
-
-
-def transposed(latest_first: Iterable[Factor]) -> Iterable[Factor]:
-    """The adjoint channels, which carry an observable backwards in time."""
-    return (factor._replace(matrix=factor.matrix.swapaxes(-1, -2)) for factor in latest_first)
 
 
 def bits_by_first_use(blocks: Sequence[Fused]) -> Bits:
