@@ -150,6 +150,11 @@ def test_common_gates_keep_their_global_phase_which_a_control_shows(name, symbol
     assert_agrees(qhw.probabilities(circuit, values), cirq_probabilities(circuit, values))
 
 
+def test_a_real_angle_may_have_complex_factors():
+    circuit = cirq.Circuit(cirq.X(q[0]) ** ((1 + sympy.I) * (1 - sympy.I) / 4))
+    assert qhw.probabilities(circuit).value == pytest.approx([0.5, 0.5])
+
+
 def test_a_subclass_of_a_common_gate_keeps_its_own_matrix():
     class Weak(cirq.XPowGate):
         def _unitary_(self):

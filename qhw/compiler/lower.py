@@ -97,7 +97,7 @@ def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[Op]:
     """One operation's gate, on the qubits 0, 1, ..."""
     gate = operation.gate
     assert gate is not None
-    if common := lower_common(gate):
+    if common := lower_common(gate):  # ahead of the checks below, which are slow and cannot apply
         return [op for op in common if op.qubits]
     qubits = tuple(range(len(operation.qubits)))
     if isinstance(gate, cirq.WaitGate):

@@ -79,7 +79,7 @@ class Angle:
 
 def _split(value: Any) -> tuple[float, list[Any]]:
     """The product of its numeric factors, and the factors that hold symbols."""
-    if not isinstance(value, sympy.Basic):
+    if not isinstance(value, sympy.Basic) or value.is_number:
         return float(value), []
     weight, rest = 1.0, []
     for factor in value.args if value.is_Mul else (value,):
