@@ -1,6 +1,8 @@
 """Reading users' files, writing atomically, and finding the bundled folders."""
 
+import errno
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -33,23 +35,52 @@ def read_text(path: PathLike) -> str:
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Leaves `path` either as it was or complete, whenever the process stops."""
-    target = Path(path)
-    partial = target.parent / f".{target.name}.{uuid.uuid4().hex}.partial"
+    """Leaves `path` either as it was or complete, whenever the process stops.
+
+    A link stays a link and a file keeps its mode. A pipe or a terminal is simply written to.
+    """
+    data = content.encode() if isinstance(content, str) else content
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def require_other_file(output: PathLike, source: PathLike) -> None:
-    if Path(output).exists() and Path(source).exists() and Path(output).samefile(source):
-        raise InputError(f"{output} is the input. Choose another name for the output.")
+def _replace(target: Path, data: bytes) -> None:
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, "It is read-only")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def require_other_file(output: PathLike | None, *inputs: object) -> None:
+    """Refuses an output that is one of the inputs, or lies in an input folder, under any name.
+
+    Inputs that are no path of this computer, such as None or a catalogue's name, are passed over.
+    """
+    if output is None:
+        return
+    target = Path(os.path.realpath(output))
+    for source in inputs:
+        if not isinstance(source, str | os.PathLike) or not os.path.exists(source):  # noqa: PTH110
+            continue
+        if Path(source).is_dir() and target.is_relative_to(Path(source).resolve()):
+            raise InputError(
+                f"{output} would put results among the inputs in {source}. Choose another place "
+                "for the output."
+            )
+        if target.is_file() and target.samefile(source):
+            raise InputError(f"{output} is an input. Choose another name for the output.")
