@@ -4,6 +4,7 @@ from pathlib import Path
 import cirq
 import numpy as np
 import pytest
+import sympy
 from helpers import GATE_SETS, device_with, random_circuit, random_values
 
 import qhw
@@ -78,9 +79,10 @@ def test_readout_correction_is_exact_and_extrapolation_removes_most_of_the_rest(
 
 @pytest.mark.parametrize("mitigation", [None, "readout", "readout+zne"])
 def test_standard_errors_match_the_scatter_of_repeated_runs(mitigation):
-    compiled, many = qhw.compile(GHZ, "ibm-manila"), {"unused": np.zeros(2000)}
+    compiled = qhw.compile(GHZ + cirq.rz(sympy.Symbol("t"))(a), "ibm-manila")
+    many = {"t": np.zeros(2000)}
     found = qhw.expectations(
-        compiled, cirq.Z(a) * cirq.Z(c), many, shots=600, mitigation=mitigation, seed=0
+        compiled, cirq.Z(a) * cirq.Z(c), many, shots=6000, mitigation=mitigation, seed=0
     )
     assert found.stderr.mean() == pytest.approx(found.value.std(), rel=0.06)
     assert found.unphysical == (mitigation is not None)

@@ -68,9 +68,8 @@ def test_batched_expectations(engine, shots):
     wanted = cirq.DensityMatrixSimulator(dtype=np.complex128).simulate_expectation_values_sweep(
         circuit, observables, sweep
     )
-    found = qhw.expectations(
-        circuit, observables, values, engine=engine, shots=shots, seed=1, stderr=0.03
-    )
+    accuracy = {"shots": shots} if shots else {"stderr": 0.03}
+    found = qhw.expectations(circuit, observables, values, engine=engine, seed=1, **accuracy)
     assert_agrees(found, np.real(wanted))
 
 
@@ -99,8 +98,8 @@ def test_the_standard_error_of_shots_matches_their_scatter():
     same = {"a": np.full(2000, 1.1)}
     both = cirq.Z(q[0]) + cirq.Z(q[1]) + cirq.X(q[0]) * cirq.X(q[1])
     for estimate in (
-        qhw.probabilities(circuit, same, shots=400, seed=0),
-        qhw.expectations(circuit, both, same, shots=400, seed=0),
+        qhw.probabilities(circuit, same, shots=4000, seed=0),
+        qhw.expectations(circuit, both, same, shots=4000, seed=0),
     ):
         np.testing.assert_allclose(
             estimate.value.std(axis=0), estimate.stderr.mean(axis=0), rtol=0.07
@@ -146,7 +145,7 @@ def test_common_gates_keep_their_global_phase_which_a_control_shows(name, symbol
         cirq.ControlledGate(gate)(*q[: gate.num_qubits() + 1]),
         cirq.H.on_each(q[:3]),
     )
-    values = {"a": exponent}
+    values = {"a": exponent} if symbolic else {}
     assert_agrees(qhw.probabilities(circuit, values), cirq_probabilities(circuit, values))
 
 

@@ -1,5 +1,6 @@
 """Running one program for a batch, and reading a linear summary of its bits with its error."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -13,6 +14,7 @@ from qhw.core.errors import LimitError
 from qhw.noise import Program
 from qhw.simulate import engines, trajectories, transfer
 from qhw.simulate.distributions import as_read, bits_of, draw, misread, normalised, product_means
+from qhw.simulate.shots import Spread, variance_of_mean
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,14 @@ class Probabilities:
             return frequencies, frequencies
         maps = [bit.correction for bit in self.program.readout]
         return on_each_bit(frequencies, maps), on_each_bit(frequencies, [m**2 for m in maps])
+
+    @cached_property
+    def spread(self) -> Spread:
+        """Of what one shot counts towards an outcome."""
+        if not self.corrected:
+            return Spread(0.0, 1.0, 1.0)
+        gain = math.prod(np.abs(bit.correction).max() for bit in self.program.readout)
+        return Spread(0.0, gain, gain)
 
     def as_z_strings(self) -> tuple[np.ndarray, np.ndarray]:
         """All Z strings of the true bits, and the [strings, outputs] that give this summary."""
@@ -102,6 +112,14 @@ class Parities:
         each = parities @ self.weights
         frequencies = counts[:, seen] / counts.sum(axis=-1, keepdims=True)
         return frequencies @ each, frequencies @ each**2
+
+    @cached_property
+    def spread(self) -> Spread:
+        """Of what one shot counts towards each sum."""
+        gains = np.where(self.strings, np.abs(self._reported).max(axis=1), 1).prod(axis=1)
+        sizes = gains[:, None] * np.abs(self.weights)
+        reach = sizes.sum(axis=0)
+        return Spread(-reach, reach, 2 * (self.strings.T @ sizes).max(axis=0))
 
     def as_z_strings(self) -> tuple[np.ndarray, np.ndarray]:
         """Z strings of the true bits, and the [strings, outputs] that give this summary.
@@ -161,11 +179,12 @@ def read(summary: Summary, angles: np.ndarray, options: Options) -> Reading:
                 for true in engine.distributions(program, angles)
             )
         moments = map(summary.sampled, counts)
-        parts = [(m, np.maximum(square - m**2, 0) / max(1, shots - 1)) for m, square in moments]
+        parts = [(m, variance_of_mean(m, square, shots, summary.spread)) for m, square in moments]
     elif engine.distributions is None:
         rng = options.rng()
         means = (
-            trajectories.average(program, r, summary.exact, options.stderr, rng) for r in angles
+            trajectories.average(program, r, summary.exact, summary.spread, options.stderr, rng)
+            for r in angles
         )
         parts = [(mean[None], error[None] ** 2) for mean, error in means]
     else:

@@ -12,6 +12,7 @@ from qhw.noise.channels import kraus_operators
 from qhw.noise.program import Turn
 from qhw.simulate import qsim
 from qhw.simulate.distributions import marginal, squared
+from qhw.simulate.shots import Spread, variance_of_mean
 
 _FEWEST = 200
 _ROUND = 50
@@ -22,6 +23,7 @@ def average(
     program: Program,
     angles: np.ndarray,
     summarise: Callable[[np.ndarray], np.ndarray],
+    spread: Spread,
     stderr: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -40,13 +42,14 @@ def average(
             summary = summarise(probabilities)[0] / probabilities.sum(dtype=float)
             count, total, squares = count + 1, total + summary, squares + summary**2
             largest = max(largest, np.abs(summary).max())
-        # An error that has not occurred yet is worth about one trajectory of the largest size.
-        unseen = 0.0 if program.is_unitary else largest**2
-        error = np.sqrt(
-            (np.maximum(squares - total**2 / count, 0) + unseen) / (count * (count - 1))
-        )
+        mean = total / count
+        if program.is_unitary:
+            return mean, np.zeros(mean.shape)
+        # An error can move the largest value seen to another output, or turn its sign.
+        moved = spread._replace(step=largest + np.abs(mean))
+        error = np.sqrt(variance_of_mean(mean, squares / count, count, moved))
         if error.max() <= stderr:
-            return total / count, error
+            return mean, error
 
 
 def outcomes(
