@@ -20,6 +20,11 @@ def cores() -> int:
     return max(1, min(allowed or 1, int(asked))) if asked.isdecimal() else allowed or 1
 
 
+def openmp_cores() -> int:
+    """One in a forked process, where OpenMP would wait for ever for the parent's threads."""
+    return 1 if _forked else cores()
+
+
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """The calling thread takes a share too, so a single item costs no hand-over. Do not nest it."""
     threads = min(cores(), len(items)) if len(items) > 1 else 1
@@ -47,5 +52,14 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(1, cores() - 1), thread_name_prefix="qhw")
 
 
+_forked = False
+
+
+def _after_fork() -> None:
+    global _forked
+    _forked = True
+    _pool.cache_clear()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_after_fork)

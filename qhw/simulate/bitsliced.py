@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from qhw.core.jit import kernel
 
 Array = np.ndarray
 
@@ -12,7 +13,7 @@ WORDS = 32
 """Words of each qubit that go through the circuit together; a chunk has its own random stream."""
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _uniform(stream: Array) -> float:
     """SplitMix64, as a number in (0, 1]."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -21,7 +22,7 @@ def _uniform(stream: Array) -> float:
     return float(((z ^ (z >> np.uint64(31))) >> np.uint64(11)) + np.uint64(1)) / 2.0**53
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _apply(state: Array, kind: int, a: np.uint64, b: np.uint64, c: np.uint64) -> None:
     if kind == X:
         for word in range(WORDS):
@@ -37,7 +38,7 @@ def _apply(state: Array, kind: int, a: np.uint64, b: np.uint64, c: np.uint64) ->
             state[a, word], state[b, word] = state[b, word], state[a, word]
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def run_chunks(
     blocks: Array,
     gaps: Array,

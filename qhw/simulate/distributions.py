@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from qhw.compiler.matrices import on_each_bit
+from qhw.core.jit import kernel
 from qhw.noise.program import Readout
 
 _BLOCK = 32
@@ -15,7 +15,7 @@ def squared(amplitudes: np.ndarray) -> np.ndarray:
     return _squared(np.ascontiguousarray(amplitudes).ravel()).reshape(amplitudes.shape)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _squared(amplitudes: np.ndarray) -> np.ndarray:
     """One pass and no root, which at 24 qubits is several times faster than NumPy."""
     return amplitudes.real**2 + amplitudes.imag**2
@@ -27,7 +27,7 @@ def product_means(probabilities: np.ndarray, high: np.ndarray, low: np.ndarray) 
     return _product_means(grid, np.ascontiguousarray(high), low.astype(grid.dtype, order="C"))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(nogil=True, fastmath={"reassoc", "contract"})
 def _product_means(grid: np.ndarray, high: np.ndarray, low: np.ndarray) -> np.ndarray:
     """Not a matrix product: BLAS's threads keep spinning after one, which halves qsim's speed."""
     means = np.zeros((len(grid), len(low)))

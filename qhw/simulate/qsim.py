@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from qsimcirq import qsim
 
-from qhw.core.threads import cores
+from qhw.core.threads import openmp_cores
 
 MatrixOn = tuple[Sequence[int], np.ndarray]
 """Bits and a matrix on them, which need not be unitary. In a `Trajectories`, a stack is a channel."""
@@ -77,7 +77,7 @@ def _floats(matrix: np.ndarray) -> list[float]:
 def _options(circuit: Any, bits: int) -> dict[str, Any]:
     return {
         "c": circuit,
-        "t": cores() if bits >= 17 else 1,
+        "t": openmp_cores() if bits >= 17 else 1,
         "f": 4 if bits >= 18 else 3 if bits >= 11 else 2,  # the widest fused gate
         "z": False,  # flushing denormals would stay on for NumPy too
         "s": 0,

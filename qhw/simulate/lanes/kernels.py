@@ -10,8 +10,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from qhw.core.jit import kernel
 from qhw.simulate.lanes.simd import LANES, fma, load, splat, store
 
 Array = np.ndarray
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     states: int  # where two vectors of `size` go; a block's TAPE is beyond them
 
 
-@njit(cache=True)
+@kernel()
 def _gather(
     w: Array, source: int, tile: int, table: Array, offsets: Array, row: int, base: int
 ) -> int:
@@ -59,7 +59,7 @@ def _gather(
     return count
 
 
-@njit(cache=True)
+@kernel()
 def _apply(
     w: Array,
     source: int,
@@ -98,13 +98,13 @@ def _apply(
             base = ((second | mask) + 1) & ~mask
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _put(w: Array, first: int, second: int, offset: int, a: object, b: object) -> None:
     store(w, first + offset, a)
     store(w, second + offset, b)
 
 
-@njit(cache=True)
+@kernel()
 def _outer(
     w: Array, left: int, right: int, result: int, table: Array, offsets: Array, row: int
 ) -> None:
@@ -135,13 +135,13 @@ def _outer(
             base = ((base | mask) + 1) & ~mask
 
 
-@njit(cache=True)
+@kernel()
 def _clear(w: Array, start: int, stop: int) -> None:
     for index in range(start, stop):
         store(w, index, splat(0.0))
 
 
-@njit(cache=True)
+@kernel()
 def _factor(w: Array, table: Array, coefficients: Array, row: int) -> None:
     """Puts a factor's matrix at _FACTOR."""
     entries, at, column = table[row, DIM] ** 2, table[row, FIRST], table[row, COLUMN]
@@ -154,7 +154,7 @@ def _factor(w: Array, table: Array, coefficients: Array, row: int) -> None:
         store(w, _FACTOR + k, value)
 
 
-@njit(cache=True)
+@kernel()
 def _block(
     w: Array, table: Array, offsets: Array, coefficients: Array, chain: int, block: int
 ) -> int:
@@ -170,7 +170,7 @@ def _block(
     return chain
 
 
-@njit(cache=True)
+@kernel()
 def _evolve(
     w: Array, plan: Plan, angles: Array, places: Array, start: Array, chunk: int, keep: bool
 ) -> int:
@@ -200,7 +200,7 @@ def _evolve(
     return source
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def forward(
     w: Array,
     plan: Plan,
@@ -235,7 +235,7 @@ def forward(
                 store(result, at + 3 * chunks, fma(a3, one, load(result, at + 3 * chunks)))
 
 
-@njit(cache=True)
+@kernel()
 def _seed(
     w: Array,
     final: int,
@@ -272,7 +272,7 @@ def _seed(
                 store(d_weights, at, total)
 
 
-@njit(cache=True)
+@kernel()
 def _unwind(w: Array, plan: Plan, block: int, product: int, chunk: int, d_angles: Array) -> None:
     """From the gradient of a block's matrix, at _BACK, to those of its angles."""
     table, offsets, coefficients = plan.table, plan.offsets, plan.coefficients
@@ -296,7 +296,7 @@ def _unwind(w: Array, plan: Plan, block: int, product: int, chunk: int, d_angles
             back, spare = spare, back
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def backward(
     w: Array,
     plan: Plan,
