@@ -38,6 +38,10 @@ class PlatformError(QhwError, ImportError):
     """A feature needs a library that does not exist for this platform."""
 
 
+class UnusedWarning(UserWarning):
+    """An argument cannot affect the result, which is right without it."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     choices = sorted(known)

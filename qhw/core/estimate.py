@@ -17,6 +17,7 @@ class Estimate:
         raw: For a mitigated result, the unmitigated one at the same total number of shots.
         unphysical: Whether mitigation gave a value that no state could, such as a negative
             probability. Values are never clipped.
+        qubits: For probabilities, the logical qubit behind each bit, the leftmost first.
     """
 
     value: np.ndarray
@@ -24,6 +25,28 @@ class Estimate:
     engine: str
     raw: "Estimate | None" = None
     unphysical: bool = False
+    qubits: tuple[Any, ...] = ()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.value, dtype=dtype, copy=copy)
+
+
+class Shots(np.ndarray):
+    """An array of bits whose `qubits` are the logical qubits along its last axis.
+
+    What is computed or cut from it is a plain array, since its last axis may be another.
+    """
+
+    qubits: tuple[Any, ...] = ()
+
+    @staticmethod
+    def of(bits: np.ndarray, qubits: tuple[Any, ...]) -> "Shots":
+        shots = bits.view(Shots)
+        shots.qubits = qubits
+        return shots
+
+    def __getitem__(self, at: Any) -> Any:
+        return np.asarray(self)[at]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else np.asarray(array)

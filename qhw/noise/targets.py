@@ -32,6 +32,13 @@ def logical_qubits(target: Target | Fixed) -> tuple[cirq.Qid, ...]:
     return (target if isinstance(target, Compiled) else _lowered(target)).qubits
 
 
+def measured_qubits(target: Target | Fixed) -> tuple[cirq.Qid, ...]:
+    """The logical qubit behind each bit of a result."""
+    target = fixed(target)
+    form = target if isinstance(target, Compiled) else _lowered(target)
+    return tuple(form.qubits[at] for m in form.measurements for at in m.qubits) or form.qubits
+
+
 def program_of(
     target: Target | Fixed, noise: Noise | None = None, bases: Bases | None = None, fold: int = 1
 ) -> Program:

@@ -1,6 +1,7 @@
 """`qhw.probabilities`, `qhw.expectations` and `qhw.sample`."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from numbers import Integral, Real
@@ -11,17 +12,19 @@ import numpy as np
 
 from qhw.core import limits
 from qhw.core.angles import Params, bind
-from qhw.core.errors import InputError, require_count
-from qhw.core.estimate import Estimate
+from qhw.core.errors import InputError, UnusedWarning, require_count
+from qhw.core.estimate import Estimate, Shots
 from qhw.noise import Noise, Target
 from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import fixed, logical_qubits
+from qhw.noise.targets import fixed, logical_qubits, measured_qubits
 from qhw.simulate import engines
 from qhw.simulate.jobs import Job, job_of
 from qhw.simulate.measure import Options, read, sample_bits
 from qhw.simulate.mitigation import Mitigation, MitigationLike
 from qhw.simulate.observables import Observable, Terms, terms_of
 from qhw.simulate.samplers import run_on_sampler
+
+_USUAL_STDERR = 0.01
 
 Seed = int | np.random.Generator | None
 
@@ -35,12 +38,13 @@ def probabilities(
     mitigation: MitigationLike = None,
     engine: str | None = None,
     seed: Seed = None,
-    stderr: float = 0.01,
+    stderr: float | None = None,
 ) -> Estimate:
     """The probability of each bit string, big-endian.
 
-    The bits are the measured qubits in measurement order or, with no measurement, all logical
-    qubits in sorted order. On a device they include readout error.
+    The bits are the measured qubits, with separate measurements in the natural order of their keys,
+    or else all logical qubits in sorted order. The result's `qubits` lists them. On a device they
+    include readout error.
 
     Args:
         target: A `cirq.Circuit`, simulated as written with any channels in it, or a `Compiled`,
@@ -52,7 +56,8 @@ def probabilities(
         engine: One of `qhw.simulate.ENGINES`, or "qsim" for the best of qsim's. By default, the
             fastest that is exact for the job, and trajectories where none is.
         seed: One seed gives one result.
-        stderr: Without `shots`, trajectories run until no standard error is above this.
+        stderr: Without `shots`, trajectories run until no standard error is above this, by
+            default 0.01.
     """
     options = _options(shots, engine, seed, stderr)
     return _estimate(target, None, params, noise, mitigation, options)
@@ -68,7 +73,7 @@ def expectations(
     mitigation: MitigationLike = None,
     engine: str | None = None,
     seed: Seed = None,
-    stderr: float = 0.01,
+    stderr: float | None = None,
 ) -> Estimate:
     """The expectation of each Pauli observable on the logical qubits, at the end of the circuit.
 
@@ -94,6 +99,8 @@ def sample(
 ) -> np.ndarray:
     """Independent shots as an int8 array of bits, [shots, qubits], or [batch, shots, qubits].
 
+    Its attribute `qubits` lists the qubit behind each bit, in the order of `probabilities`.
+
     Args:
         sampler: Run the circuit there, on hardware for instance, instead of simulating it. The
             other arguments are those of `probabilities`.
@@ -103,13 +110,26 @@ def sample(
     if sampler is not None:
         if noise is not None or engine is not None:
             raise InputError("A sampler has its own noise, so it takes neither noise= nor engine=.")
-        return run_on_sampler(target, shots, params, sampler, rng)
+        return Shots.of(
+            run_on_sampler(target, shots, params, sampler, rng), measured_qubits(target)
+        )
     job = job_of(fixed(target), None, noise_or_default(noise), Mitigation(), None)
     program = job.runs[0].summary.program
     values, batched = bind(job.symbols, params)
+    warn_of_unused(params, job.symbols)
     chosen = engines.choose(program, len(values), engine, shots)
     bits = sample_bits(program, program.angles(values), chosen, shots, rng).view(np.int8)
-    return bits if batched else bits[0]
+    return Shots.of(bits if batched else bits[0], measured_qubits(target))
+
+
+def warn_of_unused(params: Params | None, symbols: Sequence[str]) -> None:
+    """Not an error: as in Cirq, one set of values may serve several circuits."""
+    given = getattr(params, "param_dict", params) or ()
+    if len(given) > len(symbols):
+        unused = ", ".join(sorted(set(map(str, given)).difference(symbols))[:8])
+        warnings.warn(
+            f"The circuit does not depend on {unused}, given in params.", UnusedWarning, 3
+        )
 
 
 def random_generator(seed: Seed) -> np.random.Generator:
@@ -124,7 +144,11 @@ def _valid(seed: Seed) -> Seed:
     return seed
 
 
-def _options(shots: int | None, engine: str | None, seed: Seed, stderr: float) -> Options:
+def _options(shots: int | None, engine: str | None, seed: Seed, stderr: float | None) -> Options:
+    if stderr is None:
+        stderr = _USUAL_STDERR
+    elif shots is not None:
+        warnings.warn("stderr= has no effect with shots=, which set the error.", UnusedWarning, 3)
     if not isinstance(stderr, Real) or not stderr > 0:
         raise InputError(f"stderr must be a number above 0, not {stderr!r}.")
     count = None if shots is None else require_count("shots", shots, limits.SHOTS)
@@ -144,7 +168,10 @@ def _estimate(
     mitigation = Mitigation.parse(methods, target)
     job = job_of(fixed(target), terms, noise_or_default(noise), mitigation, options.shots)
     values, batched = bind(job.symbols, params)
+    warn_of_unused(params, job.symbols)
     estimate = _run(job, values, options)
+    if terms is None:
+        estimate = replace(estimate, qubits=measured_qubits(target))
     estimate = estimate if batched else _indexed(estimate, 0)
     if not mitigation:
         return estimate
