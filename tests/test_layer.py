@@ -76,8 +76,9 @@ def test_all_three_engines_agree_on_a_compiled_circuit():
     upstream = np.array([[1.0, -1.0]])
 
     def run(engine, noise):
+        many = {"trajectories": 12000} if engine == "tfq-trajectories" else {}
         layer = QuantumLayer(
-            compiled, OBSERVABLES, [x, y], noise=noise, engine=engine, trajectories=12000, seed=1
+            compiled, OBSERVABLES, [x, y], noise=noise, engine=engine, seed=1, **many
         )
         return np.hstack([a.ravel() for a in value_and_gradients(layer, BATCH[:1], upstream)])
 

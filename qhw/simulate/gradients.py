@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qhw.compiler.matrices import walsh
+from qhw.core.errors import InputError
 from qhw.noise import Program
 from qhw.simulate import batched
 from qhw.simulate.transfer import transfer_of
@@ -42,10 +43,19 @@ def by_transfer(
         trained = table.columns_with(set(table.symbols).difference(inputs))
         engine = engine.on_fixed_rows(table(rows), trained)
 
-    def backward(values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
-        return table.gradient(values, engine.gradient(table(values.astype(float)), upstream))
+    shared = [at for at, name in enumerate(table.symbols) if name not in inputs]
 
-    return Differentiable(lambda v: engine.values(table(v.astype(float))), backward, engine.outputs)
+    def angles(values: np.ndarray) -> np.ndarray:
+        if (values[:, shared] > values[:1, shared]).any() or (
+            values[:, shared] < values[:1, shared]
+        ).any():
+            raise InputError("A weight differs between rows. List its symbol among the inputs.")
+        return table(values.astype(float))
+
+    def backward(values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        return table.gradient(values, engine.gradient(angles(values), upstream))
+
+    return Differentiable(lambda values: engine.values(angles(values)), backward, engine.outputs)
 
 
 def by_state_vectors(program: Program, strings: np.ndarray, weights: np.ndarray) -> Differentiable:

@@ -10,12 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from qhw.core.errors import PlatformError
+from qhw.core.errors import InputError, PlatformError
 from qhw.training import why_unavailable
 
-__all__ = ["Tensor", "differentiable", "keras", "tf", "tfq"]
+__all__ = ["Tensor", "differentiable", "keras", "tf", "tfq", "tfq_adj_grad"]
 
 Tensor = Any
+
+_NO_EXPORT = (
+    "A QuantumLayer calls qhw's simulators, which a SavedModel cannot hold. Use "
+    'model.save("model.keras"), and import QuantumLayer before loading it.'
+)
+_NO_SECOND_DERIVATIVE = (
+    "A QuantumLayer has no second derivatives. In a loss, take the derivative by its input as a "
+    "difference of two calls, such as (layer(x + h) - layer(x - h)) / (2 * h)."
+)
 
 
 @contextmanager
@@ -41,6 +50,7 @@ with _quietly():
     import keras
     import tensorflow as tf
     import tensorflow_quantum as tfq
+    from tensorflow_quantum.core.ops.tfq_adj_grad_op import tfq_adj_grad
 
     tf.config.list_physical_devices()
 
@@ -59,17 +69,28 @@ def differentiable(
         def single(*arrays: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(function(*arrays), dtype=np.float32)
 
+        if tf.inside_function():
+            tf.compat.v1.get_default_graph().mark_as_unsaveable(_NO_EXPORT)
         return tf.numpy_function(single, tensors, tf.float32, stateful=False)
 
     @tf.custom_gradient
-    def operation(values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        def gradient(upstream: Tensor) -> Tensor:
-            result = call(backward, values, tf.convert_to_tensor(upstream))
-            result.set_shape(values.shape)
-            return result
+    def gradient(values: Tensor, upstream: Tensor) -> tuple[Tensor, Callable[[Tensor], Any]]:
+        result = call(backward, values, upstream)
+        result.set_shape(values.shape)
+        return result, lambda _: _refuse_second_derivative(values, upstream)
 
+    @tf.custom_gradient
+    def operation(values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         result = call(forward, values)
         result.set_shape([values.shape[0], outputs])
-        return result, gradient
+        return result, lambda upstream: gradient(values, tf.convert_to_tensor(upstream))
 
     return operation
+
+
+def _refuse_second_derivative(*inputs: Tensor) -> list[Tensor]:
+    """In a graph, only when it runs: a tape traces derivatives that nobody has asked for."""
+    if tf.executing_eagerly():
+        raise InputError(_NO_SECOND_DERIVATIVE)
+    with tf.control_dependencies([tf.debugging.Assert(False, [_NO_SECOND_DERIVATIVE])]):
+        return [tf.identity(tensor) * np.nan for tensor in inputs]

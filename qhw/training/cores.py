@@ -10,7 +10,8 @@ from qhw.core import limits
 from qhw.core.errors import InputError, LimitError, unknown
 from qhw.noise import Program
 from qhw.noise.program import Turn
-from qhw.training.backend import Tensor, differentiable, tf, tfq
+from qhw.simulate.gradients import Differentiable
+from qhw.training.backend import Tensor, tf, tfq, tfq_adj_grad
 from qhw.training.tfq_circuit import symbol_name, tfq_circuit, wire
 
 Core = Callable[[Tensor], Tensor]
@@ -40,59 +41,58 @@ def choose(program: Program, name: str | None) -> str:
     return name
 
 
-def tfq_core(
+def by_tfq(
     program: Program, strings: np.ndarray, weights: np.ndarray, trajectories: int | None
-) -> Core:
+) -> Differentiable:
     """By TFQ's adjoint method or, given a number of trajectories, by parameter shifts."""
     table = program.angles
     columns = [op.column for op in program.ops if isinstance(op, Turn)]
     acting = strings != 0
-    circuit = tfq.convert_to_tensor([tfq_circuit(program)])
-    observables = tfq.convert_to_tensor([[_z_string(s, program.measured) for s in strings[acting]]])
-    names = tf.constant(list(map(symbol_name, columns)), tf.string)
-    mixing = tf.constant(weights[acting], tf.float32)
-    constant = tf.constant(weights[~acting].sum(axis=0), tf.float32)
+    mixing, constant = weights[acting], weights[~acting].sum(axis=0)
+    with tf.init_scope():
+        circuit = tfq.convert_to_tensor([tfq_circuit(program)]).numpy()
+        paulis = [_z_string(string, program.measured) for string in strings[acting]]
+        observables = tfq.convert_to_tensor([paulis]).numpy()
+    names = np.array(list(map(symbol_name, columns)), object)
+    exact = tfq.get_expectation_op(quantum_concurrent=True)
+
+    def half_turns(values: np.ndarray) -> np.ndarray:
+        return np.remainder(table(values.astype(float))[:, columns] / math.pi, 2)
+
+    def arguments(turns: np.ndarray) -> tuple[Tensor, ...]:
+        return (
+            tf.constant(circuit.repeat(len(turns))),
+            tf.constant(names, tf.string),
+            tf.constant(turns, tf.float32),
+            tf.constant(observables.repeat(len(turns), axis=0)),
+        )
+
+    def run(turns: np.ndarray) -> np.ndarray:
+        if trajectories is None:
+            return exact(*arguments(turns)).numpy()
+        samples = tf.fill([len(turns), len(mixing)], trajectories)
+        return tfq.noise.expectation(*arguments(turns), samples).numpy()
+
+    def by_shifts(turns: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        """Each symbol is one Pauli rotation, for which the two-point rule is exact."""
+        shifts = np.array([1, -1])[:, None, None, None] * np.eye(len(columns)) / 2
+        found = run((turns[:, None] + shifts).reshape(-1, len(columns)))
+        up, down = found.reshape(2, len(turns), len(columns), len(mixing))
+        return np.einsum("rck,rk->rc", up - down, upstream) * (math.pi / 2)
+
+    def by_adjoint(turns: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        return tfq_adj_grad(*arguments(turns), tf.constant(upstream, tf.float32)).numpy()
 
     def backward(values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
         d_angles = np.zeros((len(values), len(table.angles)))
-        d_angles[:, columns] = upstream / math.pi
+        if columns:
+            method = by_adjoint if trajectories is None else by_shifts
+            d_angles[:, columns] = method(half_turns(values), upstream @ mixing.T) / math.pi
         return table.gradient(values, d_angles)
 
-    half_turns = differentiable(
-        lambda values: np.remainder(table(values.astype(float))[:, columns] / math.pi, 2),
-        backward,
-        len(columns),
+    return Differentiable(
+        lambda values: run(half_turns(values)) @ mixing + constant, backward, weights.shape[1]
     )
-
-    def arguments(turns: Tensor) -> tuple[Tensor, ...]:
-        rows = tf.shape(turns)[0]
-        return tf.tile(circuit, [rows]), names, turns, tf.tile(observables, [rows, 1])
-
-    def sampled(turns: Tensor) -> Tensor:
-        samples = tf.fill([tf.shape(turns)[0], len(mixing)], trajectories)
-        return tfq.noise.expectation(*arguments(turns), samples)
-
-    @tf.custom_gradient
-    def shifted(turns: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        def gradient(upstream: Tensor) -> Tensor:
-            # Each symbol is one Pauli rotation, for which the two-point rule is exact.
-            shifts = tf.stack([tf.eye(len(columns)), -tf.eye(len(columns))])[:, None] / 2
-            values = sampled(tf.reshape(turns[None, :, None] + shifts, [-1, len(columns)]))
-            up, down = tf.unstack(tf.reshape(values, [2, -1, len(columns), len(mixing)]))
-            return tf.einsum("rck,rk->rc", up - down, upstream) * (math.pi / 2)
-
-        return sampled(turns), gradient if columns else lambda _: tf.zeros_like(turns)
-
-    adjoint = tfq.differentiators.Adjoint().generate_differentiable_op(
-        analytic_op=tfq.get_expectation_op()
-    )
-
-    def core(values: Tensor) -> Tensor:
-        turns = half_turns(values)
-        found = adjoint(*arguments(turns)) if trajectories is None else shifted(turns)
-        return tf.reshape(found, [-1, len(mixing)]) @ mixing + constant
-
-    return core
 
 
 def _z_string(mask: int, measured: Sequence[int]) -> cirq.PauliString:

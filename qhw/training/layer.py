@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -13,7 +14,7 @@ import sympy
 from qhw.compiler import Compiled, compile, stored
 from qhw.compiler.matrices import walsh
 from qhw.core import limits
-from qhw.core.errors import InputError, LimitError, require_count, unknown
+from qhw.core.errors import InputError, LimitError, UnusedWarning, require_count, unknown
 from qhw.core.records import without_header
 from qhw.device import DeviceLike
 from qhw.noise import Noise, Target
@@ -29,7 +30,9 @@ from qhw.training import cores
 from qhw.training.backend import Tensor, differentiable, keras, tf
 
 FORMAT = "qhw-layer"
-VERSION = 1
+VERSION = 2
+
+_USUAL_TRAJECTORIES = 1000
 
 
 @keras.saving.register_keras_serializable(package="qhw")
@@ -43,6 +46,7 @@ class QuantumLayer(keras.layers.Layer):
         circuit: A `cirq.Circuit`, with channels or without, or a `Compiled`.
         observables: Pauli observables on the logical qubits, or "probabilities" for all 2^n.
         inputs: The symbols, or their names, that the columns of the layer's input stand for.
+            Without any, the input is an empty [batch, 0].
         device: Compile the circuit for this device and run it under that noise.
         noise, mitigation: As in `qhw.probabilities`.
         shots: Add the noise of this many shots to the outputs. Gradients stay exact.
@@ -71,7 +75,7 @@ class QuantumLayer(keras.layers.Layer):
         shots: int | None = None,
         mitigation: MitigationLike = None,
         engine: str | None = None,
-        trajectories: int = 1000,
+        trajectories: int = _USUAL_TRAJECTORIES,
         seed: int | None = None,
         **layer_options: Any,
     ) -> None:
@@ -114,6 +118,9 @@ class QuantumLayer(keras.layers.Layer):
         self.rng = random_generator(seed)
         engines = [cores.choose(run.summary.program, engine) for run in job.runs]
         self.engine = "+".join(dict.fromkeys(engines))
+        if trajectories != _USUAL_TRAJECTORIES and cores.TRAJECTORIES not in engines:
+            message = f"trajectories= has no effect on the exact engine {self.engine}."
+            warnings.warn(message, UnusedWarning, stacklevel=2)
         parts = [self._part(*pair, trajectories) for pair in zip(job.runs, engines, strict=True)]
         self.outputs = len(terms) if terms else job.runs[0].summary.outputs
         order = [(*names, *self.weight_names).index(name) for name in job.symbols]
@@ -131,10 +138,17 @@ class QuantumLayer(keras.layers.Layer):
             dtype="float32",
             name="angles",
         )
+        self._ignores_input = False
         self.built = True
 
     def call(self, inputs: Tensor) -> Tensor:
         count = len(self.input_names)
+        if not count and not self._ignores_input and tuple(inputs.shape[1:]) != (0,):
+            raise InputError(
+                f"The layer was built without inputs=, so it would ignore its input of shape "
+                f"{tuple(inputs.shape)}. Name the symbols that the columns stand for in inputs=, "
+                "or pass an empty [batch, 0]. Circuits cannot be passed as data."
+            )
         rows = tf.shape(inputs)[0]
         if count and (len(inputs.shape) != 2 or inputs.shape[1] not in (count, None)):
             raise InputError(
@@ -164,10 +178,12 @@ class QuantumLayer(keras.layers.Layer):
         source = self.target if self._circuit is None else self._circuit
         layer = QuantumLayer(source, device=device, **settings | changes)
         layer.set_weights(self.get_weights())
+        layer._ignores_input = self._ignores_input
         return layer
 
     def get_config(self) -> dict[str, Any]:
         data = {"format": FORMAT, "version": VERSION, **json.loads(self._settings)}
+        data["ignores_input"] = self._ignores_input
         if self._circuit is not None:
             data["circuit"] = stored.circuit_to_data(self._circuit)
         if isinstance(self.target, Compiled):
@@ -187,7 +203,10 @@ class QuantumLayer(keras.layers.Layer):
         circuit = stored.circuit_from_data(data.pop("circuit")) if "circuit" in data else None
         target = stored.compiled_from_data(data.pop("compiled")) if "compiled" in data else circuit
         assert target is not None
+        # Version 1 took any tensor for no inputs, and the models around it count on that.
+        ignores_input = data.pop("ignores_input", True)
         layer = cls(target, **_arguments(data, target), **options)
+        layer._ignores_input = ignores_input
         layer._circuit = None if circuit is None else circuit.freeze()
         return layer
 
@@ -202,7 +221,7 @@ class QuantumLayer(keras.layers.Layer):
             if engine == cores.BATCHED:
                 return differentiable(*by_state_vectors(program, strings, weights))
             count = trajectories if engine == cores.TRAJECTORIES else None
-            return cores.tfq_core(program, strings, weights, count)
+            return differentiable(*cores.by_tfq(program, strings, weights, count))
 
         strings, weights = summary.as_z_strings()
         if shots is None:
