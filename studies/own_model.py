@@ -4,7 +4,6 @@ import sys
 from typing import ClassVar
 
 import cirq
-import numpy as np
 import sympy
 from sklearn.datasets import make_moons
 
@@ -16,7 +15,7 @@ from qhw.study import (
     Model,
     Outcome,
     Study,
-    mean_outcome,
+    accuracy_outcome,
     run_study,
     verdict_table,
 )
@@ -40,7 +39,7 @@ POINTS, LABELS = make_moons(600, noise=0.15, random_state=0)
 class Moons(Model):
     """A two-qubit classifier that sees its inputs three times."""
 
-    METRICS: ClassVar = {"accuracy": Metric("Test accuracy", higher_is_better=True)}
+    METRICS: ClassVar = {"balanced_accuracy": Metric("Balanced accuracy", higher_is_better=True)}
     trained_on: str = "ibm-manila"
 
     def workload(self) -> tuple[cirq.Circuit, int]:
@@ -60,7 +59,7 @@ class Moons(Model):
         params = dict(zip(w + x, [*shared["weights"], *POINTS[300:].T], strict=True))
         request = Request(target, [cirq.Z(a)], params, condition.shots, condition.mitigation)
         z = request.simulate(condition.noise, condition.engine, seed).value[:, 0]
-        return mean_outcome("accuracy", np.equal(z > 0, LABELS[300:]), seed, request=request)
+        return accuracy_outcome(z > 0, LABELS[300:], seed, request=request)
 
 
 study = Study(

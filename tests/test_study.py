@@ -53,6 +53,9 @@ class Linear(Model):
         CALLS.append("prepare")
         return {"size": np.array(2.0 + seed)}
 
+    def evaluate_chance(self, condition, seed, shared):
+        return Outcome({"quality": Score(0)})
+
     def controls(self, seed, shared):
         return {"plain": Outcome({"quality": Score(0.7 * shared["size"])})}
 
@@ -111,6 +114,13 @@ def wait_for(condition, seconds=120):
         ("", '[[models]]\nmodel = "qsvm"\ndata = "irs"', "Did you mean 'iris'"),
         ("", '[[models]]\nmodel = "gan"\nrecipe = { step = 1 }', "did you mean steps"),
         ("", 'devices = { topology = "line", qubit = 3 }', "qubits is missing"),
+        ("", "shots = 5\nsweep = { shots = [1, 2] }", "shots is both set and swept"),
+        ("", "params = { theta = 1 }", "theta, which is no symbol"),
+        ("", '[[models]]\nmodel = "qsvm"\nlayers = 2', "layers is only for"),
+        ("", '[[models]]\nmodel = "qsvm"\nlabel = "kind"', "label is only for"),
+        ("", '[[models]]\nmodel = "qsvm"\ndata = "paper"\nqubits = 3', "qubits is only for"),
+        ("", '[[models]]\nmodel = "fusion"\nsweep = { precision = [5, 6] }', "precision is only"),
+        ("", '[[models]]\nmodel = "gan"\ndrift = 0.1', "drift is only for"),
         (f"seeds = {list(range(999))}", f"shots = {list(range(1, 99))}", "the limit is"),
     ],
 )
@@ -128,9 +138,10 @@ def test_verdicts_follow_from_the_numbers(tmp_path):
     assert numbers == pytest.approx((0.95, 0.975, 2, 6))
     assert linear(tmp_path, Linear(slope=0.2)).verdicts()[0].verdict == "fails"
     (unsure,) = linear(tmp_path, Linear(scatter=0.01), seeds=[0, 1]).verdicts()
+    # The seeds keep 1.88 of 2 and 2.88 of 3. Each is 0.024 from 95.2% of its own, over a mean of 2.5.
     assert (unsure.verdict, unsure.low) == (
         "inconclusive",
-        pytest.approx(0.95 - 12.706 * 0.01, abs=1e-4),
+        pytest.approx(0.952 - 12.706 * 0.024 / 2.5, abs=1e-4),
     )
 
 
@@ -262,7 +273,9 @@ def tiny(name):
     models = {}
     for model in study.models:
         fields = dict(model) | {
-            key: value for key, value in small.items() if key in dict(model) and value
+            key: value
+            for key, value in small.items()
+            if key in dict(model) and value and key not in model.unused_settings()
         }
         models.setdefault(
             (model.model, fields.get("classifier"), fields.get("rule")), type(model)(**fields)
@@ -280,7 +293,11 @@ def test_every_bundled_study_runs_at_a_tiny_size(name, tmp_path):
     assert not results.failures()
     ran = [entry for entry in results.manifest.entries if not entry.skipped]
     assert len(results.verdicts()) == len(ran)
-    assert all((row.cross_check or 0) < 1e-4 for rows in results.rows for row in rows)
+    for entry, rows in zip(results.manifest.entries, results.rows, strict=True):
+        checks = [row.cross_check for row in rows if row.cross_check is not None]
+        assert len(checks) == (entry in ran and entry.model != "mirror")
+        # Two engines in single precision never agree to the last bit.
+        assert all(0 < difference < 1e-4 for difference in checks)
     if name == "quick":
         table = pd.read_csv(tmp_path / "results.csv")
         assert set(table["model"]) == {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qhw.cli.printing import Json, errors, out, print_frame, print_json, progress_display
+from qhw.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +30,7 @@ def run(
         int | None, typer.Option(min=0, max=2**32 - 1, help="Replaces the study's seeds.")
     ] = None,
     device: Annotated[
-        list[str] | None, typer.Option(help="Replaces the study's devices; may be repeated.")
+        list[str] | None, typer.Option(help="Replaces every model's devices; may be repeated.")
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the cells and the bill, and run nothing.")
@@ -45,6 +46,8 @@ def run(
     """
     from qhw.study import load_study, preview_study, run_study
 
+    if dry_run and scheduler is not None:
+        raise InputError("--dry-run runs nothing, so it takes no --scheduler. Leave one out.")
     changes: dict[str, Any] = {"seeds": seed, "devices": device or None}
     loaded = load_study(
         study, **{key: value for key, value in changes.items() if value is not None}
@@ -103,7 +106,7 @@ def _show_preview(cells: "pd.DataFrame", as_json: bool) -> None:
 def _show(results: "Results", as_json: bool) -> None:
     from qhw.study import verdict_table
     from qhw.study.comparison import Comparison, score_table
-    from qhw.study.output import OUTPUTS
+    from qhw.study.folder import OUTPUTS
 
     if as_json:
         print_json(results.table().to_dict("records"))

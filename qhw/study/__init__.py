@@ -1,6 +1,14 @@
 """Studies: models run ideally and on devices, stored, tabulated and reported."""
 
-from qhw.study.interface import Condition, Metric, Model, Outcome, Score, mean_outcome
+from qhw.study.interface import (
+    Condition,
+    Metric,
+    Model,
+    Outcome,
+    Score,
+    accuracy_outcome,
+    mean_outcome,
+)
 from qhw.study.models import CircuitModel, FusionModel, GanModel, QsvmModel
 from qhw.study.output import write_outputs
 from qhw.study.preview import preview_study
@@ -22,6 +30,7 @@ __all__ = [
     "Score",
     "Study",
     "Verdict",
+    "accuracy_outcome",
     "load_results",
     "load_study",
     "mean_outcome",

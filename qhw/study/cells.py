@@ -1,7 +1,6 @@
 """A study's units of work, each named by a hash of all that decides its result."""
 
 import hashlib
-import inspect
 import json
 from functools import cache
 from importlib import metadata
@@ -10,7 +9,10 @@ from typing import NamedTuple
 
 from qhw.device import Device
 from qhw.device.file import device_to_dict
+from qhw.study.chance import Chance
+from qhw.study.fingerprint import fingerprint
 from qhw.study.interface import Condition, Model
+from qhw.study.models import MODELS
 from qhw.study.specification import Study
 
 _LIBRARIES = ("qhw", "cirq-core", "qsimcirq", "tensorflow-quantum", "numpy", "scikit-learn")
@@ -26,7 +28,7 @@ class Group(NamedTuple):
     name: str
     model: Model
     seed: int
-    cells: dict[str, Condition | None]
+    cells: dict[str, Condition | Chance | None]
 
     @property
     def label(self) -> str:
@@ -41,10 +43,15 @@ def groups_of(study: Study, model: Model) -> list[Group]:
         settings,
         model.variant,
         model.data_digest(),
-        _own_source(type(model)),
+        None if type(model) in MODELS.values() else fingerprint(model),
         code_digest(),
     ]
-    conditions, groups = [*study.conditions(model), None], []
+    conditions: list[Condition | Chance | None] = [
+        *study.conditions(model),
+        *study.chances(model),
+        None,
+    ]
+    groups = []
     for seed in study.seeds:
         name = _digest([identity, seed])
         groups.append(
@@ -68,18 +75,9 @@ def code_digest() -> str:
     return _digest([versions(), *(hashlib.sha256(file.read_bytes()).hexdigest() for file in kept)])
 
 
-def _own_source(kind: type[Model]) -> object:
-    """The file that a user's model is defined in or, in a notebook, its methods."""
-    if kind.__module__.startswith("qhw."):
-        return None
-    try:
-        return Path(inspect.getfile(kind)).read_text(encoding="utf-8")
-    except (OSError, TypeError):
-        codes = (item.__code__ for item in vars(kind).values() if inspect.isfunction(item))
-        return [(code.co_code.hex(), code.co_names, repr(code.co_consts)) for code in codes]
-
-
-def _described(where: Condition | None) -> object:
+def _described(where: Condition | Chance | None) -> object:
+    if isinstance(where, Chance):
+        return ["chance", list(map(_device_digest, where.devices)), where.shots, where.engine]
     return where and [
         _device_digest(where.device),
         repr(where.noise),

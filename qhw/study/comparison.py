@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from qhw.study.interface import Score
-from qhw.study.results import CLASSICAL, IDEAL, Entry, Row
+from qhw.study.results import CHANCE, IDEAL, Entry, Row
 
 
 class Place(NamedTuple):
-    """A device and noise scale, the ideal run, or (by its name) a baseline."""
+    """A device and noise scale, the ideal run, chance, or (by its name) a baseline."""
 
     name: str
     noise_scale: float = 0.0
@@ -40,7 +40,7 @@ class Comparison:
         self._rows: dict[tuple[Place, int], list[Row]] = defaultdict(list)
         for row in rows:
             if not (row.skipped or row.failed):
-                name = row.variant if row.device == CLASSICAL else row.device
+                name = row.device if row.shots else row.variant
                 self._rows[
                     Place(name, row.noise_scale, row.without, row.mitigation), row.shots
                 ].append(row)
@@ -91,11 +91,11 @@ def formatted(score: Score | None) -> str:
 
 
 def score_table(entry: Entry, comparison: Comparison, places: list[Place]) -> pd.DataFrame:
-    """A row for each of the places at each shot count and for each baseline, and a column a metric."""
+    """A row for each of the places at each shot count and for each reference; a column a metric."""
     keys = [
         (place, shots)
         for shots in comparison.shots
-        for place in places
+        for place in [*places, Place(CHANCE)]
         if comparison.rows(place, shots)
     ]
     return pd.DataFrame(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import cirq
@@ -57,8 +58,9 @@ class Score(NamedTuple):
 
     @staticmethod
     def fraction(value: float, count: int) -> "Score":
-        """Of `count` independent trials."""
-        return Score(float(value), math.sqrt(max(0, value * (1 - value)) / count))
+        """Of `count` independent trials. The error is Agresti and Coull's, which is never 0."""
+        centre = (value * count + 2) / (count + 4)
+        return Score(float(value), math.sqrt(max(0, centre * (1 - centre)) / (count + 4)))
 
 
 class Metric(NamedTuple):
@@ -87,6 +89,9 @@ class Outcome:
         request: What ran. It gives the error budget and the cross-check on qsim.
         cross_check: In place of the request's: the largest difference from qsim on a few circuits.
         also: Further results that the same work gave, each under its own name for a mitigation.
+        other_resamples: Those of further metrics that the model is judged on.
+        step: If the first metric counts successes, what one test case adds to it. The interval
+            then allows for failures too rare to have been seen.
     """
 
     scores: dict[str, Score]
@@ -95,6 +100,8 @@ class Outcome:
     request: Request | None = None
     cross_check: Callable[[], float] | None = None
     also: dict[str, "Outcome"] = field(default_factory=dict)
+    other_resamples: dict[str, np.ndarray] = field(default_factory=dict)
+    step: float = 0.0
 
 
 def resampled(count: int, seed: int) -> np.ndarray:
@@ -103,13 +110,30 @@ def resampled(count: int, seed: int) -> np.ndarray:
 
 
 def mean_outcome(metric: str, values: np.ndarray, seed: int, **rest: Any) -> Outcome:
-    """The outcome of a first metric that is a mean over test cases, such as accuracy."""
+    """The outcome of a first metric that is a mean over test cases."""
     values = np.asarray(values, float)
     score = Score(
         float(values.mean()), float(values.std(ddof=len(values) > 1) / math.sqrt(len(values)))
     )
     scores = {metric: score} | rest.pop("scores", {})
-    return Outcome(scores, values[resampled(len(values), seed)].mean(axis=1), **rest)
+    step = 1 / len(values) if np.isin(values, (0, 1)).all() else 0.0
+    return Outcome(scores, values[resampled(len(values), seed)].mean(axis=1), step=step, **rest)
+
+
+def accuracy_outcome(predicted: Any, answers: Any, seed: int, **rest: Any) -> Outcome:
+    """A classifier's "balanced_accuracy", the mean over classes of the share found, and "accuracy"."""
+    answers = np.asarray(answers)
+    correct = np.asarray(predicted) == answers
+    classes = [correct[answers == label] for label in np.unique(answers)]
+    resamples = np.mean(
+        [hits[resampled(len(hits), seed + at)].mean(axis=1) for at, hits in enumerate(classes)], 0
+    )
+    recalls, errors = np.array([Score.fraction(hits.mean(), len(hits)) for hits in classes]).T
+    scores = {
+        "balanced_accuracy": Score(recalls.mean(), math.hypot(*errors) / len(classes)),
+        "accuracy": Score.fraction(correct.mean(), len(correct)),
+    }
+    return Outcome(scores | rest.pop("scores", {}), resamples, step=1 / len(correct), **rest)
 
 
 class Model(BaseModel):
@@ -125,6 +149,8 @@ class Model(BaseModel):
 
     TITLE: ClassVar[str] = "Model"
     METRICS: ClassVar[dict[str, Metric]]
+    ALSO_JUDGED_ON: ClassVar[tuple[str, ...]] = ()
+    """Metrics besides the first. The verdict is that of the worst."""
     MITIGATIONS: ClassVar[tuple[str, ...]] = ("none", "readout", "zne", "readout+zne")
     BASELINE: ClassVar[str | None] = None
     """How the name of the control that the model should beat begins."""
@@ -132,6 +158,8 @@ class Model(BaseModel):
     """Whether its circuit is compiled in block mode."""
     PATHS: ClassVar[tuple[str, ...]] = ()
     """The settings that may name files, which are relative to the study's file."""
+    BUNDLED_DATA: ClassVar[tuple[str, ...]] = ()
+    """Values of those settings that name no file."""
 
     model: str = "own"
     name: str | None = None
@@ -161,6 +189,19 @@ class Model(BaseModel):
         """Changes whenever data that the settings only point to do."""
         return ""
 
+    def input_files(self) -> list[Path]:
+        """The files and folders that its settings name."""
+        values = (value for name in self.PATHS for value in listed(getattr(self, name)))
+        return [Path(v) for v in values if isinstance(v, str | Path) and v not in self.BUNDLED_DATA]
+
+    def reported_metrics(self) -> dict[str, Metric]:
+        """`METRICS`, unless they depend on the settings."""
+        return self.METRICS
+
+    def unused_settings(self) -> dict[str, str]:
+        """The settings that others leave without effect, each with what it is for."""
+        return {}
+
     def why_unavailable(self) -> str | None:
         return None
 
@@ -178,6 +219,10 @@ class Model(BaseModel):
 
     def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
         raise NotImplementedError
+
+    def evaluate_chance(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
+        """The condition's chip returns random bits. A model may know the result without a run."""
+        return self.evaluate(condition, seed, shared)
 
     def compiled(self, device: Device) -> Compiled:
         """Raises `DoesNotFitError` if the device cannot run the model."""

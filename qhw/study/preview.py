@@ -5,7 +5,8 @@ import pandas as pd
 from qhw.core.errors import DoesNotFitError
 from qhw.core.files import PathLike
 from qhw.study.cells import groups_of
-from qhw.study.results import CLASSICAL, IDEAL
+from qhw.study.chance import Chance
+from qhw.study.results import CHANCE, CLASSICAL, IDEAL
 from qhw.study.runner import Store, folder_of
 from qhw.study.specification import Study, load_study
 
@@ -23,7 +24,9 @@ def preview_study(study: Study | PathLike, out: PathLike | None = None) -> pd.Da
                 row: dict = entry | {"device": IDEAL if where else CLASSICAL, "seed": group.seed}
                 row |= {"status": "done" if store.is_done(name) else "to do"}
                 row |= {"shots": where.shots} if where else {}
-                if where and where.device and where.noise:
+                if isinstance(where, Chance):
+                    row["device"] = CHANCE
+                elif where and where.device and where.noise:
                     row |= {"device": where.device.name, "mitigation": where.mitigation}
                     row |= {
                         "noise_scale": where.noise.scale,

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from qhw.core.errors import InputError
-from qhw.core.files import PathLike, write_atomically
+from qhw.core.files import PathLike
 from qhw.core.records import read_json, validate, without_header
 from qhw.device import Device
 from qhw.device.file import device_from_dict
@@ -21,10 +21,10 @@ from qhw.study.interface import Metric, Score
 if TYPE_CHECKING:
     from qhw.study.verdict import Verdict
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "study.json"
-IDEAL, CLASSICAL = "ideal", "classical"
-"""What the device column says for a run without noise, and for a baseline."""
+IDEAL, CHANCE, CLASSICAL = "ideal", "chance", "classical"
+"""What the device column says for a run without noise, one on random bits, and a baseline."""
 
 COLUMNS = [
     *("model", "variant", "device", "noise_scale", "shots", "mitigation", "seed"),
@@ -49,10 +49,11 @@ class Row(BaseModel):
     """One model, or one baseline, under one condition.
 
     Attributes:
+        resamples, other_resamples, step: As in `Outcome`.
         picture: A PNG, in base 64.
         without: The sources of noise that were left out.
         blame: Each source of error at each qubit or coupler, with its share.
-        cross_check: The largest difference from qsim on a few circuits.
+        cross_check: The largest difference from qsim on a few circuits, if they ran.
         skipped, failed: Why it could not run, or did not finish.
     """
 
@@ -66,6 +67,8 @@ class Row(BaseModel):
     scores: dict[str, Score] = {}
     picture: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")] | None = None
     resamples: list[float] = []
+    other_resamples: dict[str, list[float]] = {}
+    step: float = 0.0
     cost: Cost | None = None
     blame: list[tuple[str, tuple[int, ...], float]] = []
     cross_check: float | None = None
@@ -90,6 +93,7 @@ class Entry(BaseModel):
     description: str
     settings: dict[str, Any]
     metrics: dict[str, Metric]
+    also_judged_on: list[str] = []
     baseline: str | None
     cells: list[Annotated[str, Field(pattern=r"^[0-9a-f]+$")]]
     skipped: str | None = None
@@ -156,8 +160,15 @@ class Results:
         for entry, rows in zip(self.manifest.entries, self.rows, strict=True):
             notes += [f"{entry.model} was skipped. {entry.skipped}"] if entry.skipped else []
             notes += [
-                f"{entry.model} was skipped on {r.device}. {r.skipped}" for r in rows if r.skipped
+                f"{entry.model} was skipped on {r.device}. {r.skipped}"
+                for r in rows
+                if r.skipped and r.device != CHANCE
             ]
+            if any(r.noise_scale for r in rows) and not any(r.device == CHANCE for r in rows):
+                notes.append(
+                    f"{entry.model} was stored without a run on random bits, so its quality is "
+                    "counted from zero and settles nothing. Run the study again for a verdict."
+                )
         return list(dict.fromkeys(notes))
 
 
@@ -172,19 +183,28 @@ def load_results(folder: PathLike) -> Results:
             f"{folder} lacks {missing} of its {len(names)} cells. Run the study again to finish it."
         )
     rows = [
-        [row for name in entry.cells for row in load(Cell, cell_path(folder, name)).rows]
+        [row for name in entry.cells for row in _rows(cell_path(folder, name), entry)]
         for entry in manifest.entries
     ]
     return Results(folder, manifest, rows)
+
+
+def _rows(path: Path, entry: Entry) -> list[Row]:
+    """Version 1 stored a cross-check of exactly 0 where no second engine ran, but for fusion."""
+    rows = load(Cell, path).rows
+    for row in rows:
+        if row.cross_check == 0 and entry.model != "fusion" and read_json(path)["version"] == 1:
+            row.cross_check = None
+    return rows
 
 
 def cell_path(folder: Path, name: str) -> Path:
     return folder / "cells" / f"{name}.json"
 
 
-def save(record: Manifest | Cell, path: Path) -> None:
+def serialised(record: Manifest | Cell) -> str:
     header = {"format": _format(type(record)), "version": VERSION}
-    write_atomically(path, json.dumps(header | record.model_dump(mode="json")) + "\n")
+    return json.dumps(header | record.model_dump(mode="json")) + "\n"
 
 
 def load(kind: type[Stored], path: Path) -> Stored:

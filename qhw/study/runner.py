@@ -8,12 +8,14 @@ import filelock
 
 from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError
-from qhw.core.files import PathLike
+from qhw.core.files import PathLike, write_atomically
+from qhw.core.output_folder import OutputFolder
 from qhw.device.file import device_to_dict
 from qhw.study import results, work
 from qhw.study.cells import Group, groups_of, versions
+from qhw.study.folder import output_folder
 from qhw.study.interface import Model, Shared
-from qhw.study.output import OUTPUTS, write_outputs
+from qhw.study.output import write_outputs
 from qhw.study.results import Cell, Entry, Manifest, Results, cell_path
 from qhw.study.specification import Study, load_study
 
@@ -37,7 +39,7 @@ class Store:
             return False
 
     def save_cell(self, name: str, cell: Cell) -> None:
-        results.save(cell, cell_path(self.folder, name))
+        write_atomically(cell_path(self.folder, name), results.serialised(cell))
 
     def shared(self, group: Group) -> Shared | None:
         with contextlib.suppress(InputError):
@@ -84,8 +86,9 @@ def run_study(
         devices=list(map(device_to_dict, devices)),
         entries=[_entry(*pair) for pair in zip(study.models, groups, strict=True)],
     )
-    with _claimed(store.folder, study, report):
-        results.save(manifest, store.folder / results.MANIFEST)
+    inputs = [file for model in study.models for file in model.input_files()]
+    with _claimed(store.folder, manifest, inputs, report) as folder:
+        folder.write(results.MANIFEST, results.serialised(manifest))
         missing = [
             group._replace(cells=cells)
             for group in (group for of_model in groups for group in of_model)
@@ -123,7 +126,8 @@ def _entry(model: Model, groups: list[Group]) -> Entry:
         title=model.TITLE,
         description=model.describe(),
         settings=model.model_dump(mode="json", exclude=set(model.PATHS)),
-        metrics=model.METRICS,
+        metrics=model.reported_metrics(),
+        also_judged_on=list(model.ALSO_JUDGED_ON),
         baseline=model.BASELINE,
         cells=[name for group in groups for name in group.cells],
         skipped=model.why_unavailable(),
@@ -131,10 +135,13 @@ def _entry(model: Model, groups: list[Group]) -> Entry:
 
 
 @contextlib.contextmanager
-def _claimed(folder: Path, study: Study, report: StudyProgress) -> Iterator[None]:
+def _claimed(
+    folder: Path, manifest: Manifest, inputs: list[Path], report: StudyProgress
+) -> Iterator[OutputFolder]:
     """One run at a time. The system frees the lock of a process that is killed."""
-    _require_own_folder(folder, study)
-    lock = filelock.FileLock(folder / ".lock")
+    if not _holds(folder, manifest):  # refuse a user's folder before leaving a lock in it
+        output_folder(folder, manifest, inputs)
+    lock = filelock.FileLock(folder / ".qhw-lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -145,18 +152,17 @@ def _claimed(folder: Path, study: Study, report: StudyProgress) -> Iterator[None
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
     try:
-        _require_own_folder(folder, study)
-        yield
+        _holds(folder, manifest)
+        yield output_folder(folder, manifest, inputs)
     finally:
         lock.release()
 
 
-def _require_own_folder(folder: Path, study: Study) -> None:
-    if (folder / results.MANIFEST).exists():
-        other = results.load(Manifest, folder / results.MANIFEST).name
-        if other != study.name:
-            raise InputError(f"{folder} holds the study {other!r}. Choose another folder.")
-    elif found := [name for name in OUTPUTS if (folder / name).exists()]:
-        raise InputError(
-            f"{folder} holds a {found[0]} that is not a study's. Choose another folder."
-        )
+def _holds(folder: Path, manifest: Manifest) -> bool:
+    """Whether the study has run there before. Refuses the folder of another."""
+    if not (folder / results.MANIFEST).exists():
+        return False
+    other = results.load(Manifest, folder / results.MANIFEST).name
+    if other != manifest.name:
+        raise InputError(f"{folder} holds the study {other!r}. Choose another folder.")
+    return True

@@ -15,8 +15,9 @@ from qhw.core.files import PathLike, bundled, read_text
 from qhw.core.records import validate
 from qhw.device import Device
 from qhw.noise import Noise
+from qhw.study.chance import Chance
 from qhw.study.interface import ONE_OR_MORE, SOME, Condition, Devices, Model, listed
-from qhw.study.models import MODELS
+from qhw.study.models import MODELS, FusionModel, GanModel
 
 _MOST_VARIANTS = 1000
 
@@ -57,6 +58,8 @@ class Study(BaseModel):
         )
         _require_distinct("seed", self.seeds)
         _require_distinct("noise scale", self.noise_scales)
+        if self.engine and all(isinstance(model, FusionModel) for model in self.models):
+            raise InputError("engine has no effect on fusion, which has its own. Remove it.")
         noises, cells = len(self.noises()), 0
         for model in self.models:
             devices = self.devices_of(model)
@@ -69,7 +72,7 @@ class Study(BaseModel):
             )
             _require_distinct("shots value", model.shots)
             noisy = len(devices) * noises * len({"none", *model.mitigation})
-            cells += len(self.seeds) * (1 + len(model.shots) * (1 + noisy))
+            cells += len(self.seeds) * (1 + len(model.shots) * (2 + noisy))
         if cells > limits.STUDY_CELLS:
             raise InputError(f"The study has {cells:,} cells; the limit is {limits.STUDY_CELLS:,}.")
         return self
@@ -92,6 +95,10 @@ class Study(BaseModel):
             for device, noise, method in [(None, None, None), *places]
         ]
 
+    def chances(self, model: Model) -> list[Chance]:
+        """The runs on random bits, from which verdicts count."""
+        return [Chance(self.devices_of(model), shots, self.engine) for shots in model.shots]
+
 
 def study_names() -> list[str]:
     """The bundled studies."""
@@ -102,9 +109,12 @@ def load_study(study: Study | PathLike, **changes: Any) -> Study:
     """Loads a bundled study by its name, or a TOML file, whose paths are relative to itself.
 
     Args:
-        changes: Replace its top-level settings, as in `seeds=[1]`.
+        changes: Replace its top-level settings, as in `seeds=[1]`. `devices` also replaces those
+            that a model lists for itself.
     """
     if isinstance(study, Study):
+        if "devices" in changes and "models" not in changes:
+            changes["models"] = [model.model_copy(update={"devices": ()}) for model in study.models]
         return validate(Study, dict(study) | changes, study.name) if changes else study
     path = Path(study)
     if str(study) in study_names():
@@ -117,22 +127,44 @@ def load_study(study: Study | PathLike, **changes: Any) -> Study:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     for table in [data, *listed(data.get("models", ()))]:
         if isinstance(table, dict):
-            keys = {"devices", *MODELS.get(str(table.get("model")), Model).PATHS}
-            for part in [part for part in (table, table.get("sweep")) if isinstance(part, dict)]:
-                part.update({key: _beside(path, part[key]) for key in keys & part.keys()})
+            _locate_files(table, path.parent)
+            if "devices" in changes:
+                _drop_devices(table, path)
     return validate(Study, {"name": path.stem} | data | changes, path)
 
 
-def _beside(file: Path, value: Any) -> Any:
-    if isinstance(value, list):
-        return [_beside(file, item) for item in value]
-    is_path = isinstance(value, str) and (Path(value).suffix or (file.parent / value).exists())
-    return str(file.parent / value) if is_path else value
+def _locate_files(table: dict[str, Any], folder: Path) -> None:
+    kind = MODELS.get(str(table.get("model")), Model)
+
+    def located(value: Any, key: str) -> Any:
+        if isinstance(value, list):
+            return [located(item, key) for item in value]
+        if not isinstance(value, str):
+            return value
+        # Only a GAN reads a folder. Any other, such as an output named "paper", hides no name.
+        found = Path.exists if kind is GanModel and key == "data" else Path.is_file
+        return str(folder / value) if Path(value).suffix or found(folder / value) else value
+
+    for part in [part for part in (table, table.get("sweep")) if isinstance(part, dict)]:
+        part.update(
+            {key: located(part[key], key) for key in {"devices", *kind.PATHS} & part.keys()}
+        )
+
+
+def _drop_devices(table: dict[str, Any], path: Path) -> None:
+    if isinstance(table.get("sweep"), dict) and "devices" in table["sweep"]:
+        raise InputError(f"{path} sweeps over devices, so --device cannot replace them. Edit it.")
+    table.pop("devices", None)
 
 
 def _models(table: Any, number: int) -> list[Model]:
     """One for each combination of the values in the table's `sweep`."""
     if isinstance(table, Model):
+        defaults = type(table).model_fields
+        changed = [
+            key for key in table.unused_settings() if getattr(table, key) != defaults[key].default
+        ]
+        _require_used(changed, [table], f"model {number} ({table.model})")
         return [table]
     if not isinstance(table, dict) or "model" not in table:
         raise InputError(f'table {number} needs a line such as model = "qsvm"')
@@ -147,6 +179,8 @@ def _models(table: Any, number: int) -> list[Model]:
         raise InputError(
             f"{origin}: sweep is a table of lists, with 1 to {_MOST_VARIANTS} combinations"
         )
+    for key in fixed.keys() & sweep.keys():
+        raise InputError(f"{origin}: {key} is both set and swept. Keep one.")
     models = []
     for values in itertools.product(*map(listed, sweep.values())):
         chosen = dict(zip(sweep, values, strict=True))
@@ -158,7 +192,16 @@ def _models(table: Any, number: int) -> list[Model]:
             if model.name or str(value) not in model.variant.split("/")
         ]
         models.append(model.model_copy(update={"name": " ".join([model.variant, *labels])}))
+    _require_used([*fixed, *sweep], models, origin)
     return models
+
+
+def _require_used(keys: list[str], models: list[Model], origin: str) -> None:
+    """In a sweep, it is enough that one combination uses a key."""
+    unused = [model.unused_settings() for model in models]
+    for key in keys:
+        if all(key in found for found in unused):
+            raise InputError(f"{origin}: {key} is only for {unused[0][key]}. Remove it.")
 
 
 def _require_distinct(kind: str, values: Any, fix: str = "Keep one.") -> None:

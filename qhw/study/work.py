@@ -1,6 +1,7 @@
 """Doing one cell. Nothing here touches the study's folder, so it can run on any machine."""
 
 import base64
+import contextlib
 import io
 from typing import Any
 
@@ -13,8 +14,9 @@ from qhw.noise.settings import CALIBRATED
 from qhw.simulate import error_budget
 from qhw.simulate.request import Request
 from qhw.study.cells import versions
+from qhw.study.chance import Chance
 from qhw.study.interface import Condition, Model, Outcome, Progress, Shared
-from qhw.study.results import CLASSICAL, IDEAL, Cell, Cost, Row
+from qhw.study.results import CHANCE, CLASSICAL, IDEAL, Cell, Cost, Row
 
 _FEW_ROWS = 4
 _MOST_DIAGNOSED_QUBITS = 9
@@ -28,9 +30,14 @@ def prepare(model: Model, seed: int, progress: Progress | None = None) -> Shared
         return explained(error)
 
 
-def run_cell(model: Model, seed: int, condition: Condition | None, shared: Shared | str) -> Cell:
+def run_cell(
+    model: Model, seed: int, condition: Condition | Chance | None, shared: Shared | str
+) -> Cell:
     """A failure is recorded in the cell, as is one of the shared work."""
-    row, device = _blank(model, seed, condition), condition.device if condition else None
+    row, device = (
+        _blank(model, seed, condition),
+        condition.device if isinstance(condition, Condition) else None,
+    )
     try:
         if isinstance(shared, str):
             rows = [row.model_copy(update={"failed": shared})]
@@ -39,6 +46,8 @@ def run_cell(model: Model, seed: int, condition: Condition | None, shared: Share
                 _filled(row, found, variant=name)
                 for name, found in model.controls(seed, shared).items()
             ]
+        elif isinstance(condition, Chance):
+            rows = [_filled(row, _by_chance(model, seed, condition, shared))]
         else:
             rows = _evaluated(model, seed, condition, shared, row)
     except DoesNotFitError as error:
@@ -52,9 +61,11 @@ def explained(error: BaseException) -> str:
     return str(error) if isinstance(error, QhwError) else f"{type(error).__name__}: {error}"
 
 
-def _blank(model: Model, seed: int, condition: Condition | None) -> Row:
+def _blank(model: Model, seed: int, condition: Condition | Chance | None) -> Row:
     if condition is None:
         return Row(variant=model.variant, device=CLASSICAL, seed=seed)
+    if isinstance(condition, Chance):
+        return Row(variant=model.variant, device=CHANCE, shots=condition.shots, seed=seed)
     return Row(
         variant=model.variant,
         device=condition.device.name if condition.device else IDEAL,
@@ -64,6 +75,14 @@ def _blank(model: Model, seed: int, condition: Condition | None) -> Row:
         mitigation=condition.mitigation or "none",
         seed=seed,
     )
+
+
+def _by_chance(model: Model, seed: int, chance: Chance, shared: Shared) -> Outcome:
+    *first, last = chance.devices
+    for device in first:
+        with contextlib.suppress(DoesNotFitError):
+            return model.evaluate_chance(chance.on(device), seed, shared)
+    return model.evaluate_chance(chance.on(last), seed, shared)
 
 
 def _evaluated(
@@ -82,12 +101,20 @@ def _evaluated(
 
 
 def _filled(row: Row, outcome: Outcome, **fields: Any) -> Row:
-    resamples = [] if outcome.resamples is None else [float(f"{v:.6g}") for v in outcome.resamples]
-    picture = None if outcome.picture is None else _png(outcome.picture)
-    found = {"scores": outcome.scores, "resamples": resamples, "picture": picture}
+    found = {
+        "scores": outcome.scores,
+        "resamples": [] if outcome.resamples is None else _rounded(outcome.resamples),
+        "other_resamples": {name: _rounded(v) for name, v in outcome.other_resamples.items()},
+        "step": outcome.step,
+        "picture": None if outcome.picture is None else _png(outcome.picture),
+    }
     if not np.isfinite(list(outcome.scores.values())).all():
         raise QhwError(f"A score is not a finite number: {outcome.scores}.")
     return Row.model_validate(dict(row) | found | fields)
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [float(f"{value:.10g}") for value in values]
 
 
 def _png(picture: np.ndarray) -> str:
@@ -121,8 +148,10 @@ def _blame(few: Request | None, compiled: Compiled) -> list[tuple[str, tuple[int
 
 
 def _cross_check(few: Request | None) -> float | None:
+    """None unless one of qhw's own engines and one of qsim's have both run the circuits."""
     if few is None or not isinstance(few.target, Compiled):
         return None
-    if len(few.target.touched) > _MOST_DIAGNOSED_QUBITS:  # these run on qsim in the first place
-        return 0.0
-    return float(np.abs(few.simulate().value - few.simulate(engine="qsim").value).max())
+    if len(few.target.touched) > _MOST_DIAGNOSED_QUBITS:  # only qsim runs these in good time
+        return None
+    own, other = (few.simulate(engine=engine).value for engine in ("transfer", "qsim"))
+    return float(np.abs(own - other).max())

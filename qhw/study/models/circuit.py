@@ -12,6 +12,7 @@ from qhw.compiler import read_circuit, stored
 from qhw.compiler.lower import lower
 from qhw.core.angles import bind
 from qhw.core.archive import digest
+from qhw.core.errors import InputError
 from qhw.simulate import probabilities
 from qhw.simulate.distributions import normalised
 from qhw.simulate.request import Request
@@ -39,7 +40,10 @@ class CircuitModel(Model):
         self._circuit = (
             read_circuit(self.file) if isinstance(self.file, Path) else self.file
         ).freeze()
-        bind(lower(self._circuit).symbols, self.params)
+        symbols = lower(self._circuit).symbols
+        for name in self.params.keys() - set(symbols):
+            raise InputError(f"params has {name}, which is no symbol of the circuit. Remove it.")
+        bind(symbols, self.params)
 
     def default_variant(self) -> str:
         return self.file.stem if isinstance(self.file, Path) else "own"

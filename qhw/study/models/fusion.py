@@ -77,8 +77,14 @@ class FusionModel(Model):
         return (
             f"{rule} A {len(self.workload()[0].all_qubits())}-qubit reversible circuit runs for each of "
             f"the {width} × {height} pixels of {sources}. Noise is twirled between its gates, so coherent "
-            "errors do not add up. A source alone can score well: look at the pictures."
+            "errors do not add up. A source alone can score well: look at the pictures. The check on "
+            f"qsim is of {'the gates' if self.rule == 'select' else 'one small multiplier'} without noise."
         )
+
+    def unused_settings(self) -> dict[str, str]:
+        if self.rule == "select":
+            return {"precision": 'rule = "paper"'}
+        return {"iterations": 'rule = "select"'}
 
     def data_digest(self) -> str:
         return digest(*self._pair)

@@ -7,6 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal
 import cirq
 import numpy as np
 from pydantic import Field, PrivateAttr
+from sklearn.metrics import pairwise_distances_chunked
+from sklearn.neighbors import NearestNeighbors
 
 from qhw import gan, training
 from qhw.compiler import Compiled
@@ -15,7 +17,7 @@ from qhw.core.archive import digest
 from qhw.core.errors import InputError
 from qhw.device import drifted_device
 from qhw.gan.data import resized
-from qhw.gan.digits import digit_features
+from qhw.gan.metrics import features_of
 from qhw.study.interface import (
     ONE_OR_MORE,
     SOME,
@@ -39,6 +41,8 @@ _HELD_OUT = 0.3
 class GanModel(Model):
     TITLE: ClassVar = "Hybrid GAN"
     PATHS: ClassVar = ("data",)
+    BUNDLED_DATA: ClassVar = ("mnist", "mnist-full")
+    ALSO_JUDGED_ON: ClassVar = ("recall",)
     MITIGATIONS: ClassVar = (*Model.MITIGATIONS, "rescale", "readout+rescale", NOISE_AWARE)
     METRICS: ClassVar = {
         "digit_frechet": Metric("Fréchet distance (digit features)", False),
@@ -79,15 +83,25 @@ class GanModel(Model):
     def describe(self) -> str:
         chosen = f" ({', '.join(map(str, self.classes))})" if self.classes else ""
         engine = "TensorFlow Quantum" if self.trainer == "tfq-adjoint" else "state vectors"
+        features = "a small digit classifier's features" if self._digits else "the pixels"
         return (
             f"The generator of Shu et al. with {self.qubits} qubits and {self.layers} layers, read "
             f"out as {self.readout}, trained without noise on {engine} for {self.recipe.steps:,} "
             f"steps on {Path(self.data).name}{chosen}. “noise-aware” is trained anew under the "
             "device's noise and shots, and “drifted” is that model on the same qubits after a random "
             f"drift of {self.drift:.0%}. Scores compare {self.samples:,} images, from the same latent "
-            "variables each time, with held-out images. The distance is on a small digit classifier's "
-            "features, so it is not the FID. A blurred average digit is confident too, and has no recall."
+            "variables each time, with held-out images. "
+            f"The distance is on {features}, so it is not the FID. A blurred average has no recall."
         )
+
+    def reported_metrics(self) -> dict[str, Metric]:
+        if self._digits:
+            return self.METRICS
+        distance = {"pixel_frechet": Metric("Fréchet distance (pixels)", False)}
+        return distance | {name: self.METRICS[name] for name in ("precision", "recall")}
+
+    def unused_settings(self) -> dict[str, str]:
+        return {} if NOISE_AWARE in self.mitigation else {"drift": f'mitigation = "{NOISE_AWARE}"'}
 
     def data_digest(self) -> str:
         return digest(*self._own or ())
@@ -138,6 +152,13 @@ class GanModel(Model):
             compiled, request=model.request(self.samples, compiled, seed=seed), also=also
         )
 
+    @property
+    def _digits(self) -> bool:
+        return self.data in self.BUNDLED_DATA
+
+    def _features(self, images: np.ndarray) -> np.ndarray:
+        return features_of(images, "digit" if self._digits else "pixel")
+
     def _untrained(self, seed: int, **options: Any) -> gan.QCGAN:
         return gan.QCGAN(
             self.qubits,
@@ -155,21 +176,32 @@ class GanModel(Model):
 
     def _scored(self, images: np.ndarray, seed: int, **rest: Any) -> Outcome:
         """The distance's error is a bootstrap over the images, with the test images held fixed."""
-        small, count = resized(images, 28), len(images)
-        made, real = digit_features(small), digit_features(resized(self._images("test"), 28))
+        count = len(images)
+        made, real = self._features(images), self._features(self._images("test"))
         again = np.array(
             [gan.frechet_distance(made[at], real) for at in resampled(count, seed)[:_RESAMPLES]]
         )
         precision, recall = gan.precision_recall(made, real)
+        distance = next(iter(self.reported_metrics()))
         scores = {
-            "digit_frechet": Score(gan.frechet_distance(made, real), float(again.std(ddof=1))),
+            distance: Score(gan.frechet_distance(made, real), float(again.std(ddof=1))),
             "precision": Score.fraction(precision, count),
             "recall": Score.fraction(recall, len(real)),
         }
-        if self.data in ("mnist", "mnist-full"):
+        if self._digits:
+            small = resized(images, 28)
             digits = [int(digit) for digit in self.classes or range(10)]
             scores["confident_fraction"] = Score.fraction(
                 gan.confident_fraction(small, digits), count
             )
             scores["coverage"] = Score(gan.class_coverage(small, digits))
-        return Outcome(scores, again, gan.image_grid(images, 6), **rest)
+        recalls = _recalled(made, real)[resampled(len(real), seed)].mean(axis=1)
+        grid = gan.image_grid(images, 6)
+        return Outcome(scores, again, grid, other_resamples={"recall": recalls}, **rest)
+
+
+def _recalled(made: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """Which real images count towards the recall."""
+    radii = NearestNeighbors(n_neighbors=3).fit(made).kneighbors()[0][:, -1]
+    near = pairwise_distances_chunked(real, made, working_memory=64)
+    return np.concatenate([(rows <= radii).any(axis=1) for rows in near])

@@ -30,7 +30,7 @@ from qhw.study.interface import (
     Outcome,
     Score,
     Shared,
-    mean_outcome,
+    accuracy_outcome,
 )
 
 
@@ -53,7 +53,9 @@ class QsvmModel(Model):
     TITLE: ClassVar = "Quantum SVM"
     BASELINE: ClassVar = "rbf-svm/"
     PATHS: ClassVar = ("data",)
+    BUNDLED_DATA: ClassVar = ("paper", *TABLES)
     METRICS: ClassVar = {
+        "balanced_accuracy": Metric("Balanced accuracy", True),
         "accuracy": Metric("Test accuracy", True),
         "kernel_diagonal": Metric("Mean K(x, x)", True),
     }
@@ -103,6 +105,20 @@ class QsvmModel(Model):
             "anew for each condition, on the training rows only, as the RBF SVM is."
         ) + pictures * (self.classifier == "kernel")
 
+    def unused_settings(self) -> dict[str, str]:
+        unused = {}
+        if self.data in self.BUNDLED_DATA:
+            unused |= dict.fromkeys(("label", "ignore"), "a table of your own")
+        if self.data == "paper":
+            unused |= dict.fromkeys(("test_share", "qubits"), 'data other than "paper"')
+        if self.classifier != "kernel":
+            unused["normalise"] = 'classifier = "kernel"'
+        if self.classifier != "variational":
+            unused["layers"] = 'classifier = "variational"'
+        if self.classifier == "density":
+            unused |= dict.fromkeys(("repetitions", "pairs"), "classifiers with a feature map")
+        return unused
+
     def data_digest(self) -> str:
         return digest(*self._table or ())
 
@@ -132,9 +148,9 @@ class QsvmModel(Model):
         train, test, labels, answers = self._split(seed)
         views: dict[str, int | None] = {"rbf-svm": self._features(), "rbf-svm-all-features": None}
         return {
-            f"{name}/{Path(self.data).stem}": mean_outcome(
-                "accuracy",
-                qsvm.TunedRbfSVC(components, seed).fit(train, labels).predict(test) == answers,
+            f"{name}/{Path(self.data).stem}": accuracy_outcome(
+                qsvm.TunedRbfSVC(components, seed).fit(train, labels).predict(test),
+                answers,
                 seed,
             )
             for name, components in (views if self.data != "paper" else {"rbf-svm": 0}).items()
@@ -145,9 +161,9 @@ class QsvmModel(Model):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", qsvm.ConcentrationWarning)  # the scores will show it
             model = self._classifier(condition, seed).fit(train, labels)
-        correct = model.predict(test) == answers
+        predicted = model.predict(test)
         if self.classifier != "kernel":
-            return mean_outcome("accuracy", correct, seed, request=model.request(test))
+            return accuracy_outcome(predicted, answers, seed, request=model.request(test))
         matrix, order = model.kernel_matrix_, np.argsort(labels, kind="stable")
         order = order[np.linspace(0, len(order), _PICTURE_SIDE, endpoint=False).astype(int)]
         picture = np.rint(255 * np.clip(matrix[np.ix_(order, order)], 0, 1)).astype(np.uint8)
@@ -166,7 +182,14 @@ class QsvmModel(Model):
                 ).max()
 
             rest |= {"request": request, "cross_check": cross_check}
-        return mean_outcome("accuracy", correct, seed, **rest)
+        return accuracy_outcome(predicted, answers, seed, **rest)
+
+    def evaluate_chance(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
+        """Answers that do not depend on the row find one of k classes, however they are trained."""
+        if self.classifier == "density":  # its intercept sees the row's length classically
+            return self.evaluate(condition, seed, shared)
+        answers = self._split(seed)[3]
+        return Outcome({"balanced_accuracy": Score(1 / len(set(answers)))})
 
     def _features(self) -> int:
         most = (
