@@ -1,1 +1,1 @@
-"""qhw beside its peers. `tox -e bench` runs all of it, and `tox -e bench -- NAME` one part."""
+"""qhw beside its peers. README.md in this folder says how to run all of it, or one part."""

@@ -1,11 +1,13 @@
-"""Runs each named benchmark in a process of its own, so that none inherits another's threads."""
+"""Runs each GROUP or GROUP:TABLE in a process of its own, so that none inherits another's threads."""
 
 import subprocess
 import sys
 
-NAMES = ("compiling", "simulating", "training", "gan", "qsvm", "fusion", "cluster", "interfaces")
+GROUPS = ("compiling", "simulating", "training", "gan", "qsvm", "fusion", "cluster", "interfaces")
 
-for name in sys.argv[1:] or NAMES:
-    if name not in NAMES:
-        sys.exit(f"Choose from: {', '.join(NAMES)}.")
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+jobs = [argument.split(":") for argument in sys.argv[1:] or GROUPS]
+if any(group not in GROUPS for group, *_ in jobs):
+    sys.exit(f"Choose from: {', '.join(GROUPS)}.")
+for group, *tables in jobs:
+    if code := subprocess.call([sys.executable, "-m", f"benchmarks.{group}", *tables]):
+        sys.exit(code)

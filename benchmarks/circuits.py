@@ -1,24 +1,24 @@
-"""The workloads, and their translation for Qiskit."""
+"""The workloads."""
 
 import itertools
 from collections.abc import Sequence
 
 import cirq
+import networkx as nx
 import numpy as np
 import sympy
-from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
-from qiskit_aer import noise
 
-LAYERS = 4
+SHALLOW, DEEP = 4, 30
 
 
-def layered(qubits: int, *, noisy: bool = True, reupload: bool = False) -> cirq.Circuit:
-    """ry(x) on each qubit, then four layers of rx, rz, rx on each and CZ along a line."""
+def layered(
+    qubits: int, layers: int = SHALLOW, *, noisy: bool = True, reupload: bool = False
+) -> cirq.Circuit:
+    """ry(x) on each qubit, then layers of rx, rz, rx on each and CZ along a line."""
     line = cirq.LineQubit.range(qubits)
     weights = (sympy.Symbol(f"w{index}") for index in itertools.count())
     ops: list[cirq.Operation] = []
-    for layer in range(LAYERS):
+    for layer in range(layers):
         if reupload or not layer:
             ops += [cirq.ry(sympy.Symbol(f"x{qubit.x}"))(qubit) for qubit in line]
         for qubit in line:
@@ -41,37 +41,84 @@ def cuccaro_adder(bits: int) -> cirq.Circuit:
     )
 
 
-def for_qiskit(circuit: cirq.Circuit) -> tuple[QuantumCircuit, dict[str, Parameter]]:
-    """Gate for gate. Cirq's first qubit is Qiskit's last, so that probabilities line up."""
-    qubits = sorted(circuit.all_qubits(), reverse=True)
-    result = QuantumCircuit(len(qubits))
-    parameters = {name: Parameter(name) for name in cirq.parameter_names(circuit)}
-    symbols = sympy.symbols(list(parameters))
+def fourier_transform(qubits: int) -> cirq.Circuit:
+    circuit, line = cirq.Circuit(), cirq.LineQubit.range(qubits)
+    for at, target in enumerate(line):
+        circuit.append(cirq.H(target))
+        circuit.append(cirq.CZ(q, target) ** 0.5**k for k, q in enumerate(line[at + 1 :], 1))
+    return circuit
 
-    def angle(gate: cirq.EigenGate) -> object:
-        radians = sympy.N(gate.exponent * sympy.pi)
-        return sympy.lambdify(symbols, radians, "math")(*parameters.values())
 
-    for operation in circuit.all_operations():
-        gate, on = operation.gate, [qubits.index(qubit) for qubit in operation.qubits]
-        if gate in _FIXED:
-            getattr(result, _FIXED[gate])(*on)
-        elif isinstance(gate, cirq.ControlledGate):
-            result.crx(angle(gate.sub_gate), *on)
-        elif type(gate) in _TURNS:
-            getattr(result, _TURNS[type(gate)])(angle(gate), *on)
-        elif isinstance(gate, cirq.DepolarizingChannel):
-            result.append(noise.depolarizing_error(gate.p * 4 / 3, 1), on)
-        else:
-            result.append(noise.amplitude_damping_error(gate.gamma), on)
-    return result, parameters
+def max_cut(qubits: int) -> cirq.Circuit:
+    """Two rounds of QAOA on a random graph with three edges at each node."""
+    line, graph = cirq.LineQubit.range(qubits), nx.random_regular_graph(3, qubits, seed=0)
+    circuit = cirq.Circuit(cirq.H.on_each(line))
+    for cost, mixing in (0.17, 0.8), (0.29, 0.45):
+        circuit.append(cirq.ZZ(line[a], line[b]) ** cost for a, b in graph.edges)
+        circuit.append(cirq.rx(mixing).on_each(line))
+    return circuit
+
+
+def quantum_volume(qubits: int) -> cirq.Circuit:
+    rng, line = np.random.RandomState(0), cirq.LineQubit.range(qubits)
+    return cirq.Circuit(
+        cirq.MatrixGate(cirq.testing.random_unitary(4, random_state=rng))(line[a], line[b])
+        for _ in line
+        for a, b in rng.permutation(qubits).reshape(-1, 2)
+    )
+
+
+def heisenberg(side: int) -> cirq.Circuit:
+    """Three Trotter steps on a square lattice, each in four rounds of disjoint bonds."""
+    bonds = sorted(
+        nx.grid_2d_graph(side, side).edges,
+        key=lambda bond: (bond[0][0] == bond[1][0], bond[0][bond[0][0] == bond[1][0]] % 2),
+    )
+    return cirq.Circuit(
+        (gate**0.11)(cirq.GridQubit(*a), cirq.GridQubit(*b))
+        for a, b in bonds * 3
+        for gate in (cirq.XX, cirq.YY, cirq.ZZ)
+    )
+
+
+def ring_ansatz(qubits: int) -> cirq.Circuit:
+    """Three layers of ry, rz and CNOTs around a ring."""
+    rng, line, circuit = np.random.default_rng(0), cirq.LineQubit.range(qubits), cirq.Circuit()
+    for _ in range(3):
+        circuit.append(turn(rng.uniform(-3, 3))(q) for q in line for turn in (cirq.ry, cirq.rz))
+        circuit.append(cirq.CNOT(line[at - 1], line[at]) for at in range(qubits))
+    return circuit
+
+
+def pauli_rotations(qubits: int, strings: int) -> cirq.Circuit:
+    """Rotations about random Pauli strings, each as a ladder of CNOTs, as in chemistry."""
+    rng, line, circuit = np.random.default_rng(0), cirq.LineQubit.range(qubits), cirq.Circuit()
+    to_z = {"X": cirq.H, "Y": cirq.rx(np.pi / 2), "Z": None}
+    for _ in range(strings):
+        word = {q: p for q in line if (p := rng.choice(list("IXYZ"))) != "I"}
+        basis = [to_z[p](q) for q, p in word.items() if to_z[p]]
+        gather = basis + [cirq.CNOT(*pair) for pair in itertools.pairwise(word)]
+        circuit.append([gather, cirq.rz(rng.uniform(0.1, 1))(max(word)), cirq.inverse(gather)])
+    return circuit
+
+
+def controlled_x(controls: int) -> cirq.Circuit:
+    return cirq.Circuit(cirq.X.controlled(controls).on(*cirq.LineQubit.range(controls + 1)))
+
+
+def ghz(qubits: int) -> cirq.Circuit:
+    line = cirq.LineQubit.range(qubits)
+    return cirq.Circuit(cirq.H(line[0]), itertools.starmap(cirq.CNOT, itertools.pairwise(line)))
+
+
+def bernstein_vazirani(qubits: int) -> cirq.Circuit:
+    """For the secret of all ones."""
+    *data, answer = line = cirq.LineQubit.range(qubits)
+    oracle = [cirq.CNOT(qubit, answer) for qubit in data]
+    return cirq.Circuit(cirq.X(answer), cirq.H.on_each(line), oracle, cirq.H.on_each(data))
 
 
 def random_values(names: Sequence[str], batch: int | None, seed: int = 0) -> dict[str, np.ndarray]:
     """The inputs x0, x1, ... differ within the batch, and the weights do not."""
     rng = np.random.default_rng(seed)
     return {n: rng.uniform(-3, 3, batch if n.startswith("x") else None) for n in sorted(names)}
-
-
-_FIXED = {cirq.H: "h", cirq.CZ: "cz", cirq.CNOT: "cx", cirq.TOFFOLI: "ccx"}
-_TURNS = {cirq.Rx: "rx", cirq.Ry: "ry", cirq.Rz: "rz", cirq.ZZPowGate: "rzz"}

@@ -8,7 +8,6 @@ import numpy as np
 import qhw
 from benchmarks.timing import ratio, shown, table, timed
 from qhw import gan
-from qhw.noise import program_of
 
 IMAGES, DEVICE = gan.load_images(), "ibm-kingston"
 
@@ -29,7 +28,7 @@ def pennylane_step(model: gan.QCGAN) -> float:
     from benchmarks.jax_peers import pennylane_probabilities
 
     names = [*(f"z{k}" for k in range(5)), *model.angles_]
-    probabilities = pennylane_probabilities(program_of(model.compiled(DEVICE)), names)
+    probabilities = pennylane_probabilities(model.compiled(DEVICE), names)
 
     def generate(made: Any, latent: Any) -> Any:
         found = jax.vmap(lambda z: probabilities(jnp.concatenate([z, made[0]])))(latent)

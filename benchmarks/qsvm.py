@@ -1,50 +1,115 @@
-"""Kernel matrices on four qubits beside Qiskit Aer and Qiskit Machine Learning."""
+"""Kernel matrices on four qubits beside Aer, which gets qhw's linear-time algorithm too."""
 
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from qiskit import qasm3
+from qiskit import QuantumCircuit, qasm3
 from qiskit.circuit.library import zz_feature_map
+from qiskit.quantum_info import SuperOp
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel
+from qiskit_aer.noise.device import basic_device_gate_errors
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 from qiskit_machine_learning.kernels import FidelityStatevectorKernel
 
 import qhw
-from benchmarks.timing import once, ratio, shown, table, timed
+from benchmarks.qiskit_peer import Step, fused
+from benchmarks.timing import once, ratio, run_tables, shown, table, timed
 from qhw.qsvm import QuantumKernel
-from qhw.qsvm.kernel import named
 
-POINTS = np.random.default_rng(0).uniform(2.5, 3.8, (10_000, 4))
-X, PAIRS_TIMED = POINTS[:200], 200
+FEATURES = 4
+POINTS = np.random.default_rng(0).uniform(2.5, 3.8, (10_000, FEATURES))
+X = POINTS[:200]
 
 
-def against_peers() -> Iterator[list[Any]]:
-    kernel = QuantumKernel("ibm-manila")
+def noisy_halves(compiled: qhw.Compiled) -> tuple[list[Step], list[Step]]:
+    """The gates before and after the barrier, each with the error that Aer gives it."""
+    assert len(compiled.touched) == FEATURES, "Every qubit must be measured."
+    source = qasm3.loads(compiled.to_qasm())
+    found = basic_device_gate_errors(target=FakeManilaV2().target)
+    errors = {(name, tuple(qubits)): SuperOp(error) for name, qubits, error in found}
+    halves: list[list[Step]] = [[]]
+    for item in source.data:
+        physical = tuple(source.find_bit(qubit).index for qubit in item.qubits)
+        on = [compiled.touched.index(qubit) for qubit in physical]
+        if item.name == "barrier":
+            halves.append([])
+        elif item.name != "measure":
+            halves[-1].append((item.operation, on))
+            if (item.name, physical) in errors:
+                halves[-1].append((errors[item.name, physical], on))
+    return halves[0], [step for half in halves[1:] for step in half]
+
+
+def backwards(steps: list[Step]) -> list[Step]:
+    """The adjoint, which turns the projector on all zeros into the observable before these steps."""
+    return [
+        (op.adjoint() if isinstance(op, SuperOp) else op.inverse(), on) for op, on in steps[::-1]
+    ]
+
+
+def rows_of(aer: AerSimulator, circuit: QuantumCircuit, **points: np.ndarray) -> np.ndarray:
+    """What the circuit saves, flat, for each point. The parameter x2 or x[2] is column 2 of `x`."""
+    binds = {
+        p: points[p.name[0]][:, int(p.name[1:].strip("[]"))].tolist() for p in circuit.parameters
+    }
+    result = aer.run(circuit, parameter_binds=[binds], shots=1).result()
+    return np.array([np.ravel(result.data(row)["saved"]) for row in range(len(X))])
+
+
+def on_aer(method: str, job: Callable[[AerSimulator], np.ndarray]) -> tuple[float, np.ndarray]:
+    """The faster of Aer's two ways to bind parameters."""
+    simulators = [
+        AerSimulator(method=method, max_parallel_experiments=0, runtime_parameter_bind_enable=late)
+        for late in (False, True)
+    ]
+    return min((timed(partial(job, aer)) for aer in simulators), key=lambda found: found[0])
+
+
+def noisy() -> Iterator[list[Any]]:
+    kernel = QuantumKernel("ibm-manila", noise=qhw.Noise(without=("idle", "readout")))
     ours, found = timed(lambda: kernel(X))
-    compiled, params = kernel.compiled(4), named("x", X) | named("y", X[::-1])
-    np.testing.assert_allclose(
-        np.fliplr(found).diagonal(), qhw.probabilities(compiled, params).value[:, 0], atol=1e-5
+    first, second = noisy_halves(kernel.compiled(FEATURES))
+    states, observables, whole = (
+        fused(steps, FEATURES, SuperOp) for steps in (first, backwards(second), first + second)
     )
+    states.save_density_matrix(label="saved")
+    observables.save_density_matrix(label="saved")
+    whole.save_probabilities(label="saved")
 
-    source = qasm3.loads(compiled.to_qasm()).remove_final_measurements(inplace=False)
-    source.save_probabilities(list(compiled.measured))
-    aer = AerSimulator(method="density_matrix", noise_model=NoiseModel.from_backend(FakeManilaV2()))
-    binds = [{parameter: params[parameter.name].tolist() for parameter in source.parameters}]
-    some, result = timed(lambda: aer.run(source, parameter_binds=binds).result())
-    gates_only = QuantumKernel("ibm-manila", noise=qhw.Noise(without=("idle", "readout")))(X)
-    wanted = [result.data(row)["probabilities"][0] for row in range(PAIRS_TIMED)]
-    np.testing.assert_allclose(np.fliplr(gates_only).diagonal(), wanted, atol=1e-3)
-    theirs = some / PAIRS_TIMED * len(X) * (len(X) + 1) / 2
-    yield ["noisy, on ibm-manila", shown(ours), f"Aer, {shown(theirs)}", ratio(theirs, ours)]
+    linear, wanted = on_aer(
+        "density_matrix",
+        lambda aer: (rows_of(aer, states, x=X) @ rows_of(aer, observables, y=X).conj().T).real,
+    )
+    np.testing.assert_allclose(found, wanted, atol=1e-3)
+    yield ["Noisy", shown(ours), "Aer, same algorithm", shown(linear), ratio(linear, ours)]
 
+    some, wanted = on_aer("density_matrix", lambda aer: rows_of(aer, whole, x=X, y=X[::-1]))
+    np.testing.assert_allclose(np.fliplr(found).diagonal(), wanted[:, 0], atol=1e-3)
+    pairs = some * (len(X) + 1) / 2  # from len(X) pairs to one triangle of the matrix
+    shares = f"{ratio(pairs, ours)}, of which the algorithm is {ratio(pairs, linear)}"
+    yield ["Noisy", shown(ours), "Aer, a circuit for each pair", shown(pairs), shares]
+
+
+def ideal() -> Iterator[list[Any]]:
     ours, found = timed(lambda: QuantumKernel()(X))
-    peer = FidelityStatevectorKernel(feature_map=zz_feature_map(4), enforce_psd=False)
-    theirs, wanted = timed(lambda: peer.evaluate(X))
-    np.testing.assert_allclose(found, wanted, atol=1e-5)
-    yield ["ideal", shown(ours), f"Qiskit Machine Learning, {shown(theirs)}", ratio(theirs, ours)]
+    circuit = zz_feature_map(FEATURES)
+    circuit.save_statevector(label="saved")
+
+    def overlaps(aer: AerSimulator) -> np.ndarray:
+        states = rows_of(aer, circuit, x=X)
+        return np.abs(states @ states.conj().T) ** 2
+
+    library = FidelityStatevectorKernel(feature_map=zz_feature_map(FEATURES), enforce_psd=False)
+    peers = {
+        "Aer, same algorithm": on_aer("statevector", overlaps),
+        "Qiskit Machine Learning": timed(lambda: library.evaluate(X)),
+    }
+    for name, (theirs, wanted) in peers.items():
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+        yield ["Ideal", shown(ours), name, shown(theirs), ratio(theirs, ours)]
 
 
 def growth() -> Iterator[list[Any]]:
@@ -59,7 +124,13 @@ def growth() -> Iterator[list[Any]]:
 
 
 if __name__ == "__main__":
-    table("200 points", ["kernel", "qhw", "peer", "ratio"], against_peers())
-    table(
-        "The noisy kernel", ["points", "simulation", "whole matrix", "memory besides it"], growth()
+    run_tables(
+        peers=lambda: table(
+            "200 points", ["Kernel", "qhw", "Peer", "Its time", "Ratio"], [*noisy(), *ideal()]
+        ),
+        growth=lambda: table(
+            "The noisy kernel",
+            ["Points", "Simulation", "Whole matrix", "Memory besides it"],
+            growth(),
+        ),
     )

@@ -9,9 +9,7 @@ import numpy as np
 import qhw
 from benchmarks.circuits import layered
 from benchmarks.timing import once, ratio, shown, table, timed
-from qhw.noise import program_of
 from qhw.training import QuantumLayer
-from qhw.training.backend import tf
 
 BATCH = 64
 
@@ -19,6 +17,7 @@ BATCH = 64
 def compared(name: str, target: Any, qubits: int) -> list[Any]:
     import jax
     import jax.numpy as jnp
+    import tensorflow as tf
 
     from benchmarks.jax_peers import tensorcircuit_probabilities
 
@@ -44,7 +43,7 @@ def compared(name: str, target: Any, qubits: int) -> list[Any]:
     our_first, (layer, step) = once(built)
     ours, found = timed(lambda: step(tensor), 2)[0], step(tensor)
 
-    probabilities = tensorcircuit_probabilities(program_of(target), [*inputs, *layer.weight_names])
+    probabilities = tensorcircuit_probabilities(target, [*inputs, *layer.weight_names])
     signs = 1 - 2 * (np.arange(2**qubits)[:, None] >> np.arange(qubits) & 1)
 
     def loss(weights: Any, x: Any) -> Any:

@@ -1,0 +1,106 @@
+"""Circuits for Qiskit and Aer: gate for gate, or fused as an expert would do by hand."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import cirq
+import sympy
+from qiskit import QuantumCircuit
+from qiskit.circuit import Instruction, Parameter, library
+from qiskit.quantum_info import Operator, SuperOp
+from qiskit_aer import noise
+
+Step = tuple[Any, Sequence[int]]
+"""A gate, an error or a matrix, and its qubits."""
+
+_FIXED = {
+    cirq.H: library.HGate(),
+    cirq.X: library.XGate(),
+    cirq.CZ: library.CZGate(),
+    cirq.CNOT: library.CXGate(),
+    cirq.TOFFOLI: library.CCXGate(),
+}
+_TURNS = {
+    cirq.Rx: library.RXGate,
+    cirq.Ry: library.RYGate,
+    cirq.Rz: library.RZGate,
+    cirq.XXPowGate: library.RXXGate,
+    cirq.YYPowGate: library.RYYGate,
+    cirq.ZZPowGate: library.RZZGate,
+    cirq.CZPowGate: library.CPhaseGate,
+}
+
+_parameter = cache(Parameter)
+
+
+def steps_of(circuit: cirq.AbstractCircuit) -> Iterator[Step]:
+    """Cirq's first qubit is Qiskit's last, so that probabilities line up."""
+    index = {qubit: at for at, qubit in enumerate(sorted(circuit.all_qubits(), reverse=True))}
+    for operation in circuit.all_operations():
+        yield _translated(operation.gate), [index[qubit] for qubit in operation.qubits]
+
+
+def for_qiskit(circuit: cirq.AbstractCircuit) -> QuantumCircuit:
+    result = QuantumCircuit(len(circuit.all_qubits()))
+    for step in steps_of(circuit):
+        result.append(*step)
+    return result
+
+
+def bound(circuit: QuantumCircuit, values: dict[str, Any]) -> QuantumCircuit:
+    return circuit.assign_parameters({p: values[p.name] for p in circuit.parameters})
+
+
+def fused(steps: Iterable[Step], width: int, kind: type[Operator | SuperOp]) -> QuantumCircuit:
+    """Each run of gates and errors on a pair as one matrix. Gates with parameters stay as they are."""
+    circuit = QuantumCircuit(width)
+    runs: dict[tuple[int, ...], Any] = {}
+    matrices: dict[int, Any] = {}
+
+    def close(qubits: tuple[int, ...]) -> None:
+        name = "superop" if kind is SuperOp else "unitary"
+        circuit.append(Instruction(name, len(qubits), 0, [runs.pop(qubits).data]), qubits)
+
+    for operation, on in list(steps):  # the list keeps each operation, and so its id, alive
+        touched = [qubits for qubits in runs if set(qubits) & set(on)]
+        if isinstance(operation, Instruction) and operation.is_parameterized():
+            for qubits in touched:
+                close(qubits)
+            circuit.append(operation, on)
+            continue
+        home = next((qubits for qubits in touched if set(qubits) >= set(on)), tuple(on))
+        run = runs.pop(home) if home in runs else kind(QuantumCircuit(len(home)))
+        for qubits in [qubits for qubits in touched if qubits != home]:
+            if len(qubits) == 1:
+                run = run.compose(runs.pop(qubits), [home.index(qubits[0])])
+            else:
+                close(qubits)
+        if id(operation) not in matrices:
+            matrices[id(operation)] = kind(operation)
+        runs[home] = run.compose(matrices[id(operation)], [home.index(qubit) for qubit in on])
+    for qubits in list(runs):
+        close(qubits)
+    return circuit
+
+
+@cache
+def _translated(gate: cirq.Gate) -> Any:
+    if gate in _FIXED:
+        return _FIXED[gate]
+    if type(gate) in _TURNS:
+        return _TURNS[type(gate)](_radians(gate))
+    if isinstance(gate, cirq.ControlledGate):
+        return _translated(gate.sub_gate).control(gate.num_controls(), annotated=False)
+    if isinstance(gate, cirq.DepolarizingChannel):
+        return noise.depolarizing_error(gate.p * 4 / 3, 1)
+    if isinstance(gate, cirq.AmplitudeDampingChannel):
+        return noise.amplitude_damping_error(gate.gamma)
+    return library.UnitaryGate(Operator(cirq.unitary(gate)).reverse_qargs())
+
+
+def _radians(gate: cirq.EigenGate) -> Any:
+    radians = sympy.N(gate.exponent * sympy.pi)
+    if not (symbols := list(radians.free_symbols)):
+        return float(radians)
+    return sympy.lambdify(symbols, radians, "math")(*(_parameter(s.name) for s in symbols))
