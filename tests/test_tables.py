@@ -3,11 +3,13 @@
 import json
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
 from qhw.core.errors import InputError
+from qhw.core.tables import TableWarning
 from qhw.qsvm import read_table
 
 CLEAN = {"width": [1.5, 1234.25], "height": [-2.0, 0.125]}
@@ -59,11 +61,79 @@ def test_xlsx_with_a_title_on_its_second_sheet(tmp_path):
         ("x,kind\n1,Cat\n2,cat\n", "also spelled"),
         ("x,kinds\n1,a\n", "Did you mean 'kinds'"),
         ("x,kind\n", "no row"),
+        ("x;kind\n950;a\n1.200;b\n", "row 3, column 'x': 1.200 may be a decimal or thousands"),
+        ("x\tkind\n12.500\ta\n1.234\tb\n", "decimal or thousands"),
+        ("x,kind\n950,a\n1.200,b\n", "decimal or thousands"),
+        ('x,kind\n1,a\n2,"b\n3,a\n4,b\n', "row 3: a quote"),
+        ('x,kind\n1,"a\n2,b\n3,"a\n4,b\n', "row 2: a quote"),
+        ('x;kind\n1;"a\n2;b\n3;a"\n4;b\n', "row 2: a quote"),
+        ("1.5,2,other\n2.5,3,kind\n3.5,4,other\n", "may lack a header"),
+        ("1.5,2,kind\n2.5,3,other\n3.5,4,kind\n", "may lack a header"),
+        *(
+            (f"x,kind\n1,a\n2,{gap}\n3,b\n", "row 3, column 'kind': the value is missing")
+            for gap in ("NA", "?", "NaN", "#N/A", ".", "-", "<NA>", "#DIV/0!")
+        ),
     ],
 )
 def test_a_doubtful_table_names_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "classes"),
+    [
+        (",x,kind\n0,1.5,a\n1,2.5,kind\n2,3.5,a\n", [1.5, 2.5, 3.5], ["a", "kind", "a"]),
+        ("label,kind\n,x,kind\n0,1.5,kind\n1,2.5,a\n", [1.5, 2.5], ["kind", "a"]),
+        ("0,1,kind\n5,1,kind\n7,1,a\n", [5, 7], ["kind", "a"]),
+        ("400,410,kind\n5,1,a\n7,1,b\n", [5, 7], ["a", "b"]),
+        ("x;y;kind\n1.200;0,5;a\n950;2;b\n", [1200, 950], ["a", "b"]),
+        ("x;kind\n1.200;a\n1.200.000;b\n", [1200, 1_200_000], ["a", "b"]),
+        ("x;kind\n1.200;a\n0.125;b\n", [1.2, 0.125], ["a", "b"]),
+        ("x,kind\n1.200,+\n2.125,-\n", [1.2, 2.125], ["+", "-"]),
+        ('x,kind\n3,"a,\nb"\n5,7" wide\n', [3, 5], ["a,\nb", '7" wide']),
+    ],
+)
+def test_a_table_that_only_looks_doubtful_is_read_whole(read, text, values, classes):
+    features, labels = read(text)
+    assert (features.iloc[:, 0].tolist(), labels.tolist()) == (values, classes)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kept"),
+    [
+        ("Id", range(1, 9), False),
+        ("PassengerId", range(0, 80, 10), False),
+        ("patient_id", "stuvwxyz", False),
+        ("Unnamed: 0", range(8), False),
+        ("Sample code number", range(1000, 1080, 10), True),
+        ("dose", range(1, 9), True),
+    ],
+)
+def test_an_id_is_left_out_and_a_doubtful_one_is_named(read, name, cells, kept):
+    with pytest.warns(TableWarning, match=name):
+        features, _ = read(f"{name},x,kind\n" + "".join(f"{cell},0.5,a\n" for cell in cells))
+    assert list(features) == [name] * kept + ["x"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_measurement_is_not_taken_for_an_id(read):
+    features, _ = read("ID,acid,mass index,kind\n1.5,1,20,a\n2.5,2,21,b\n")
+    assert list(features) == ["ID", "acid", "mass index"]
+
+
+def test_the_active_sheet_is_read_and_never_a_hidden_one(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "table.xlsx"
+    for value, sheet in enumerate([book.active, book.create_sheet(), book.create_sheet("last")]):
+        sheet.append(["x", "kind", *["wider"] * (value < 2)])
+        sheet.append([value, "a", *[0] * (value < 2)])
+    book.active, book.worksheets[0].sheet_state = 2, "hidden"
+    book.save(path)
+    with pytest.warns(TableWarning, match="only 'last' is read"):
+        assert read_table(path, "kind")[0]["x"].tolist() == [2]
+    book["last"]["B1"] = "notes"
+    book.save(path)
+    assert read_table(path, "kind")[0]["x"].tolist() == [1]
 
 
 def test_the_command_compares_saves_draws_and_predicts(cli):
