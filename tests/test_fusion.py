@@ -207,7 +207,7 @@ def test_the_command_reads_palettes_and_rotated_photos_and_guards_its_inputs(cli
     Path("cut.png").write_bytes(Path("c.png").read_bytes()[:2000])
     for files, message in [
         (("a.gif", "c.png", "x.png"), "32×16 and 181×217"),
-        (("c.png", "c.png", "c.png"), "is the input"),
+        (("c.png", "c.png", "c.png"), "is an input"),
         (("cut.png", "c.png", "x.png"), "not a whole"),
     ]:
         ran = cli("fuse", *files[:2], "-o", files[2])

@@ -7,14 +7,17 @@ import typer
 
 from qhw.cli.options import DeviceName, Export, NoiseScale, Seed, noise_of, required_device
 from qhw.cli.printing import Json, errors, out, print_json, print_table
+from qhw.cli.upfront import refuse_given, require_outputs
 from qhw.core.errors import InputError
-from qhw.core.files import require_other_file
 
 _MOST_SCORED_PIXELS = 2**22
 
 
 def fuse(
-    first: Annotated[Path, typer.Argument(metavar="A", help="A PNG, TIFF, JPEG, BMP or GIF file.")],
+    context: typer.Context,
+    first: Annotated[
+        Path, typer.Argument(metavar="A", help="A PNG, TIFF, JPEG, WebP, BMP, GIF or PGM file.")
+    ],
     second: Annotated[
         Path, typer.Argument(metavar="B", help="Another of the same scene and size.")
     ],
@@ -39,8 +42,10 @@ def fuse(
     from qhw.core.pictures import writable_format
     from qhw.core.threads import map_in_threads
 
-    for source in (first, second):
-        require_other_file(output, source)
+    require_outputs({"--out": output}, export, [first, second, device])
+    if device is None:
+        for_a_chip = ("shots", "noise_scale", "seed", "export")
+        refuse_given(context, *for_a_chip, why="is for a run on a chip. Give --device too")
     if precision is not None and rule != "paper":
         raise InputError("--precision is for --rule paper.")
     if export is not None and rule != "select":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from qhw.core.pictures import luminance
-from qhw.fusion.images import Parts, checked_images, common_depth, peak
+from qhw.fusion.images import Parts, checked_images, common_depth, full_scale, peak
 from qhw.fusion.select import blend
 
 
@@ -26,7 +26,20 @@ def tinted(a: np.ndarray, b: np.ndarray, grey: np.ndarray) -> np.ndarray:
 
 def _parts(a: np.ndarray, b: np.ndarray) -> tuple[list[Parts], int]:
     arrays = common_depth(checked_images(a, b))
-    return [Parts.of(array) for array in arrays], peak(arrays)
+    first, second = map(Parts.of, arrays)
+    return [_over(first, second), _over(second, first)], peak(arrays)
+
+
+def _over(part: Parts, other: Parts) -> Parts:
+    """Where it is the more transparent, the other shows through, and not its own hidden colours."""
+    if part.alpha is None:
+        return part
+    cover = np.iinfo(part.alpha.dtype).max if other.alpha is None else other.alpha
+    if (part.alpha >= cover).all():
+        return part
+    own = np.where(part.alpha >= cover, 1, part.alpha / np.maximum(cover, 1, dtype=np.float32))
+    mixed = part.colours * own[..., None] + other.colours * (1 - own[..., None])
+    return Parts(np.rint(mixed).astype(part.colours.dtype), part.alpha)
 
 
 def _tinted(parts: list[Parts], brightness: np.ndarray) -> np.ndarray:
@@ -40,11 +53,12 @@ def _tinted(parts: list[Parts], brightness: np.ndarray) -> np.ndarray:
 def _assembled(parts: list[Parts], channel: Callable[[int], np.ndarray]) -> np.ndarray:
     """A pixel is as opaque as it is in the more opaque source."""
     depth = parts[0].colours.dtype
-    white, count = np.iinfo(depth).max, max(part.colours.shape[2] for part in parts)
+    white = full_scale([part.colours for part in parts])
+    count, opaque = max(part.colours.shape[2] for part in parts), np.iinfo(depth).max
     planes = [np.clip(np.rint(channel(k)), 0, white).astype(depth) for k in range(count)]
     if any(part.alpha is not None for part in parts):
         first, second = (
-            np.full_like(planes[0], white) if p.alpha is None else p.alpha for p in parts
+            np.full_like(planes[0], opaque) if p.alpha is None else p.alpha for p in parts
         )
         planes.append(np.maximum(first, second))
     return planes[0] if len(planes) == 1 else np.dstack(planes)

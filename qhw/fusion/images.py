@@ -7,7 +7,7 @@ import numpy as np
 
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError
-from qhw.core.pictures import luminance, read_picture
+from qhw.core.pictures import is_dark_ink, luminance, opacity, read_picture, white_of
 
 
 def brain_pair() -> tuple[np.ndarray, np.ndarray]:
@@ -49,17 +49,51 @@ def grey_images(*images: np.ndarray) -> list[np.ndarray]:
 
 
 def eight_bit_grey(*images: np.ndarray) -> list[np.ndarray]:
-    """Their luminance, on one scale. 16-bit images rarely fill their range, so their peak is 255."""
+    """Their luminance, on one scale. 16-bit images rarely fill their range, so their peak is 255.
+
+    What is transparent counts as black, or around dark ink as white.
+    """
     arrays = common_depth(checked_images(*images))
     if all(array.ndim == 2 and array.dtype == np.uint8 for array in arrays):
         return arrays
-    scale = np.float32(255 / peak(arrays))
-    return [np.rint(luminance(array) * scale).astype(np.uint8) for array in arrays]
+    white = peak(arrays)
+    return [np.rint(_as_seen(array, white)).astype(np.uint8) for array in arrays]
+
+
+def _as_seen(image: np.ndarray, white: int) -> np.ndarray:
+    """From 0 to 255."""
+    grey, alpha = luminance(image) * np.float32(255 / white), opacity(image)
+    if alpha is None:
+        return grey
+    ground = 255 if is_dark_ink(grey / 255, alpha) else 0
+    return grey * alpha + ground * (1 - alpha)
 
 
 def common_depth(arrays: list[np.ndarray]) -> list[np.ndarray]:
-    deep = any(array.dtype == np.uint16 for array in arrays)
-    return [a * np.uint16(257) if deep and a.dtype == np.uint8 else a for a in arrays]
+    """If any has 16 bits, all as uint16 with the white of the deepest.
+
+    A 16-bit image that fills two bits fewer is taken for a dimmer one from the same camera.
+    """
+    if all(array.dtype == np.uint8 for array in arrays):
+        return arrays
+    white = full_scale(arrays)
+
+    def deepened(image: np.ndarray) -> np.ndarray:
+        own = full_scale([image])
+        if image.dtype == np.uint16 and 4 * (own + 1) > white:
+            return image
+        colours, alpha = Parts.of(image)
+        planes = [np.rint(colours * np.float32(white / own)).astype(np.uint16)]
+        if alpha is not None:
+            planes.append(alpha * np.uint16(257 if image.dtype == np.uint8 else 1))
+        return np.dstack(planes).reshape(image.shape)
+
+    return [deepened(array) for array in arrays]
+
+
+def full_scale(arrays: list[np.ndarray]) -> int:
+    """The largest value of the bits that the deepest image uses."""
+    return white_of(max(peak([array]) for array in arrays))
 
 
 def peak(arrays: list[np.ndarray]) -> int:

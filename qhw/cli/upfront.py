@@ -1,0 +1,43 @@
+"""What the models' commands refuse before they begin their work."""
+
+import os
+from pathlib import Path
+
+import typer
+
+from qhw.core.errors import InputError
+from qhw.core.files import require_other_file
+
+
+def was_given(context: typer.Context, name: str) -> bool:
+    """Whether the user typed the option, even if with its default value."""
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
+
+
+def refuse_given(context: typer.Context, *names: str, why: str) -> None:
+    """`names` are those of the function's parameters, and `why` follows the option's own name."""
+    for parameter in context.command.params:
+        if parameter.name in names and was_given(context, parameter.name):
+            raise InputError(f"{parameter.opts[0]} {why}.")
+
+
+def require_outputs(
+    files: dict[str, Path | None], export: Path | None, inputs: list[object]
+) -> None:
+    """That each output file, by its option, and the exported job can be written with nothing lost."""
+    taken = {} if export is None else {Path(os.path.realpath(export)): "--export"}
+    require_other_file(export, *inputs)
+    if export is not None and export.exists() and (not export.is_dir() or any(export.iterdir())):
+        raise InputError(f"{export} is not empty. Export into a new folder.")
+    for option, file in files.items():
+        if file is None:
+            continue
+        require_other_file(file, *inputs)
+        if file.is_dir():
+            raise InputError(f"{option} {file} is a folder. Name a file.")
+        place = Path(os.path.realpath(file))
+        for other, owner in taken.items():
+            if place.is_relative_to(other) or other.is_relative_to(place):
+                raise InputError(f"{option} and {owner} name the same place. Give each its own.")
+        taken[place] = option
