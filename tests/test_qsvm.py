@@ -87,10 +87,12 @@ def test_trajectories_estimate_the_same_kernel():
 
 def test_a_kernel_too_wide_for_exact_noise_still_works():
     device = qhw.what_if_device(
-        "line", 13, two_qubit_error=0, one_qubit_error=0, readout_error=0.01
+        "line", 13, two_qubit_error=0, one_qubit_error=0, readout_error=0.05
     )
-    kernel = QuantumKernel(device, repetitions=1, pairs="line", trajectories=30, seed=0)
-    assert kernel(np.full((1, 13), 3.0))[0, 0] == pytest.approx(0.99**13, abs=0.15)
+    options = {"repetitions": 1, "pairs": "line", "trajectories": 30, "seed": 0}
+    kernel = QuantumKernel(device, noise=qhw.Noise(without="idle"), **options)
+    # Only the readout errs, so every trajectory gives the chance that no bit of 13 flips.
+    assert kernel(np.full((1, 13), 3.0))[0, 0] == pytest.approx(0.95**13, abs=1e-3)
 
 
 def test_without_the_barrier_the_middle_merges():

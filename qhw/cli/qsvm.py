@@ -1,5 +1,6 @@
 """`qhw qsvm`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,11 +8,12 @@ import typer
 
 from qhw.cli.options import Export, Mitigation, NoiseScale, Seed, noise_of
 from qhw.cli.printing import Json, errors, out, print_json, print_table, progress_display
+from qhw.cli.upfront import refuse_given, require_outputs, was_given
 from qhw.core.errors import InputError, unknown
-from qhw.core.files import require_other_file
 
 
 def qsvm(
+    context: typer.Context,
     table: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.")],
     label: Annotated[str | None, typer.Option(help="The column of classes.")] = None,
     ignore: Annotated[
@@ -25,7 +27,7 @@ def qsvm(
     ] = None,
     noise_scale: NoiseScale = 1.0,
     mitigation: Mitigation = None,
-    folds: Annotated[int, typer.Option(min=2)] = 5,
+    folds: Annotated[int | None, typer.Option(min=2, help="By default 5.")] = None,
     save: Annotated[
         Path | None, typer.Option(help="Fit the noisy model on all rows, and save it.")
     ] = None,
@@ -33,7 +35,10 @@ def qsvm(
         Path | None, typer.Option(help="Draw its kernel and boundary, as .png, .svg or .pdf.")
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(help="Predict the table's rows with this saved model.")
+        Path | None,
+        typer.Option(
+            help="Predict with this saved model, on its own device and shots unless others are given."
+        ),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--out", "-o", help="Write the predictions as CSV.")
@@ -46,20 +51,29 @@ def qsvm(
     from sklearn.base import clone
 
     from qhw import qsvm
+    from qhw.qsvm.evaluation import fold_scores
 
-    for target in filter(None, (save, plot, output)):
-        for source in filter(None, (table, model)):
-            require_other_file(target, source)
+    outputs = {"--save": save, "--plot": plot, "--out": output}
+    require_outputs(outputs, export, [table, model, device])
     if model is not None:
-        _predict(qsvm.load_classifier(model), table, label, output, export, as_json)
+        for_training = ("classifier", "qubits", "folds", "save", "plot")
+        refuse_given(context, *for_training, why="is for training, and --model only predicts")
+        fitted = _as_asked(qsvm.load_classifier(model), context)
+        _predict(fitted, table, label, ignore or [], output, export, as_json)
         return
-    if label is None or output or export:
-        raise InputError(
-            "Give --label COLUMN to train. --out and --export predict, and need --model."
-        )
+    refuse_given(context, "output", "export", why="is for predictions. Give --model too")
+    if label is None:
+        raise InputError("Give --label COLUMN to train, or --model to predict.")
+    if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot {plot} must end in .png, .svg or .pdf.")
     if classifier not in qsvm.CLASSIFIERS:
         raise unknown("classifier", classifier, qsvm.CLASSIFIERS)
     X, y = qsvm.read_table(table, label, ignore=ignore or ())
+    if plot is not None and classifier != "kernel" and X.shape[1] != 2:
+        raise InputError("--plot draws only the kernel classifier, or one on two features.")
+    most = (X.shape[1].bit_length() + 1) // 2 if classifier == "density" else X.shape[1]
+    if qubits is not None and qubits > most:
+        raise InputError(f"--qubits is {qubits}, but {X.shape[1]} features fill only {most}.")
     ideal = qsvm.CLASSIFIERS[classifier](seed=seed, **{} if qubits is None else {"qubits": qubits})
     noisy = clone(ideal).set_params(
         device=device, shots=shots, noise=noise_of(noise_scale), mitigation=mitigation
@@ -68,32 +82,11 @@ def qsvm(
     rivals = {"noisy": noisy, "ideal": ideal, "classical": qsvm.TunedRbfSVC(components, seed)}
     rivals["classical_all_features"] = qsvm.TunedRbfSVC(None, seed)
     with progress_display() as progress:
-        progress("folds", 0, folds)
-        scores = qsvm.cross_validate(
-            rivals, X, y, count=folds, seed=seed, progress=lambda *done: progress("folds", *done)
-        )
+        scores = fold_scores(rivals, X, y, folds, seed, lambda *done: progress("folds", *done))
     titles = {"ideal": "ideal", "noisy": f"noisy: {Path(device).name}, {shots:,} shots"}
     titles |= {"classical": f"classical: RBF SVM, the same {components} components"}
     titles |= {"classical_all_features": f"classical: RBF SVM, all {X.shape[1]} features"}
-    found = {
-        n: {
-            "accuracy": scores[n].mean(),
-            "spread": scores[n].std(ddof=1),
-            "folds": scores[n].tolist(),
-        }
-        for n in titles
-    }
-    if as_json:
-        print_json(found)
-    else:
-        print_table(
-            ["run", "accuracy"],
-            ([titles[n], f"{s['accuracy']:.3f} ± {s['spread']:.3f}"] for n, s in found.items()),
-        )
-        out.print(
-            f"{len(X):,} rows. ± is the standard deviation over {len(scores['ideal'])} folds.",
-            style="dim",
-        )
+    _print_scores({name: scores[name] for name in titles}, titles, len(X), as_json)
     if save or plot:
         noisy.fit(X, y)
     if save:
@@ -104,30 +97,74 @@ def qsvm(
         save_figure(qsvm.draw_classifier(noisy, X, y), plot)
 
 
+def _print_scores(scores: dict[str, Any], titles: dict[str, str], rows: int, as_json: bool) -> None:
+    found: dict[str, dict[str, Any]] = {name: {} for name in scores}
+    for name, entry in found.items():
+        for kind in ("", "balanced_"):
+            values = scores[name][f"{kind}accuracy"]
+            entry[f"{kind}accuracy"], entry[f"{kind}spread"] = values.mean(), values.std(ddof=1)
+            entry[f"{kind}folds"] = values.tolist()
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ["run", "accuracy", "balanced accuracy"],
+        (
+            [titles[name], *(f"{v.mean():.3f} ± {v.std(ddof=1):.3f}" for v in metrics.values())]
+            for name, metrics in scores.items()
+        ),
+    )
+    folds = len(found["ideal"]["folds"])
+    out.print(f"{rows:,} rows. ± is the standard deviation over {folds} folds.", style="dim")
+
+
+def _as_asked(model: Any, context: typer.Context) -> Any:
+    """The saved model, with each setting that the command line gives in place of its own."""
+    from qhw.noise.settings import noise_or_default
+
+    names = ("device", "shots", "mitigation", "seed", "noise_scale")
+    changes = {name: context.params[name] for name in names if was_given(context, name)}
+    if changes.get("device", model.device) is None:
+        why = "needs a chip, and that model was saved with none. Give --device too"
+        refuse_given(context, "noise_scale", "mitigation", "export", why=why)
+    if changes.get("shots", model.shots) is None:
+        why = "needs shots, and that model was saved with none. Give --shots too"
+        refuse_given(context, "seed", "export", why=why)
+    if "noise_scale" in changes:
+        changes["noise"] = replace(noise_or_default(model.noise), scale=changes.pop("noise_scale"))
+    return model.with_settings(**changes) if changes else model
+
+
 def _predict(
     model: Any,
     table: Path,
     label: str | None,
+    ignore: list[str],
     output: Path | None,
     export: Path | None,
     as_json: bool,
 ) -> None:
     from qhw import qsvm
     from qhw.core.tables import write_csv
+    from qhw.qsvm.evaluation import accuracies
+    from qhw.qsvm.table import spelled_as
 
     if not hasattr(model, "feature_names_in_"):
         raise InputError("That model was fitted without column names. Fit it on a data frame.")
-    X, y = qsvm.read_table(table, label, features=list(model.feature_names_in_))
+    X, y = qsvm.read_table(table, label, features=list(model.feature_names_in_), ignore=ignore)
+    labels = None if y is None else spelled_as(y, model.classes_)
     found = X.iloc[:, :0].assign(row=X.index, prediction=model.predict(X))
     if output is not None:
         write_csv(output, found)
-    elif as_json:
+    if as_json:
         print_json(found.to_dict("records"))
-    else:
+    elif output is None:
         print_table(found.columns, found.values)
-    if y is not None:
-        errors.print(f"accuracy {(found['prediction'].astype(str) == y).mean():.3f}")
+    if labels is not None:
+        scores = accuracies(labels, found["prediction"].to_numpy().astype(str))
+        errors.print(", ".join(f"{n.replace('_', ' ')} {s:.3f}" for n, s in scores.items()))
     if export is not None:
         from qhw.roundtrip import export_classifier
 
-        errors.print(f"Wrote {export}: {export_classifier(model, export, X, y)}", soft_wrap=True)
+        bill = export_classifier(model, export, X, labels)
+        errors.print(f"Wrote {export}: {bill}", soft_wrap=True)

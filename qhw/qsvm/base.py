@@ -1,8 +1,12 @@
 """What the three classifiers share: scikit-learn's contract, voting among classes, and saving."""
 
+import copy
+import inspect
 import itertools
 import math
+import warnings
 from dataclasses import asdict
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import cirq
@@ -13,17 +17,25 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qhw.compiler import stored
 from qhw.compiler.pipeline import compiled_once
-from qhw.core.archive import load_archive, save_archive
-from qhw.core.errors import InputError, require_count
+from qhw.core import limits
+from qhw.core.archive import load_archive, rebuilding, require_shapes, save_archive
+from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
 from qhw.device import DeviceLike, load_device
 from qhw.device.file import device_from_dict, device_to_dict
 from qhw.noise import Noise, Target
+from qhw.noise.settings import noise_or_default
 from qhw.qsvm.classical import reduction
 from qhw.qsvm.feature_map import feature_names
+from qhw.simulate.api import random_generator
 from qhw.simulate.request import Request
 
 FORMAT, VERSION = "qhw-classifier", 1
+_RUN_SETTINGS = ("device", "shots", "mitigation", "noise", "engine", "seed")
+
+
+class FewerQubitsWarning(UserWarning):
+    """The data have fewer features than the qubits that were asked for."""
 
 
 class QuantumClassifier(ClassifierMixin, BaseEstimator):
@@ -33,6 +45,8 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
     """
 
     KINDS: ClassVar[dict[str, type["QuantumClassifier"]]] = {}
+    SHAPES: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """The learned arrays that prediction needs, by the names of their axes."""
 
     device: DeviceLike | None
     shots: int | None
@@ -51,12 +65,25 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class. A classifier needs at least two.")
-        if self.device is None and self.noise is not None:
-            raise InputError("noise= changes a device's noise. Give device= too.")
-        rng = np.random.default_rng(self.seed)
-        self.test_seed_ = int(rng.integers(2**62))
+        self._require_run_settings()
+        self._refuse_unused(X.shape[1])
+        rng = self._seeded()
         self._fit(X, labels, rng)
         return self
+
+    def with_settings(self, **settings: Any) -> Self:
+        """A fitted copy that runs with another device, shots, mitigation, noise, engine or seed.
+
+        What was tuned and trained stays, but the kernel classifier measures its training matrix
+        again and solves for it, as it does on a real chip.
+        """
+        check_is_fitted(self)
+        for name in settings.keys() - set(_RUN_SETTINGS):
+            raise unknown("setting of a fitted classifier", name, _RUN_SETTINGS)
+        moved = copy.copy(self).set_params(**settings)
+        moved._require_run_settings()
+        moved._measure_again(moved._seeded())
+        return moved
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes, above 0 for the second. For more, each class's votes, with ties broken."""
@@ -88,11 +115,85 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
             k: v for k, v in learned.items() if isinstance(v, np.ndarray) and v.dtype != object
         }
         rest = {name: value for name, value in learned.items() if name not in arrays}
-        record = {"kind": type(self).__name__, "params": _plain(params), "learned": _plain(rest)}
+        record = {"kind": type(self).__name__, "params": params, "learned": rest}
         save_archive(path, FORMAT, VERSION, record, arrays)
 
     def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
         raise NotImplementedError
+
+    def _measure_again(self, rng: np.random.Generator) -> None:
+        """Renews what was learned from the device, if it is valid on that device alone."""
+
+    def _seeded(self) -> np.random.Generator:
+        rng = random_generator(self.seed)
+        self.test_seed_ = int(rng.integers(2**62))
+        return rng
+
+    def _require_run_settings(self) -> None:
+        noise_or_default(self.noise)
+        if self.shots is not None:
+            require_count("shots", self.shots, limits.SHOTS)
+        for name, value in (("noise", self.noise), ("mitigation", self.mitigation)):
+            if self.device is None and value not in (None, "none"):
+                raise InputError(f"{name}= acts on a device's noise. Give device= too.")
+
+    def _refuse_unused(self, features: int) -> None:
+        """Refuses each argument that was changed from its default, and that the others overrule."""
+        params = self.get_params(deep=False)
+        defaults = inspect.signature(type(self)).parameters
+
+        def was_set(name: str) -> bool:
+            return name in params and not np.array_equal(
+                np.array(params[name], object), defaults[name].default
+            )
+
+        if self.engine != self._engine() and params.get("optimiser") != "gradient":
+            raise InputError(f"engine={self.engine!r} is for gradients, and none are taken here.")
+        own_map = params.get("feature_map")
+        if own_map is not None:
+            # The variational classifier's trained layers use the pairs too.
+            for name in ("repetitions",) if "layers" in params else ("repetitions", "pairs"):
+                if was_set(name):
+                    raise InputError(f"{name}= shapes the ZZ map, which feature_map= replaces.")
+        if "bandwidth" not in params or not was_set("qubits"):
+            return
+        qubits = require_count("qubits", params["qubits"])
+        if own_map is not None:
+            if qubits not in (len(feature_names(own_map)), len(own_map.all_qubits())):
+                raise InputError(f"feature_map= sets the width. Leave qubits={qubits} out.")
+        elif params["bandwidth"] is None and qubits != features:
+            raise InputError(
+                f"bandwidth=None takes one qubit for each of the {features} features. Leave "
+                f"qubits={qubits} out."
+            )
+        elif qubits > features:
+            warnings.warn(
+                f"qubits={qubits}, but {features} features fill only {features}.",
+                FewerQubitsWarning,
+                stacklevel=3,
+            )
+
+    def _require_whole(self) -> None:
+        """Raises if a loaded classifier's parts do not fit one another."""
+        self._require_run_settings()
+        for seed in (self.seed, self.test_seed_):
+            random_generator(seed)
+        features = require_count("features", self.n_features_in_)
+        sizes = require_shapes(vars(self), self.SHAPES)
+        (classes,), names = self.classes_.shape, getattr(self, "feature_names_in_", None)
+        if (sizes["features and 1"], sizes["pairs"]) != (features + 1, math.comb(classes, 2)):
+            raise InputError("its arrays are for other features or classes")
+        if names is not None and [type(name) for name in names.tolist()] != [str] * features:
+            raise InputError("its features' names are damaged")
+        if not all(isinstance(name, str | bytes | Real) for name in self.classes_.tolist()):
+            raise InputError("its classes are damaged")
+        methods = self.mitigation if isinstance(self.mitigation, list) else [self.mitigation]
+        if not all(isinstance(name, str | None) for name in [self.engine, *methods]):
+            raise InputError("its engine or mitigation is damaged")
+        self._require_circuit(sizes)
+
+    def _require_circuit(self, sizes: dict[str, int]) -> None:
+        """Raises if the settings give no circuit for arrays of these sizes."""
 
     def _request(self, X: np.ndarray) -> Request:
         raise NotImplementedError
@@ -136,7 +237,7 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
 
 def load_classifier(path: PathLike) -> QuantumClassifier:
     record, arrays = load_archive(path, FORMAT, VERSION)
-    try:
+    with rebuilding(path, "saved classifier"):
         params = record["params"]
         params["device"] = params["device"] and device_from_dict(params["device"], path)
         params["noise"] = params["noise"] and Noise(**params["noise"])
@@ -146,8 +247,7 @@ def load_classifier(path: PathLike) -> QuantumClassifier:
         for name, value in (record["learned"] | arrays).items():
             if name.endswith("_") and not name.startswith("_"):
                 setattr(model, name, np.array(value, object) if isinstance(value, list) else value)
-    except (LookupError, TypeError) as error:
-        raise InputError(f"{path} is not a whole saved classifier ({error}).") from error
+        model._require_whole()
     return model
 
 
@@ -166,12 +266,6 @@ def angle_maps(
 def choices(name: str, value: Any, grid: tuple[float, ...]) -> list[float]:
     if value == "auto":
         return list(grid)
-    if isinstance(value, str) or not 0 < value < math.inf:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f'{name} must be "auto" or a number above 0, not {value!r}.')
-    return [value]
-
-
-def _plain(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        k: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for k, v in values.items()
-    }
+    return [float(value)]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import cirq
 import numpy as np
@@ -38,6 +38,12 @@ class DensityMatrixSVC(QuantumClassifier):
     Attributes:
         coef_, intercept_: w and b for each pair of classes, on `features(X)`.
     """
+
+    SHAPES: ClassVar = {
+        "feature_map_": ("features and 1", "components"),
+        "coef_": ("pairs", "components"),
+        "intercept_": ("pairs",),
+    }
 
     def __init__(
         self,

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.metrics import recall_score
 
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, require_count
 from qhw.qsvm.base import QuantumClassifier
 from qhw.qsvm.classical import folds
 
@@ -21,20 +22,53 @@ def cross_validate(
     X: Any,
     y: Any,
     *,
-    count: int = 5,
+    count: int | None = None,
     seed: int | None = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, np.ndarray]:
-    """Each classifier's accuracy on each of the same folds. All tuning happens within a fold."""
+    """Each classifier's accuracy on each of the same folds. All tuning happens within a fold.
+
+    Args:
+        count: Of folds. By default 5, or the rows of the smallest class if those are fewer.
+    """
+    found = fold_scores(classifiers, X, y, count, seed, progress)
+    return {name: scores["accuracy"] for name, scores in found.items()}
+
+
+def fold_scores(
+    classifiers: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    count: int | None,
+    seed: int | None,
+    progress: Callable[[int, int], None] | None,
+) -> dict[str, dict[str, np.ndarray]]:
+    """As `cross_validate`, with both of `accuracies` for each classifier."""
     X, y = np.asarray(X, float), require_classes(np.asarray(y))
-    splits = folds(y, seed, count)
-    scores = {name: np.zeros(len(splits)) for name in classifiers}
+    splits = folds(y, seed, 5 if count is None else require_count("count", count))
+    if count not in (None, len(splits)):
+        most = np.unique(y, return_counts=True)[1].min()
+        raise InputError(
+            f"The smallest class has {most} rows, so the count of folds must be from 2 to {most}, "
+            f"not {count}."
+        )
+    found: dict[str, list[dict[str, float]]] = {name: [] for name in classifiers}
     for at, (train, held) in enumerate(splits):
         for name, classifier in classifiers.items():
-            scores[name][at] = clone(classifier).fit(X[train], y[train]).score(X[held], y[held])
+            predicted = clone(classifier).fit(X[train], y[train]).predict(X[held])
+            found[name].append(accuracies(y[held], predicted))
         if progress:
             progress(at + 1, len(splits))
-    return scores
+    return {
+        name: {metric: np.array([fold[metric] for fold in rows]) for metric in rows[0]}
+        for name, rows in found.items()
+    }
+
+
+def accuracies(labels: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """The balanced one is the mean over the classes, so always naming the largest scores chance."""
+    balanced = recall_score(labels, predicted, labels=np.unique(labels), average="macro")
+    return {"accuracy": float(np.mean(labels == predicted)), "balanced_accuracy": float(balanced)}
 
 
 def require_classes(labels: np.ndarray) -> np.ndarray:

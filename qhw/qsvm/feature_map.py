@@ -37,6 +37,8 @@ def zz_feature_map(
     x = sympy.symbols(f"x:{qubits}")
     if subsets is None:
         subsets = [*((k,) for k in range(qubits)), *qubit_pairs(pairs, qubits)]
+    elif not (isinstance(pairs, str) and pairs == "all"):
+        raise InputError("subsets= replaces pairs=. Give one of them.")
     layer: list[cirq.OP_TREE] = [cirq.H.on_each(line)]
     for subset in _checked(subsets, qubits):
         value, on = (

@@ -67,6 +67,17 @@ class QuantumKernel:
     engine: str | None = None
     seed: Seed = None
 
+    def __post_init__(self) -> None:
+        has_zz_pairs = isinstance(self.pairs, str) and self.pairs == QuantumKernel.pairs
+        has_zz_shape = has_zz_pairs and self.repetitions == QuantumKernel.repetitions
+        if self.feature_map is not None and not has_zz_shape:
+            raise InputError(
+                "repetitions= and pairs= shape the ZZ map, which feature_map= replaces."
+            )
+        averages = self.device is not None and self.split
+        if self.trajectories != QuantumKernel.trajectories and not averages:
+            raise InputError("trajectories= is for a kernel with a device, and with split=True.")
+
     def __call__(self, X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
         """The matrix [rows of X, rows of Y]; Y defaults to X."""
         first = _angles(X, "X")
@@ -126,7 +137,9 @@ class QuantumKernel:
         xs, features = named("x", first), first.shape[1]
         if self.device is None:
             if self.noise is not None or Mitigation.parse(self.mitigation, None):
-                raise InputError("noise= changes a device's noise. Give device= too.")
+                raise InputError(
+                    "noise= and mitigation= act on a device's noise. Give device= too."
+                )
             others = None if second is first else named("x", second)
             return _sampled(
                 state_overlaps(self.map_for(features), xs, others, self.engine), shots, rng

@@ -3,12 +3,13 @@
 import math
 import warnings
 from dataclasses import replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import cirq
 import numpy as np
 from sklearn.svm import SVC
 
+from qhw.core.errors import InputError
 from qhw.device import DeviceLike
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, angle_maps, choices
@@ -46,6 +47,13 @@ class KernelQSVC(QuantumClassifier):
         shots_needed_: The shots at which the entries' spread is three times their shot noise.
     """
 
+    SHAPES: ClassVar = {
+        "angle_map_": ("features and 1", "angles"),
+        "angles_": ("rows", "angles"),
+        "labels_": ("rows",),
+        "coef_": ("rows", "pairs"),
+        "intercept_": ("pairs",),
+    }
     BOTH_ORDERS = (
         "Each pair of a kernel runs in both orders, as two circuits with half its shots each."
     )
@@ -79,15 +87,8 @@ class KernelQSVC(QuantumClassifier):
         It is symmetric, because coherent errors make the two orders of a pair differ, and an SVM
         trained on one order fails on the other.
         """
-        names = (
-            "repetitions",
-            "pairs",
-            "feature_map",
-            "mitigation",
-            "normalise",
-            "noise",
-            "engine",
-        )
+        shape = ("repetitions", "pairs") if self.feature_map is None else ("feature_map",)
+        names = (*shape, "mitigation", "normalise", "noise", "engine")
         options = {name: getattr(self, name) for name in names}
         return QuantumKernel(self.device, self.shots, symmetric=True, seed=seed, **options)
 
@@ -99,6 +100,9 @@ class KernelQSVC(QuantumClassifier):
         self.bandwidth_, self.C_ = self._tuned(tried, labels[rows], rng)
         self.angle_map_, self.labels_ = maps[self.bandwidth_], labels
         self.angles_ = affine(X, self.angle_map_)
+        self._measure_again(rng)
+
+    def _measure_again(self, rng: np.random.Generator) -> None:
         self.kernel_matrix_ = self.kernel(rng)(self.angles_)
         self.coef_, self.intercept_, self.repair_ = self._trained(self.kernel_matrix_)
         self.shots_needed_ = self._shots_needed(rng.permutation(self.angles_)[:200])
@@ -108,8 +112,14 @@ class KernelQSVC(QuantumClassifier):
                 f"{self.shots_needed_:,} shots a pair. Take more shots, or use fewer qubits, fewer "
                 "repetitions or a better device.",
                 ConcentrationWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
+
+    def _require_circuit(self, sizes: dict[str, int]) -> None:
+        self.kernel().map_for(sizes["angles"])
+        choices("C", self.C_, ())
+        if set(self.labels_.tolist()) != set(range(len(self.classes_))):
+            raise InputError("its labels are not those of its classes")
 
     def _pair_scores(self, X: np.ndarray) -> np.ndarray:
         kernel, angles = (

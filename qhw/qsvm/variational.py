@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import cirq
 import numpy as np
@@ -57,6 +57,13 @@ class VariationalQSVC(QuantumClassifier):
         risk_: The mean training risk.
     """
 
+    SHAPES: ClassVar = {
+        "angle_map_": ("features and 1", "angles"),
+        "weights_": ("pairs", "weights"),
+        "intercept_": ("pairs",),
+        "readout_": ("outcomes",),
+    }
+
     def __init__(
         self,
         device: DeviceLike | None = None,
@@ -86,8 +93,10 @@ class VariationalQSVC(QuantumClassifier):
 
     def circuit(self, features: int) -> cirq.FrozenCircuit:
         """With the features x0, x1, ... and the weights w0, w1, ..."""
-        kernel = QuantumKernel(
-            repetitions=self.repetitions, pairs=self.pairs, feature_map=self.feature_map
+        kernel = (
+            QuantumKernel(repetitions=self.repetitions, pairs=self.pairs)
+            if self.feature_map is None
+            else QuantumKernel(feature_map=self.feature_map)
         )
         feature_map = kernel.map_for(features)
         layers = 0 if self.layers == 0 else require_count("layers", self.layers, 1000)
@@ -136,6 +145,11 @@ class VariationalQSVC(QuantumClassifier):
             found[:, -2],
             found[:, -1].mean(),
         )
+
+    def _require_circuit(self, sizes: dict[str, int]) -> None:
+        qubits = len(self.circuit(sizes["angles"]).all_qubits())
+        if (sizes["outcomes"], sizes["weights"]) != (2**qubits, 2 * qubits * (self.layers + 1)):
+            raise InputError("its weights are for another circuit")
 
     def _slope(self, target: Target, angles: np.ndarray, weights: int) -> risk.Slope:
         """For the rows with these angles."""
