@@ -1,5 +1,6 @@
 import gzip
 import http.server
+import itertools
 import json
 import threading
 import zipfile
@@ -173,14 +174,24 @@ def test_every_rival_trains_on_the_same_loop(name):
     before, after = one.sample(5, seed=0), many.sample(5, seed=0)
     assert after.shape == (5, 8, 8)
     assert np.abs(after - before).max() > 1e-4
-    head = 33 * 64
+
+    def dense(*widths):
+        return sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(widths))
+
+    head, angles, judge = dense(32, 64), 4 * 3 * 5, dense(64, 128, 64, 1)
+    filters = [(4 * 4 * a + 1) * b for a, b in ((32, 16), (16, 1), (1, 16), (16, 32))]
     sizes = {
-        "qcgan": head + 60,
-        "unentangled": head + 60,
-        "classical-layer": head + 60,
-        "frozen": head,
+        "qcgan": (head + angles, judge),
+        "unentangled": (head + angles, judge),
+        "classical-layer": (head + dense(5, 10), judge),
+        "frozen": (head, judge),
+        "dense-5": (dense(5, 64, 128, 64), judge),
+        "dense-100": (dense(100, 64, 128, 64), judge),
+        "dcgan": (dense(100, 128) + sum(filters[:2]), sum(filters[2:]) + dense(128, 1)),
+        "patch": (4 * 5 * 6, judge),
+        "qugan": (6 * 3 * 6, 2 * 64 + 4 + dense(4, 1)),
     }
-    assert many.parameters_[0] == sizes.get(name, many.parameters_[0])
+    assert many.parameters_ == sizes[name]
     if name == "frozen":
         assert one.angles_ == many.angles_
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from qhw.cli.options import DeviceName, Export, NoiseScale, Seed, noise_of, required_device
-from qhw.cli.printing import Json, out, print_json, print_table, progress_display
+from qhw.cli.printing import Json, errors, out, print_json, print_table, progress_display
+from qhw.cli.upfront import refuse_given, require_outputs
 from qhw.core.errors import InputError, unknown
 
 app = typer.Typer(help="Train the hybrid GAN, and draw images from it.", no_args_is_help=True)
@@ -17,11 +18,12 @@ Data = Annotated[
 ]
 Classes = Annotated[str | None, typer.Option(help="Only these, as in 0,1.")]
 
-_MODEL, _CHECKPOINT = "model.npz", "checkpoint.npz"
+_NEEDS_DEVICE = "is for a run on a chip. Give --device too"
 
 
 @app.command()
 def train(
+    context: typer.Context,
     folder: Annotated[Path, typer.Option("--out", "-o", help="Where to write, or resume.")] = Path(
         "results/gan"
     ),
@@ -51,62 +53,58 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train, and write the model, an image grid and the curve. The same command resumes."""
-    import numpy as np
-
     from qhw import gan
-    from qhw.core.pictures import write_picture
-    from qhw.gan.curve import write_curve
-    from qhw.gan.data import resized
+    from qhw.gan.held_out import split_images
+    from qhw.gan.run_folder import RunFolder
 
     if preset not in (None, "authors"):
         raise unknown("preset", preset, ["authors"])
     if preset and data == "mnist":
-        classes, size = classes or "0", size or 16
-    if (folder / _MODEL).exists() and not (folder / _CHECKPOINT).exists():
-        raise InputError(
-            f"{folder} holds a model but no checkpoint to resume. Choose another folder."
-        )
+        classes, size = "0" if classes is None else classes, 16 if size is None else size
+    if device is None:
+        refuse_given(context, "noise_scale", why=_NEEDS_DEVICE)
+    run = RunFolder(folder, [*_files_of(data), device])
     given: dict[str, Any] = {"qubits": qubits, "layers": layers, "readout": readout, "steps": steps}
     given |= {"batch_size": batch_size, "device": device, "shots": shots, "engine": engine}
     options = {key: value for key, value in given.items() if value is not None}
     model = (gan.QCGAN.authors if preset else gan.QCGAN)(
         noise=noise_of(noise_scale), seed=seed, **options
     )
-    chosen = _listed(classes)
-    images = gan.load_images(data, classes=chosen, size=size)
-    if len(images) < 4:
-        raise InputError(f"{data} has {len(images)} images. Training and scoring need at least 4.")
-    held = gan.load_images(data, "test", classes=chosen, size=size) if data == "mnist" else images
-    watched = resized(np.random.default_rng(0).permutation(images)[:1000], 28)
+    images = run.as_trained(split_images(data, _listed(classes), size))
+    if len(images.train) < 4:
+        raise InputError(f"{data} has {len(images.train)} images. Training needs at least 4.")
+    unscored = "the images are too few to hold some out, or this run began on all of them"
+    if fid:
+        if not len(images.held):
+            raise InputError(f"--fid needs held-out images, but {unscored}.")
+        gan.fid(images.held[:2], images.held[:2])  # so that a failed download costs no training
     with progress_display() as progress:
-        model.fit(
-            images,
-            lambda *done: progress("training", *done),
-            monitor=lambda made: gan.digit_frechet_distance(resized(made, 28), watched),
-            checkpoint=folder / _CHECKPOINT,
+        made = run.train(model, images, lambda *done: progress("training", *done))
+    scores = {}
+    if len(images.held):
+        scores = gan.score_images(
+            made, images.held, digits=images.digits, features=images.features, inception=fid
         )
-    model.save(folder / _MODEL)
-    made = model.sample(1000, device, shots=shots, noise=model.noise, seed=seed)
-    write_picture(folder / "images.png", gan.image_grid(made))
-    write_curve(model.curve_, folder)
-    digits = (
-        [int(d) for d in chosen or range(10)]
-        if data.startswith("mnist") and not Path(data).exists()
-        else None
-    )
-    scores = gan.score_images(made, held, digits=digits, inception=fid)
+    else:
+        errors.print(f"Warning: nothing is scored, since {unscored}.", soft_wrap=True)
     if as_json:
         print_json(scores)
         return
     rows = (
         [name, f"{s['value']:.3g}", f"{s['floor']:.3g}", s["samples"]] for name, s in scores.items()
     )
-    print_table(["metric", "generated", "real images", "samples"], rows)
-    out.print(f"\nWrote {_MODEL}, images.png, curve.png and curve.csv in {folder}", soft_wrap=True)
+    if scores:
+        print_table(["metric", "generated", "real images", "samples"], rows)
+        counts = (
+            f"Trained on {len(images.train):,} images, with {len(images.held):,} others to score."
+        )
+        out.print(counts, style="dim")
+    out.print(f"\nWrote model.npz, images.png, curve.png and curve.csv in {folder}", soft_wrap=True)
 
 
 @app.command()
 def sample(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model, or its folder.")],
     output: Annotated[Path, typer.Option("--out", "-o", help="A picture, or an .npz file.")] = Path(
         "samples.png"
@@ -133,13 +131,22 @@ def sample(
     import numpy as np
 
     from qhw import gan
-    from qhw.core.files import require_other_file, write_atomically
-    from qhw.core.pictures import write_picture
+    from qhw.core.files import write_atomically
+    from qhw.core.pictures import writable_format, write_picture
+    from qhw.gan.run_folder import CHECKPOINT, MODEL
 
-    file = file / _MODEL if file.is_dir() else file
-    for kept in (file, file.with_name(_CHECKPOINT)):
-        require_other_file(output, kept)
+    file = file / MODEL if file.is_dir() else file
+    inputs = [file, file.parent / CHECKPOINT, *_files_of(data), device]
+    require_outputs({"--out": output}, export, inputs)
+    if device is None:
+        refuse_given(context, "noise_scale", "mitigation", "export", why=_NEEDS_DEVICE)
+    if export is None:
+        why = "chooses the real images of an exported job. Give --export too"
+        refuse_given(context, "data", "classes", why=why)
+    if output.suffix.lower() != ".npz":
+        writable_format(output, np.zeros((1, 1), np.uint8))
     model, shots = gan.QCGAN.load(file), 4000 if shots is None and device else shots
+    real = None if export is None else _real_images(data, classes, model.image_shape_)
     images = model.sample(
         count, device, shots=shots, noise=noise_of(noise_scale), mitigation=mitigation, seed=seed
     )
@@ -149,15 +156,9 @@ def sample(
     else:
         write_picture(output, gan.image_grid(images, side=count))
     out.print(f"Wrote {output}", soft_wrap=True)
-    if export is not None:
+    if export is not None and real is not None:
         from qhw.roundtrip import export_gan
 
-        real = gan.load_images(
-            data,
-            "test" if data == "mnist" else "train",
-            classes=_listed(classes),
-            size=model.image_shape_[0],
-        )
         bill = export_gan(
             model,
             export,
@@ -168,7 +169,28 @@ def sample(
             mitigation=mitigation,
             seed=seed,
         )
-        out.print(f"Wrote {export}: {bill}", soft_wrap=True)
+        out.print(f"Wrote {export}, to be scored against {data}: {bill}", soft_wrap=True)
+
+
+def _real_images(data: str, classes: str | None, shape: tuple[int, ...]) -> Any:
+    """Those that `train` holds out of the same data."""
+    from qhw.gan.held_out import split_images
+
+    held = split_images(data, _listed(classes), shape[0] if shape[0] == shape[1] else None).held
+    if not len(held):
+        raise InputError(f"--data {data} has too few images to hold some out. Give at least 8.")
+    if held.shape[1:] != shape:
+        raise InputError(f"--data {data} has images of {held.shape[1:]}, and the model of {shape}.")
+    return held
+
+
+def _files_of(data: str) -> list[Path]:
+    """What reading it opens, unless it is the name of a data set."""
+    from qhw.gan.data import DOWNLOADS, idx_labels_of
+
+    if data == "mnist" or data in DOWNLOADS:
+        return []
+    return [Path(data), idx_labels_of(Path(data))] if Path(data).is_file() else [Path(data)]
 
 
 def _listed(classes: str | None) -> list[str] | None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from qhw.core import limits
-from qhw.core.archive import digest, load_archive, save_archive
+from qhw.core.archive import digest, load_archive, rebuilding, save_archive
 from qhw.core.errors import InputError, require_count
 from qhw.core.files import PathLike
 from qhw.core.records import validate
@@ -43,6 +43,7 @@ class GAN:
         progress: Callable[[int, int], None] | None = None,
         *,
         monitor: Callable[[np.ndarray], float] | None = None,
+        metric: str | None = None,
         checkpoint: PathLike | None = None,
     ) -> Self:
         """Trains from the start, or from the checkpoint if that file exists.
@@ -51,17 +52,20 @@ class GAN:
             images: [count, height, width], as floats from 0 to 1 or as uint8.
             progress: Called with the steps done and the steps in all.
             monitor: Scores 1,000 generated images after 10, 20, 50, 100, ... steps and the last.
+            metric: A name for the monitor's score. A checkpoint resumes only under the same one.
             checkpoint: Written every 100 steps. Resuming gives the same result as not stopping.
         """
         from qhw.gan.adversarial import Trainer
 
+        if metric is not None and (monitor is None or checkpoint is None):
+            raise InputError("metric= names a monitor's score in a checkpoint. Give both.")
         real, rng, recipe = unit_images(images), random_generator(self.seed), self.recipe
         self.image_shape_ = real.shape[1:]
         generator, discriminator = self._networks(real, rng)
         trainer = Trainer(generator, discriminator, recipe)
         watched = self._latent(_CURVE_IMAGES, rng)
         self.losses_, self.curve_, done = np.zeros((recipe.steps, 2)), dict[int, float](), 0
-        job = {"settings": self.settings(), "images": digest(real)}
+        job = {"settings": self.settings(), "images": digest(real), "metric": metric}
         if checkpoint is not None and Path(checkpoint).exists():
             done = self._resume(checkpoint, job, trainer.variables, rng)
 
@@ -123,16 +127,22 @@ class GAN:
 
     def _resume(self, path: PathLike, job: dict, variables: list, rng: np.random.Generator) -> int:
         record, arrays = load_archive(path, CHECKPOINT, VERSION)
-        before, now = ({**entry["settings"], "images": entry["images"]} for entry in (record, job))
-        done = len(arrays["losses"])
+        with rebuilding(path, "checkpoint"):
+            before, now = (
+                {**entry["settings"], "images": entry["images"], "metric": entry.get("metric")}
+                for entry in (record, job)
+            )
+            done = len(arrays["losses"])
         before["steps"] = max(done, now["steps"])  # a run may be made longer
         if changed := [key for key in now if before.get(key) != now[key]]:
             raise InputError(
                 f"{path} is from a run with other {', '.join(changed)}. Give the same settings to "
                 "resume it, or train into another place."
             )
-        for at, variable in enumerate(variables):
-            variable.assign(arrays[str(at)])
-        rng.bit_generator.state = record["rng"]
-        self.losses_[:done], self.curve_ = arrays["losses"], dict(record["curve"])
+        with rebuilding(path, "checkpoint"):
+            for at, variable in enumerate(variables):
+                variable.assign(arrays[str(at)])
+            rng.bit_generator.state = record["rng"]
+            self.losses_[:done] = arrays["losses"]
+            self.curve_ = {int(step): float(score) for step, score in record["curve"]}
         return done

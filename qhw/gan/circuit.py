@@ -16,7 +16,8 @@ def generator_circuit(qubits: int = 5, layers: int = 4, *, entangling: bool = Tr
     Args:
         entangling: If False, each controlled RX loses its control and keeps its weight.
     """
-    line = cirq.LineQubit.range(require_count("qubits", qubits, limits.DEVICE_QUBITS))
+    qubits = require_count("qubits", qubits, limits.DEVICE_QUBITS)
+    line = cirq.LineQubit.range(qubits)
     weights = _weights()
     ring = list(zip(line, line[1:] + line[:1], strict=True)) if qubits > 1 else []
     ops = _encoding(line)

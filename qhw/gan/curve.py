@@ -1,17 +1,19 @@
 """A training curve as files."""
 
-from pathlib import Path
+import io
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from qhw.core.tables import write_csv
-from qhw.device.chart import save_figure
+from qhw.core.tables import csv_text
 
 
-def write_curve(curve: dict[int, float], folder: Path) -> None:
-    write_csv(folder / "curve.csv", pd.DataFrame(curve.items(), columns=["step", "digit_frechet"]))
-    axes = Figure(figsize=(6, 4), layout="constrained").subplots()
+def curve_files(curve: dict[int, float], features: str) -> dict[str, str | bytes]:
+    """The contents of curve.csv and curve.png, for a Fréchet distance on these features."""
+    table = pd.DataFrame(curve.items(), columns=["step", f"{features}_frechet"])
+    figure, picture = Figure(figsize=(6, 4), layout="constrained"), io.BytesIO()
+    axes = figure.subplots()
     axes.loglog(list(curve), list(curve.values()), marker="o")
-    axes.set(xlabel="training steps", ylabel="Fréchet distance on digit features")
-    save_figure(axes, folder / "curve.png")
+    axes.set(xlabel="training steps", ylabel=f"Fréchet distance on {features} features")
+    figure.savefig(picture, format="png", dpi=130)
+    return {"curve.csv": csv_text(table), "curve.png": picture.getvalue()}

@@ -6,11 +6,12 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_chunked
 from sklearn.neighbors import NearestNeighbors
 
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, unknown
 from qhw.gan.data import resized, unit_images
 from qhw.gan.digits import classify_digits, digit_features
 
 CONFIDENT = 0.9
+_PIXEL_SIDE = 14
 
 
 def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
@@ -28,6 +29,19 @@ def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
 def digit_frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
     """The Fréchet distance on the bundled digit classifier's features. It is not the FID."""
     return frechet_distance(digit_features(a), digit_features(b))
+
+
+def pixel_features(images: np.ndarray) -> np.ndarray:
+    """The pixels at no more than 14 × 14, which assume nothing about what the images show."""
+    small = resized(images, _PIXEL_SIDE) if images[0].size > _PIXEL_SIDE**2 else images
+    return small.reshape(len(small), -1)
+
+
+def features_of(images: np.ndarray, kind: str) -> np.ndarray:
+    """[count, features] of images of any size. `kind` is "digit" or "pixel"."""
+    if kind not in ("digit", "pixel"):
+        raise unknown("features", kind, ["digit", "pixel"])
+    return digit_features(resized(images, 28)) if kind == "digit" else pixel_features(images)
 
 
 def confident_fraction(images: np.ndarray, digits: Iterable[int] = range(10)) -> float:
@@ -76,6 +90,7 @@ def score_images(
     real: np.ndarray,
     *,
     digits: Iterable[int] | None = None,
+    features: str = "digit",
     inception: bool = False,
 ) -> dict[str, dict[str, float]]:
     """Each metric as its "value", the "floor" that real images reach, and the "samples" in each set.
@@ -84,24 +99,27 @@ def score_images(
 
     Args:
         digits: If the images are these MNIST digits, also score the classifier's confidence.
+        features: Of the distance, precision and recall: "digit", or "pixel" for all other images.
         inception: Also compute the FID.
     """
     images, real = unit_images(images), np.random.default_rng(0).permutation(unit_images(real))
     count, wanted = min(len(images), len(real) // 2), None if digits is None else list(digits)
     sets = [images[:count], real[count : 2 * count], real[:count]]
-    small = [resized(one, 28) for one in sets]
-    *features, reference = map(digit_features, small)
-    pairs = [precision_recall(found, reference) for found in features]
-    found = {"digit_frechet": [frechet_distance(one, reference) for one in features]}
+    if count < 2:
+        raise InputError("Scoring needs at least 2 images, and 4 real ones.")
+    *compared, reference = (features_of(one, features) for one in sets)
+    pairs = [precision_recall(one, reference) for one in compared]
+    found = {f"{features}_frechet": [frechet_distance(one, reference) for one in compared]}
     found |= {"precision": [pair[0] for pair in pairs], "recall": [pair[1] for pair in pairs]}
     if wanted:
-        found["confident_fraction"] = [confident_fraction(one, wanted) for one in small[:2]]
-        found["coverage"] = [class_coverage(one, wanted) for one in small[:2]]
+        small = [resized(one, 28) for one in sets[:2]]
+        found["confident_fraction"] = [confident_fraction(one, wanted) for one in small]
+        found["coverage"] = [class_coverage(one, wanted) for one in small]
     if inception:
         from qhw.gan.inception import inception_features
 
-        *features, reference = map(inception_features, sets)
-        found["fid"] = [frechet_distance(one, reference) for one in features]
+        *compared, reference = map(inception_features, sets)
+        found["fid"] = [frechet_distance(one, reference) for one in compared]
     return {
         name: {"value": v, "floor": floor, "samples": count} for name, (v, floor) in found.items()
     }

@@ -13,14 +13,15 @@ from qhw import training
 from qhw.compiler import Compiled, stored
 from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
-from qhw.core.archive import load_archive, save_archive
+from qhw.core.archive import as_saved, load_archive, rebuilding, require_shapes, save_archive
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
 from qhw.device import Device, DeviceLike, load_device
 from qhw.device.file import device_from_dict, device_to_dict
 from qhw.gan.base import GAN
 from qhw.gan.circuit import generator_circuit, latent_names
-from qhw.noise import Noise, Target
+from qhw.noise import Noise, Target, program_of
+from qhw.noise.settings import noise_or_default
 from qhw.simulate.api import Seed, random_generator
 from qhw.simulate.overlap import states
 from qhw.simulate.request import Request
@@ -92,11 +93,15 @@ class QCGAN(GAN):
         if readout != "expectations":
             require_count("qubits", qubits, limits.LAYER_PROBABILITY_QUBITS)
         self.circuit = generator_circuit(qubits, layers, entangling=entangling)
-        self.qubits = self.latent_size = qubits
-        self.layers, self.readout, self.latent_range = layers, readout, latent_range
+        self.qubits = self.latent_size = int(qubits)
+        self.layers, self.readout, self.latent_range = int(layers), readout, latent_range
         self.entangling, self.frozen = entangling, frozen
+        if device is None and noise is not None:
+            raise InputError("noise= changes a device's noise. Give device= too.")
         self.device = None if device is None else load_device(device)
-        self.noise, self.shots, self.engine = noise, shots, engine
+        self.noise = None if noise is None else Noise(**as_saved(asdict(noise_or_default(noise))))
+        self.shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
+        self.engine = engine
         self._require_measurable(device, noise, shots)
         self._compiled: dict[Device, Compiled] = {}
 
@@ -204,7 +209,7 @@ class QCGAN(GAN):
     @classmethod
     def load(cls, path: PathLike | io.BytesIO) -> "QCGAN":
         record, arrays = load_archive(path, FORMAT, VERSION)
-        try:
+        with rebuilding(path, "saved GAN"):
             settings = {key: value for key, value in record["settings"].items() if key != "kind"}
             settings["device"] = settings["device"] and device_from_dict(
                 settings["device"], str(path)
@@ -213,19 +218,26 @@ class QCGAN(GAN):
             model = cls(**settings)
             if model.device:
                 model._compiled[model.device] = stored.compiled_from_data(record["compiled"])
-            model.angles_, model.curve_ = record["angles"], dict(record["curve"])
-            model.image_shape_ = tuple(record["image_shape"])
+                program_of(model.compiled(model.device))  # fails if its gates do not fit its chip
+            model.angles_ = {name: float(record["angles"][name]) for name in model._weight_names()}
+            model.curve_ = dict(record["curve"])
+            height, width = (require_count("a side", side) for side in record["image_shape"])
+            model.image_shape_ = height, width
+            values = model.qubits if model.readout == "expectations" else 2**model.qubits
+            require_shapes(arrays, {"kernel": (values, height * width), "bias": (height * width,)})
             model.parameters_ = tuple(record["parameters"])
             model.kernel_, model.bias_, model.losses_ = (
                 arrays[k] for k in ("kernel", "bias", "losses")
             )
-        except (LookupError, TypeError) as error:
-            raise InputError(f"{path} is not a whole saved GAN ({error}).") from error
         return model
 
     def _networks(self, real: np.ndarray, rng: np.random.Generator) -> tuple[Any, Any]:
         from qhw.gan import networks
 
+        if self.readout == "amplitudes" and self.engine is not None:
+            raise InputError(
+                "Amplitudes are always trained on TensorFlow Quantum. Leave engine out."
+            )
         inputs, seed = latent_names(self.qubits), int(rng.integers(2**31))
         if self.readout == "amplitudes":
             from qhw.gan.amplitudes import AmplitudeLayer

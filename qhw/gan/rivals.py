@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qhw.core.errors import unknown
+from qhw.core.errors import InputError, unknown
 from qhw.gan.base import GAN
 from qhw.gan.model import FAST_ENGINE, QCGAN
 
@@ -22,6 +22,14 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "frozen": {"frozen": True},
     "unentangled": {"entangling": False},
 }
+_HEAD, _DENSE_DISCRIMINATOR = ("smoothing", "start_at_mean"), ("discriminator", "slope")
+_UNUSED = {
+    "dcgan": ("engine", *_HEAD, *_DENSE_DISCRIMINATOR),
+    "qugan": (*_HEAD, *_DENSE_DISCRIMINATOR),
+    "patch": _HEAD,
+} | dict.fromkeys(("dense-5", "dense-100", "classical-layer"), ("engine",))
+"""The options for parts that a model does not have."""
+
 MODELS = (*_VARIANTS, *_LATENT)
 
 
@@ -41,6 +49,9 @@ def make_gan(name: str, *, engine: str | None = None, **options: Any) -> GAN:
     if name in _VARIANTS:
         options = {"qubits": 5} | _VARIANTS[name] | options
         return QCGAN(engine=engine, **options)
+    for option in _UNUSED[name]:
+        if (options | {"engine": engine}).get(option) is not None:
+            raise InputError(f"The GAN {name!r} has no part that {option}= sets. Leave it out.")
     return _Rival(name, engine or FAST_ENGINE, **options)
 
 
