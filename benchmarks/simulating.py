@@ -77,10 +77,9 @@ class Case:
             simulator = qsimcirq.QSimSimulator(options, seed=0, circuit_memoization_size=remembered)
             return self._call(partial(run, simulator, sweep), self._cirq_circuits(measured))
 
-        methods = {"plain": partial(build, 0)}
-        return self._fastest(
-            methods if self.fresh else methods | {"memo": partial(build, self.batch)}
-        )
+        plain, memo = {"plain": partial(build, 0)}, {"memo": partial(build, self.batch)}
+        # Trajectories take seconds, beside which translation is too little to try both ways.
+        return self._fastest(plain if self.fresh else memo if self.noisy else plain | memo)
 
     def on_aer(
         self, finish: Callable[[QuantumCircuit], Any], methods: Sequence[str], shots: int = 1
