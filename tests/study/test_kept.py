@@ -87,3 +87,8 @@ def test_balanced_accuracy_is_scikit_learns():
     assert name == "balanced_accuracy"
     assert score.value == pytest.approx(balanced_accuracy_score(answers, predicted))
     assert outcome.resamples.mean() == pytest.approx(score.value, abs=0.01)
+
+
+def test_four_seeds_halve_the_sampling_error():
+    found = kept_of([Trial(Sample(0.5, 0.1), Sample(1), Sample(0))] * 4, True)
+    assert found.high == pytest.approx(0.5 + 1.96 * 0.05, abs=1e-4)

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -22,6 +23,7 @@ from qhw.study import (
     Score,
     Study,
     load_results,
+    mean_outcome,
     run_study,
     verdict_table,
     write_outputs,
@@ -85,6 +87,38 @@ def test_a_model_that_coins_can_imitate_has_no_signal(model, tmp_path):
     found = verdicts(tmp_path, model, chip(0.01))
     assert math.isnan(found[0].kept)
     assert verdict_table(found).iloc[0, 3:5].tolist() == ["no signal", "–"]
+
+
+class Unharmed(Energy):
+    """Gets the same 80 of 100 cases right on any chip, in two metrics."""
+
+    METRICS: ClassVar = {"first": Metric("First", True), "second": Metric("Second", True)}
+    ALSO_JUDGED_ON: ClassVar = ("second",)
+
+    def evaluate(self, condition, seed, shared):
+        found = mean_outcome("first", np.arange(100) < 80, seed)
+        scores = dict.fromkeys(self.METRICS, found.scores["first"])
+        return replace(found, scores=scores, other_resamples={"second": found.resamples})
+
+    def evaluate_chance(self, condition, seed, shared):
+        return Outcome(dict.fromkeys(self.METRICS, Score(0)))
+
+
+def test_paired_runs_that_agree_leave_only_the_unseen_cases_in_doubt(tmp_path):
+    (found,) = verdicts(tmp_path, Unharmed(), chip(0))
+    assert found.low == pytest.approx(1 - 1.96 * math.sqrt(2) / 80, abs=0.002)
+
+
+class EnergyWithBaseline(Energy):
+    BASELINE: ClassVar = "mean field"
+
+    def controls(self, seed, shared):
+        return {"mean field": Outcome({"energy": Score(-0.9)})}
+
+
+def test_a_baseline_is_crossed_upwards_if_lower_is_better(tmp_path):
+    (found,) = verdicts(tmp_path, EnergyWithBaseline(), chip(0.2))
+    assert found.below_baseline == pytest.approx(0.1 / 0.4, abs=1e-4)
 
 
 def test_chance_runs_on_a_device_that_fits(tmp_path):

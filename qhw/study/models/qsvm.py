@@ -106,7 +106,7 @@ class QsvmModel(Model):
         ) + pictures * (self.classifier == "kernel")
 
     def unused_settings(self) -> dict[str, str]:
-        unused = {}
+        unused: dict[str, str] = {}
         if self.data in self.BUNDLED_DATA:
             unused |= dict.fromkeys(("label", "ignore"), "a table of your own")
         if self.data == "paper":
