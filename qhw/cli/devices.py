@@ -46,8 +46,10 @@ def show(
     """Print a chip's summary and assumptions, and draw its error map."""
     from qhw.cli.chip_map import print_map
     from qhw.device import load_device
+    from qhw.device.importers import configuration_beside
     from qhw.device.summary import summary
 
+    require_other_file(picture, name, configuration_beside(Path(name)))
     device = load_device(name)
     if picture is not None:
         from qhw.device.chart import error_map, save_figure
@@ -75,11 +77,11 @@ def import_device(
 ) -> None:
     """Convert a vendor's calibration into qhw's readable device file."""
     from qhw.device import load_device, save_device
+    from qhw.device.importers import configuration_beside
 
-    for source in (file, configuration or file):
-        require_other_file(output, source)
-    if name == "":
-        raise InputError("The name must not be empty.")
+    require_other_file(output, file, configuration or configuration_beside(file))
+    if name is not None and not name.strip():
+        raise InputError("--name must not be empty.")
     device = load_device(file, configuration)
     device = replace(device, name=name or device.name)
     save_device(device, output)

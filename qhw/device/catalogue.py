@@ -25,19 +25,19 @@ def load_device(device: DeviceLike, configuration: PathLike | None = None) -> De
     Args:
         configuration: With IBM's properties file, optionally its configuration file.
     """
-    if configuration is not None and not isinstance(device, Device):
-        return import_calibration(read_json(device), Path(device), configuration)
     if isinstance(device, Device):
+        _refuse_configuration(configuration, "a qhw.Device")
         return device
     if not isinstance(device, str | os.PathLike):
         raise InputError(f"A device is a name, a path or a qhw.Device, not {device!r:.60}.")
     name = str(device).strip().lower().replace("_", "-")
     if name in device_names():
+        _refuse_configuration(configuration, f"{name} from the catalogue")
         return _from_catalogue(name)
     path = Path(device)
     if not path.suffix and len(path.parts) <= 1 and not path.is_file():
         raise unknown("device", str(device), device_names())
-    return _from_file(path)
+    return _from_file(path, configuration)
 
 
 @cache
@@ -45,8 +45,14 @@ def _from_catalogue(name: str) -> Device:
     return _from_file(bundled("devices") / f"{name}.json")
 
 
-def _from_file(path: Path) -> Device:
+def _from_file(path: Path, configuration: PathLike | None = None) -> Device:
     data = read_json(path)
     if isinstance(data, dict) and "format" in data:
+        _refuse_configuration(configuration, f"the qhw device file {path}")
         return device_from_dict(data, path)
-    return import_calibration(data, path)
+    return import_calibration(data, path, configuration)
+
+
+def _refuse_configuration(configuration: PathLike | None, what: str) -> None:
+    if configuration is not None:
+        raise InputError(f"A configuration is for IBM's properties, not for {what}. Leave it out.")

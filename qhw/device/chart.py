@@ -25,7 +25,9 @@ _MOST_LINES = 1000  # an ion trap has more couplers than can be told apart
 
 def error_map(device: Device) -> Figure:
     """Qubits by their readout error and couplers by their gate error. What is dead is grey."""
-    pairs = pair_errors(device)
+    all_to_all = any(coupler.qubits == "all" for coupler in device.couplers)
+    too_many = all_to_all and math.comb(len(device.live_qubits), 2) > _MOST_LINES
+    pairs = {} if too_many else pair_errors(device)
     label = "readout error (qubits), Pauli error (couplers)"
     axes = draw_chip(device, qubit_errors(device), pairs, label, logarithmic=True)
     assert isinstance(axes.figure, Figure)

@@ -1,6 +1,7 @@
 """The same chip on another day."""
 
 from dataclasses import replace
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -16,7 +17,9 @@ def drifted_device(device: DeviceLike, spread: float = 0.3, seed: int | None = 0
         spread: The deviation of the factors' logarithms. An angle error moves by that fraction
             of the chip's root-mean-square one.
     """
-    if not 0 <= spread <= 2:
+    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+        raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.")
+    if not isinstance(spread, Real) or not 0 <= float(spread) <= 2:
         raise InputError(f"spread must be from 0 to 2, not {spread!r}.")
     device, rng = load_device(device), np.random.default_rng(seed)
 

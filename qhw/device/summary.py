@@ -1,6 +1,7 @@
 """A device in a few figures."""
 
 from collections.abc import Iterable
+from math import comb
 from statistics import median
 from typing import Any
 
@@ -10,14 +11,19 @@ from qhw.device.model import Coupler, Device
 def summary(device: Device) -> dict[str, Any]:
     """Counts, and medians over the live qubits and over each live pair's best gate."""
     qubits = [device.qubit[id_] for id_ in device.live_qubits]
-    couplers = _best_couplers(device).values()
+    if alike := all(coupler.qubits == "all" for coupler in device.couplers):
+        # One pair stands for all, which may be millions.
+        pairs = [device.live_qubits[:2]] if len(qubits) > 1 else []
+    else:
+        pairs = list(device.live_pairs)
+    couplers = _best_couplers(device, pairs).values()
     return {
         "name": device.name,
         "source": device.source,
         "date": device.date,
         "qubits": len(device.qubits),
         "live_qubits": len(qubits),
-        "live_pairs": len(couplers),
+        "live_pairs": len(couplers) * (comb(len(qubits), 2) if alike else 1),
         "one_qubit_gates": ("rz", *device.one_qubit_gates),
         "two_qubit_gates": device.two_qubit_gates,
         "one_qubit_error": _median(qubit.pauli_error for qubit in qubits),
@@ -40,13 +46,17 @@ def qubit_errors(device: Device) -> dict[int, float]:
 
 def pair_errors(device: Device) -> dict[tuple[int, ...], float]:
     """The Pauli error of the best gate on each live pair, the lower id first."""
-    return {pair: coupler.pauli_error for pair, coupler in _best_couplers(device).items()}
+    best = _best_couplers(device, device.live_pairs)
+    return {pair: coupler.pauli_error for pair, coupler in best.items()}
 
 
-def _best_couplers(device: Device) -> dict[tuple[int, ...], Coupler]:
+def _best_couplers(
+    device: Device, pairs: Iterable[tuple[int, ...]]
+) -> dict[tuple[int, ...], Coupler]:
     return {
-        pair: min((c for _, c in device.couplers_between(*pair)), key=lambda c: c.pauli_error)
-        for pair in device.live_pairs
+        pair: min(ways, key=lambda coupler: coupler.pauli_error)
+        for pair in pairs
+        if (ways := [coupler for _, coupler in device.couplers_between(*pair)])
     }
 
 

@@ -51,12 +51,17 @@ def import_calibration(data: Any, path: Path, configuration: PathLike | None = N
     return validate(Device, fields, path)
 
 
+def configuration_beside(properties: Path) -> Path | None:
+    """As IBM names them, conf_NAME.json beside props_NAME.json."""
+    beside = properties.parent / properties.name.replace("props_", "conf_", 1)
+    return beside if beside != properties and beside.is_file() else None
+
+
 def _configuration(properties: Path, given: PathLike | None) -> dict[str, Any] | None:
-    """The given file or, as IBM names them, conf_NAME.json beside props_NAME.json."""
-    beside = properties.with_name(properties.name.replace("props_", "conf_", 1))
-    if given is None and (beside == properties or not beside.is_file()):
+    path = configuration_beside(properties) if given is None else given
+    if path is None:
         return None
-    data = read_json(given or beside)
+    data = read_json(path)
     if not isinstance(data, dict) or not {"basis_gates", "n_qubits"} <= data.keys():
-        raise InputError(f"{given or beside} is not an IBM configuration: it lacks basis_gates.")
+        raise InputError(f"{path} is not an IBM configuration: it lacks basis_gates.")
     return data

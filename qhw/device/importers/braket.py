@@ -1,11 +1,19 @@
 """Amazon Braket's device properties for IQM, Rigetti and IonQ, as `device.properties.json()`."""
 
 from pathlib import Path
+from typing import Any
 
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.device.fidelity import pauli_from_average
-from qhw.device.importers.repair import NANOSECONDS, Row, repaired
+from qhw.device.importers.repair import (
+    Row,
+    forget_perfect_gates,
+    measured,
+    nanoseconds,
+    readout_errors,
+    repaired,
+)
 
 _PULSES = {"prx": ("phased_x",), "rx": ("rx90", "rx180"), "gpi": ("gpi2", "gpi")}
 
@@ -30,7 +38,7 @@ def convert(data: Row, path: Path) -> Row:
         "source": f"Amazon Braket device properties, {path.name}",
         "date": str(data["service"].get("updatedAt") or "")[:10] or None,
         "one_qubit_gates": pulses,
-        **(_ion_trap(data, native) if vendor == "ionq" else _superconducting(data, vendor)),
+        **(_ion_trap(data, native) if vendor == "ionq" else _superconducting(data, vendor, native)),
     }
 
 
@@ -42,41 +50,83 @@ def duration_note(vendor: str) -> str:
     )
 
 
-def _superconducting(data: Row, vendor: str) -> Row:
+def _superconducting(data: Row, vendor: str, native: list[str]) -> Row:
     pulse_ns, gate_ns, _ = DURATIONS[vendor]
     assumptions = [duration_note(vendor), "Fidelities are read as average gate fidelities."]
-    qubits = {}
-    for label, entry in data["standardized"]["oneQubitProperties"].items():
-        figures = {f["fidelityType"]["name"]: f["fidelity"] for f in entry["oneQubitFidelity"]}
-        fidelity = figures.get(
-            "SIMULTANEOUS_RANDOMIZED_BENCHMARKING", figures.get("RANDOMIZED_BENCHMARKING")
-        )
-        either = 1 - figures["READOUT"] if "READOUT" in figures else None
-        qubits[int(label)] = {
-            "id": int(label),
-            **{f"{t.lower()}_us": _nanoseconds(entry.get(t)) / 1000 for t in ("T1", "T2")},
-            "pauli_error": _error(fidelity, 1),
-            "duration_ns": pulse_ns,
-            # These two hold errors, though their field is named "fidelity".
-            "readout_0_to_1": figures.get("READOUT_ERROR_0_TO_1", either),
-            "readout_1_to_0": figures.get("READOUT_ERROR_1_TO_0", either),
-        }
+    qubits = {
+        int(label): {"id": int(label), "duration_ns": pulse_ns, **_qubit(entry)}
+        for label, entry in data["standardized"]["oneQubitProperties"].items()
+    }
     if all(qubit["readout_0_to_1"] == qubit["readout_1_to_0"] for qubit in qubits.values()):
         assumptions.append("One readout figure is given, and serves for both directions.")
-    couplers: dict[tuple, Row] = {}
+    benchmarks: dict[tuple, list[Row]] = {}
     for label, entry in data["standardized"]["twoQubitProperties"].items():
         pair = tuple(sorted(map(int, label.split("-"))))
         for figure in entry["twoQubitGateFidelity"]:
             gate = figure["gateName"].lower()
             if gate in ("cz", "iswap") and qubits.keys() >= set(pair):
-                # An uncalibrated gate has the fidelity 0.5.
-                error = _error(figure["fidelity"], 2) if figure["fidelity"] > 0.5 else None
-                row = {"qubits": pair, "gate": gate, "pauli_error": error, "duration_ns": gate_ns}
-                couplers.setdefault((pair, gate), row)
-    if not couplers:
+                benchmarks.setdefault((pair, gate), []).append(figure)
+    if not benchmarks:
         raise InputError("it calibrates no CZ or iSWAP gate.")
-    rows = ([row for _, row in sorted(table.items())] for table in (qubits, couplers))
-    return {"readout_ns": 0.0, **repaired(next(rows), next(rows), assumptions)}
+    graph = (data["paradigm"].get("connectivity") or {}).get("connectivityGraph") or {}
+    offered = {frozenset((int(a), int(b))) for a, others in graph.items() for b in others}
+    couplers = [
+        {
+            "qubits": pair,
+            "gate": gate,
+            "pauli_error": _benchmarked_error(figures, 2),
+            "duration_ns": gate_ns,
+            "dead": gate not in native or bool(offered and frozenset(pair) not in offered),
+        }
+        for (pair, gate), figures in sorted(benchmarks.items())
+    ]
+    forget_perfect_gates(couplers)
+    rows = [row for _, row in sorted(qubits.items())]
+    return {"readout_ns": 0.0, **repaired(rows, couplers, assumptions)}
+
+
+def _qubit(entry: Row) -> Row:
+    listed = entry["oneQubitFidelity"]
+    readout = {_kind(f): _fraction(f["fidelity"]) for f in listed if "READOUT" in _kind(f)}
+    either = readout.get("READOUT")
+    return {
+        "t1_us": _microseconds(entry, "T1"),
+        "t2_us": _microseconds(entry, "T2"),
+        "pauli_error": _benchmarked_error([f for f in listed if "BENCHMARKING" in _kind(f)], 1),
+        # The two directions hold errors, though their field is named "fidelity".
+        **readout_errors(
+            readout.get("READOUT_ERROR_0_TO_1"),
+            readout.get("READOUT_ERROR_1_TO_0"),
+            1 - either if either else None,
+        ),
+    }
+
+
+def _benchmarked_error(figures: list[Row], qubits: int) -> float | None:
+    """From a gate's benchmarks, a simultaneous one first, since gates run side by side.
+
+    One that failed or was not run has a fidelity of 0, 0.5 or 1, or a standard error of 1. Such a
+    figure counts only if there is no other.
+    """
+
+    def rank(figure: Row) -> tuple[bool, bool, bool]:
+        fidelity = _fidelity(figure)
+        return fidelity > 0.5, fidelity < 1, _kind(figure).startswith("SIMULTANEOUS")
+
+    given = [figure for figure in figures if _fraction(figure["fidelity"]) is not None]
+    if not given:
+        return None
+    fidelity = _fidelity(max(given, key=rank))
+    return None if fidelity <= 0.5 and qubits == 2 else _error(fidelity, qubits)
+
+
+def _fidelity(figure: Row) -> float:
+    fidelity = float(figure["fidelity"])
+    return min(fidelity, 0.5) if figure.get("standardError") == 1 else fidelity
+
+
+def _kind(figure: Row) -> str:
+    return (figure.get("fidelityType") or {}).get("name", "")
 
 
 def _ion_trap(data: Row, native: list[str]) -> Row:
@@ -85,18 +135,24 @@ def _ion_trap(data: Row, native: list[str]) -> Row:
     timing, means = data["provider"]["timing"], data["provider"]["fidelity"]
 
     def fidelity(name: str, standardized: str) -> float:
-        return (
-            means[name]["mean"]
-            if name in means
-            else data["standardized"][standardized][0]["fidelity"]
-        )
+        found = _fraction((means.get(name) or {}).get("mean"))
+        for figure in (data.get("standardized") or {}).get(standardized) or ():
+            found = found or _fraction(figure["fidelity"])
+        if not found:
+            raise InputError(f"it gives no {name} fidelity, and qhw will not invent one.")
+        return found
+
+    def seconds(name: str) -> float:
+        if not (found := measured(timing.get(name))):
+            raise InputError(f"it gives no time for {name}, and qhw will not invent one.")
+        return found
 
     misread = 1 - fidelity("spam", "readoutFidelity")
     qubit = {
-        "t1_us": timing["T1"] * 1e6,
-        "t2_us": timing["T2"] * 1e6,
+        "t1_us": seconds("T1") * 1e6,
+        "t2_us": seconds("T2") * 1e6,
         "pauli_error": _error(fidelity("1Q", "singleQubitFidelity"), 1),
-        "duration_ns": timing["1Q"] * 1e9,
+        "duration_ns": seconds("1Q") * 1e9,
         "readout_0_to_1": misread,
         "readout_1_to_0": misread,
     }
@@ -105,7 +161,7 @@ def _ion_trap(data: Row, native: list[str]) -> Row:
         "qubits": "all",
         "gate": "zz",
         "pauli_error": error,
-        "duration_ns": timing["2Q"] * 1e9,
+        "duration_ns": seconds("2Q") * 1e9,
     }
     count = require_count("qubitCount", data["paradigm"]["qubitCount"], limits.DEVICE_QUBITS)
     assumptions = [
@@ -113,7 +169,7 @@ def _ion_trap(data: Row, native: list[str]) -> Row:
         *ION_TRAP_NOTES,
     ]
     qubits = [{"id": index, **qubit} for index in range(count)]
-    return {"readout_ns": timing["readout"] * 1e9, **repaired(qubits, [coupler], assumptions)}
+    return {"readout_ns": seconds("readout") * 1e9, **repaired(qubits, [coupler], assumptions)}
 
 
 ION_TRAP_NOTES = (
@@ -122,9 +178,18 @@ ION_TRAP_NOTES = (
 )
 
 
-def _error(fidelity: float | None, qubits: int) -> float | None:
-    return None if fidelity is None else pauli_from_average(1 - fidelity, qubits)
+def _error(fidelity: float, qubits: int) -> float:
+    return pauli_from_average(1 - fidelity, qubits)
 
 
-def _nanoseconds(time: Row | None) -> float:
-    return time["value"] * NANOSECONDS[time["unit"].lower()] if time else 0.0
+def _fraction(value: Any) -> float | None:
+    number = measured(value)
+    if number is not None and number > 1:
+        raise InputError(f"it has a fidelity of {number:g}. Give fractions, not percentages.")
+    return number
+
+
+def _microseconds(entry: Row, name: str) -> float | None:
+    time = entry.get(name) or {}
+    found = nanoseconds(name, time.get("value"), time.get("unit"))
+    return found and found / 1000

@@ -1,6 +1,7 @@
 """Google's calibration, as `cirq.to_json` writes a `cirq_google.Calibration`."""
 
 import datetime
+import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -20,10 +21,15 @@ def convert(data: Row, path: Path) -> Row:
     snapshot = data["metrics"] if isinstance(data["metrics"], dict) else data
     metrics: Metrics = defaultdict(dict)
     for metric in snapshot["metrics"]:
-        value = metric["values"][0].get("doubleVal")
-        if value is not None and metric.get("targets"):
+        value = (metric.get("values") or [{}])[0].get("doubleVal")
+        if value is None or not metric.get("targets"):
+            continue
+        name, value = metric["name"], float(value)
+        # What was not measured is NaN or negative, or 0 where no gate or lifetime can be.
+        signed, may_be_zero = "_entangler_" in name, name.endswith(("p00_error", "p11_error"))
+        if math.isfinite(value) and (signed or value > 0 or (value == 0 and may_be_zero)):
             sites = sorted(tuple(map(int, t.lstrip("q").split("_"))) for t in metric["targets"])
-            metrics[metric["name"]].setdefault(tuple(sites), float(value))
+            metrics[name].setdefault(tuple(sites), value)
 
     every_site = sorted({site for values in metrics.values() for key in values for site in key})
     if not every_site:
@@ -59,7 +65,8 @@ def convert(data: Row, path: Path) -> Row:
 
 def _qubit(index: int, site: Site, metrics: Metrics) -> Row:
     def figure(*names: str) -> float | None:
-        return next((metrics[name][site,] for name in names if (site,) in metrics[name]), None)
+        found = [metrics[name][site,] for name in names if (site,) in metrics[name]]
+        return next(filter(None, found), 0.0) if found else None
 
     t1_us = figure("single_qubit_idle_t1_micros")
     incoherent = figure("single_qubit_rb_incoherent_error_per_gate")

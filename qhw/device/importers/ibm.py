@@ -6,13 +6,24 @@ from typing import Any
 
 from qhw.core.errors import InputError
 from qhw.device.fidelity import pauli_from_average
-from qhw.device.importers.repair import NANOSECONDS, Row, repaired
+from qhw.device.importers.repair import (
+    Row,
+    forget_perfect_gates,
+    measured,
+    nanoseconds,
+    readout_errors,
+    repaired,
+)
+
+_TIMES = ("T1", "T2", "gate_length", "readout_length")
+_NEEDED_ON_A_QUBIT = ("sx", "x", "rz", "u2", "measure")
 
 
 def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
     """The configuration adds the chip's map, and rules out gates that the backend does not offer."""
     pulses: dict[int, Row] = {}
     couplers: dict[Any, Row] = {}
+    faulty: set[int] = set()
     for entry in data["gates"]:
         gate, pair = entry["gate"], tuple(entry["qubits"])
         figures = _figures(entry["parameters"])
@@ -21,24 +32,30 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
             "pauli_error": None if error is None else pauli_from_average(error, len(pair)),
             "duration_ns": figures.get("gate_length"),
         }
+        if not _operational(figures):
+            row["dead"] = True
+        if gate in _NEEDED_ON_A_QUBIT and (row.get("dead") or (error or 0) >= 1):
+            faulty.update(pair)
         if gate in ("sx", "u2"):  # u2 is the same pulse under its older name
             pulses[pair[0]] = row
         elif gate in ("cx", "ecr"):
             couplers[gate, pair] = {"qubits": pair, "gate": gate, **row}
-        elif gate == "cz":  # listed once for each direction, with the same figures
-            couplers[gate, frozenset(pair)] = {"qubits": sorted(pair), "gate": gate, **row}
+        elif gate == "cz":  # listed for each direction, and the compiler may write either
+            row = {"qubits": sorted(pair), "gate": gate, **row}
+            other = couplers.get((gate, frozenset(pair)), row)
+            couplers[gate, frozenset(pair)] = max(row, other, key=_badness)
+    forget_perfect_gates(couplers.values())
     if not pulses:
         raise InputError("it calibrates no sx gate.")
     places = [None] * len(data["qubits"])
     if configuration is not None:
         if (count := configuration["n_qubits"]) != len(places):
             raise InputError(f"it has {len(places)} qubits, but its configuration has {count}.")
-        offered = {frozenset(pair) for pair in configuration.get("coupling_map") or ()}
+        offered = set(map(tuple, configuration.get("coupling_map") or ()))
         for row in couplers.values():
-            if (
-                frozenset(row["qubits"]) not in offered
-                or row["gate"] not in configuration["basis_gates"]
-            ):
+            pair = tuple(row["qubits"])
+            orders = {pair, pair[::-1]} if row["gate"] == "cz" else {pair}
+            if offered.isdisjoint(orders) or row["gate"] not in configuration["basis_gates"]:
                 row["dead"] = True
         places = _positions(configuration.get("coords") or ()) or places
 
@@ -54,10 +71,13 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
                 "t1_us": figures.get("T1", 0) / 1000,
                 "t2_us": figures.get("T2", 0) / 1000,
                 **pulses.get(index, {"pauli_error": None, "duration_ns": None, "dead": True}),
-                "readout_0_to_1": figures.get("prob_meas1_prep0", either),
-                "readout_1_to_0": figures.get("prob_meas0_prep1", either),
+                **readout_errors(
+                    figures.get("prob_meas1_prep0"), figures.get("prob_meas0_prep1"), either
+                ),
             }
         )
+        if index in faulty or not _operational(figures) or (either or 0) >= 1:
+            qubits[-1]["dead"] = True
         if "readout_length" in figures:
             readout_times.append(figures["readout_length"])
     if not readout_times:
@@ -78,10 +98,29 @@ def _positions(coordinates: Any) -> list[Any]:
     return [(int(y), int(x)) if tall else (int(x), int(y)) for x, y in coordinates]
 
 
+def _operational(figures: dict[str, float]) -> bool:
+    return figures.get("operational") != 0
+
+
+def _badness(coupler: Row) -> tuple[bool, float]:
+    return coupler.get("dead", False), coupler["pauli_error"] or 0
+
+
 def _figures(entries: list[Row]) -> dict[str, float]:
-    """Values by name, with times in nanoseconds."""
-    return {
-        entry["name"]: float(entry["value"]) * NANOSECONDS.get(entry.get("unit", ""), 1.0)
-        for entry in entries
-        if entry.get("value") is not None
-    }
+    """What was measured, by name, with times in nanoseconds and errors as fractions."""
+    figures = {}
+    for entry in entries:
+        name, value, unit = entry["name"], entry.get("value"), entry.get("unit") or ""
+        if name in _TIMES:
+            value = nanoseconds(name, value, unit)
+        elif name.endswith("_error") or name.startswith("prob_"):
+            if unit:
+                raise InputError(f"its {name} has the unit {unit!r}. Give it as a plain fraction.")
+            value = measured(value)
+        elif name == "operational":
+            value = measured(value)
+        else:
+            continue
+        if value is not None:
+            figures[name] = value
+    return figures

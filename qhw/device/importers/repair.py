@@ -1,5 +1,6 @@
 """What every importer does about gaps and impossible figures, and how it says so."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import median
@@ -9,7 +10,9 @@ from qhw.core.errors import InputError
 
 Row = dict[str, Any]
 
-NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "μs": 1e3, "ns": 1.0}
+_NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "μs": 1e3, "ns": 1.0}
+
+_USELESS_READOUT = 0.95  # the sum of both directions' errors
 
 _QUBIT_FIGURES = (
     "t1_us",
@@ -21,11 +24,45 @@ _QUBIT_FIGURES = (
 )
 
 
+def measured(value: Any) -> float | None:
+    """An error, fidelity or time; None for null, NaN, infinity or a negative placeholder."""
+    number = math.nan if value is None else float(value)
+    return number if 0 <= number < math.inf else None
+
+
+def nanoseconds(name: str, value: Any, unit: Any) -> float | None:
+    """None if it was not measured, which a time of 0 means too."""
+    if not (number := measured(value)):
+        return None
+    if str(unit).lower() not in _NANOSECONDS:
+        raise InputError(f"its {name} has the unit {unit!r}. Give it in s, ms, us or ns.")
+    return number * _NANOSECONDS[str(unit).lower()]
+
+
+def readout_errors(up: float | None, down: float | None, mean: float | None) -> Row:
+    """The mean stands in for a direction that is missing, and for two that are both 0."""
+    if mean and not (up or down):
+        up = down = None
+    return {
+        "readout_0_to_1": mean if up is None else up,
+        "readout_1_to_0": mean if down is None else down,
+    }
+
+
+def forget_perfect_gates(rows: Iterable[Row]) -> None:
+    """Beside gates that err, an error of 0 is a placeholder, which the compiler would flock to."""
+    rows = list(rows)
+    if any(0 < (row["pauli_error"] or 0) < 3 / 4 for row in rows):
+        for row in rows:
+            row["pauli_error"] = row["pauli_error"] or None
+
+
 def repaired(qubits: list[Row], couplers: list[Row], assumptions: list[str]) -> Row:
     """Marks what is dead, fills in what is None, and returns the three lists as device fields."""
+    forget_perfect_gates(qubits)
     for qubit in qubits:
         readout = (qubit["readout_0_to_1"] or 0) + (qubit["readout_1_to_0"] or 0)
-        if (qubit["pauli_error"] or 0) >= 3 / 4 or readout >= 0.95:
+        if (qubit["pauli_error"] or 0) >= 3 / 4 or readout >= _USELESS_READOUT:
             qubit["dead"] = True
         for lifetime in ("t1_us", "t2_us"):
             qubit[lifetime] = qubit[lifetime] or None
@@ -40,6 +77,9 @@ def repaired(qubits: list[Row], couplers: list[Row], assumptions: list[str]) -> 
     for figure in _QUBIT_FIGURES:
         _fill(qubits, figure, "qubits", assumptions)
     _fill(couplers, "duration_ns", "couplers", assumptions)
+    for qubit in qubits:  # a median beside a poor figure can leave no contrast
+        if qubit["readout_0_to_1"] + qubit["readout_1_to_0"] >= _USELESS_READOUT:
+            qubit["dead"] = True
     clipped = [qubit for qubit in qubits if qubit["t2_us"] > 2 * qubit["t1_us"]]
     for qubit in clipped:
         qubit["t2_us"] = 2 * qubit["t1_us"]
@@ -57,9 +97,11 @@ def repaired(qubits: list[Row], couplers: list[Row], assumptions: list[str]) -> 
 
 def listing(rows: Iterable[Row]) -> str:
     """Names qubits as 5 and couplers as 5-6."""
-    return ", ".join(
-        str(row["id"]) if "id" in row else "-".join(map(str, row["qubits"])) for row in rows
-    )
+    return ", ".join(str(row["id"]) if "id" in row else _pair(row["qubits"]) for row in rows)
+
+
+def _pair(qubits: Any) -> str:
+    return qubits if qubits == "all" else "-".join(map(str, qubits))
 
 
 def _place_on_lattice(qubits: list[Row], pairs: list[tuple[int, ...]]) -> None:
