@@ -14,6 +14,7 @@ import numpy as np
 import sympy
 
 from qhw.compiler import Compiled
+from qhw.compiler.native import NativeOp
 from qhw.compiler.ops import Rotation
 from qhw.compiler.variants import native_gate
 from qhw.core import limits
@@ -28,6 +29,7 @@ from qhw.simulate import bitsliced
 from qhw.simulate.api import Seed, random_generator
 from qhw.simulate.block_tables import plan_of
 from qhw.simulate.measure import require_size
+from qhw.simulate.shots import Spread, variance_of_mean
 
 ENGINE, TWIRLED = "bit-sliced", "bit-sliced, twirled"
 
@@ -55,9 +57,10 @@ def run_reversible(
     counts, shots, noisy = _counts(target, words, shots, noise, seed, majority=False)
     require_size(count * counts.shape[1])
     value = np.array([unpacked(digits, count) / shots for digits in counts.swapaxes(0, 1)])
-    return Estimate(
-        value, np.sqrt(value * (1 - value) / max(1, shots - 1)), TWIRLED if noisy else ENGINE
-    )
+    if not noisy:
+        return Estimate(value, np.zeros(value.shape), ENGINE)
+    variance = variance_of_mean(value, value, shots, Spread(0.0, 1.0, 1.0))
+    return Estimate(value, np.sqrt(variance), TWIRLED)
 
 
 def run_packed(
@@ -77,7 +80,7 @@ def loading_from_symbols(
 ) -> tuple[Compiled, dict[str, np.ndarray]]:
     """The circuit with native gates in front that set those bits, and their parameters.
 
-    In this form any engine, or a chip, can run it.
+    In this form any engine can run it. Under noise, `twirled_rows` gives what this engine predicts.
     """
     ops, params = (
         [],
@@ -89,6 +92,33 @@ def loading_from_symbols(
             Rotation((on,), "X", Angle.of(sympy.Symbol(name))), compiled.device.one_qubit_gates
         )
     return replace(compiled, ops=(*ops, *compiled.ops), symbols=tuple(params), blocks=None), params
+
+
+def twirled_rows(
+    compiled: Compiled, inputs: Mapping[Any, np.ndarray], seed: Seed = None
+) -> tuple[Compiled, dict[str, np.ndarray]]:
+    """As `loading_from_symbols`, with a Z rotation on each qubit that enters a block.
+
+    Each row draws their angles from 0 and π. They are virtual, so they cost a chip nothing, and the
+    mean over many rows of one input is what `run_reversible` predicts for it.
+    """
+    if compiled.blocks is None:
+        raise InputError("Twirling needs a circuit compiled with blocks=True.")
+    entering = {block.start: block.qubits for block in compiled.blocks if block.stop > block.start}
+    in_use = {compiled.start[compiled.qubits.index(qubit)] for qubit in inputs}
+    ops: list[Any] = []
+    names: list[str] = []
+    for position, op in enumerate(compiled.ops):
+        for qubit in entering.get(position, ()):
+            if qubit in in_use:  # otherwise it is still 0
+                names.append(f"twirl{len(names)}")
+                ops.append(NativeOp((qubit,), "rz", (Angle.of(sympy.Symbol(names[-1])),)))
+            in_use.add(qubit)
+        ops.append(op)
+    loaded, params = loading_from_symbols(replace(compiled, ops=tuple(ops), blocks=None), inputs)
+    flips = random_generator(seed).integers(2, size=(len(names), len(params["in0"])))
+    params |= dict(zip(names, np.pi * flips, strict=True))
+    return replace(loaded, symbols=tuple(params)), params
 
 
 def packed(values: np.ndarray, bits: int) -> np.ndarray:
