@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from PIL import Image
 from qiskit import qasm3
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
-from qiskit_ibm_runtime.fake_provider import FakeHanoiV2, FakeManilaV2
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 from sklearn.datasets import load_iris
 
 import qhw
-from qhw import fusion, gan, hardware, qsvm, roundtrip
+from qhw import fusion, hardware, qsvm, roundtrip
 from qhw.core.errors import InputError
 from qhw.simulate.request import Request
 from qhw.study.models.mirror import MirrorModel
@@ -33,9 +34,8 @@ LOPSIDED = cirq.Circuit(
 
 
 def run_on_aer(folder, backend=FakeManilaV2, **options):
-    simulator = AerSimulator(
-        noise_model=NoiseModel.from_backend(backend()), seed_simulator=0, **options
-    )
+    noise = backend and NoiseModel.from_backend(backend())
+    simulator = AerSimulator(noise_model=noise, seed_simulator=0, **options)
     counts = {}
     for entry in json.loads((folder / "job.json").read_text())["circuits"]:
         circuit, angles = qasm3.load(folder / entry["qasm"]), pd.read_csv(folder / entry["angles"])
@@ -89,7 +89,8 @@ def test_counts_in_every_form_give_the_predicted_values(tmp_path, observables):
 
 
 def test_missing_and_mismatched_circuits_are_named(tmp_path):
-    request = Request(qhw.compile(LOPSIDED, "ibm-manila"), None, {"unused": [0, 1]}, 10)
+    circuit = cirq.rx(sympy.Symbol("t"))(a) + LOPSIDED
+    request = Request(qhw.compile(circuit, "ibm-manila"), None, {"t": [0, 1]}, 10)
     folder, good = hardware.export_request(request, tmp_path), {"010": 10}
     for counts, order, message in [
         (
@@ -130,7 +131,7 @@ def test_the_gans_round_trip(tmp_path, cli):
     assert errors[0] < 0.02 < errors[1]
     ran = cli("measured", "job", "counts.json", "--bit-order", "qiskit", "-o", "measured.png")
     assert ran.out.split()[:4] == ["metric", "ideal", "noisy", "measured"]
-    assert gan.load_images(".").size
+    assert Image.open("measured.png").size == (4 * 8, 3 * 8)
 
 
 @pytest.mark.parametrize(
@@ -155,19 +156,30 @@ def test_the_classifiers_round_trip(model, tmp_path):
 
 @pytest.mark.slow
 def test_fusions_round_trip(tmp_path):
-    first = np.tile(np.uint8([0, 0, 200, 200]), (12, 3))
+    first = np.tile(np.uint8([0, 0, 200, 200]), (12, 1))
     second = np.full_like(first, 90)
-    chip = qhw.load_device("ibm-hanoi")
-    roundtrip.export_fusion(first[:, :4], second[:, :4], tmp_path, chip, shots=7, votes=101)
-    counts = run_on_aer(tmp_path, FakeHanoiV2, method="matrix_product_state")
-    predicted = pd.read_csv(tmp_path / "prediction.csv")["output1"]
-    measured = hardware.measured_values(tmp_path, counts, "qiskit").value[:, 1]
-    assert measured.mean() == pytest.approx(predicted.mean(), abs=0.1)
-    found = roundtrip.read_back(tmp_path, counts, "qiskit")
-    np.testing.assert_array_equal(
-        found.outputs["ideal"], fusion.fuse(first[:, :4], second[:, :4]).image
+    roundtrip.export_fusion(first, second, tmp_path, "ibm-hanoi", shots=4, votes=101, twirls=2)
+
+    perfect = run_on_aer(tmp_path, None, method="matrix_product_state")
+    found = roundtrip.read_back(tmp_path, perfect, "qiskit")
+    assert found.scores.loc["pulse_error_rate", "measured"] == 0
+    np.testing.assert_array_equal(found.outputs["measured"], fusion.fuse(first, second).image)
+    flipped = [{1 - int(bit): n for bit, n in seen.items()} for seen in perfect.values()]
+    assert (
+        roundtrip.read_back(tmp_path, flipped, "qiskit").scores["measured"]["pulse_error_rate"]
+        > 0.5
     )
-    assert found.scores.loc["pulse_error_rate", "measured"] < 0.5
+
+    # The exported gates one by one, against the prediction from tables of whole blocks.
+    exported = qhw.compile(qhw.read_circuit(tmp_path / "circuit0.json"), "ibm-hanoi", as_is=True)
+    angles = pd.read_csv(tmp_path / "circuit0-angles.csv", index_col="row")
+    noisy = qhw.sample(exported, 25, {name: angles[name].to_numpy() for name in angles}, seed=0)
+    right = hardware.measured_values(tmp_path, perfect, "qiskit").value[:, 1]
+    measured = hardware.measured_values(tmp_path, noisy).value[:, 1]
+    predicted = pd.read_csv(tmp_path / "prediction.csv")["output1"]
+    wrong, expected = np.abs(measured - right).mean(), np.abs(predicted - right).mean()
+    assert 0.1 < expected < 0.2
+    assert wrong == pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / noisy.size))
 
 
 @pytest.mark.parametrize("scale", [0.4, 1, 3])

@@ -28,11 +28,13 @@ def compare(
 ) -> None:
     """Compare a circuit's measured counts with the prediction, and fit the noise scale."""
     import qhw
+    from qhw.compiler.reading import read_circuit_file
+    from qhw.hardware.as_run import as_run
 
+    source = read_circuit_file(file)
     found = qhw.compare_counts(
-        qhw.read_circuit(file),
+        as_run(source.circuit, qhw.load_device(device), source.physical),
         counts,
-        device,
         bit_order=bit_order,
         params=params_of(param),
         seed=seed,
@@ -49,13 +51,19 @@ def compare(
     }
     print_table([f"{found.shots:,} shots", ""], rows.items(), text_columns=2)
     how = (
-        "taken as written, since it is native" if found.as_written else "compiled as by qhw compile"
+        "taken as written, since it is native"
+        if found.as_written
+        else "compiled as by qhw compile, so these figures hold only if the chip ran that"
     )
-    out.print(
-        f"Distances are total variation distances. The circuit was {how}.",
-        style="dim",
-        soft_wrap=True,
-    )
+    notes = [f"Distances are total variation distances. The circuit was {how}."]
+    if found.simulated_shots:
+        notes.append(
+            f"It is too wide for an exact prediction, so every figure includes the noise of "
+            f"{found.simulated_shots:,} simulated shots."
+        )
+    if not found.model_fits:
+        notes.append("No scale explains these counts, so the interval is widened by the misfit.")
+    out.print(" ".join(notes), style="dim", soft_wrap=True)
 
 
 def measured(
@@ -73,10 +81,9 @@ def measured(
     from qhw import gan, roundtrip
     from qhw.core.pictures import write_picture
     from qhw.core.tables import write_csv
+    from qhw.hardware.folder import job_files
 
-    if output is not None:
-        for source in (counts, *folder.glob("*")):
-            require_other_file(output, source)
+    require_other_file(output, counts, *job_files(folder))
     found = roundtrip.read_back(folder, counts, bit_order)
     if as_json:
         print_json(found.scores.to_dict())

@@ -1,6 +1,8 @@
 """How much a real chip must run, however fast the simulation is."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 
 from qhw.compiler import Compiled
 from qhw.core import limits
@@ -71,6 +73,9 @@ def bill(
         else "superconducting"
     )
     reset_us = _RESET_US[kind] if reset_us is None else reset_us
+    for name, pause in (("reset_us", reset_us), ("load_ms", load_ms)):
+        if not isinstance(pause, Real) or not 0 <= float(pause) < math.inf:
+            raise InputError(f"{name} must be a finite number of at least 0, not {pause!r}.")
     notes = [
         f"Each {kind} chip pauses {reset_us:,g} µs after a shot and {load_ms:g} ms before a circuit."
     ]

@@ -1,27 +1,27 @@
 """How well the noise model predicts counts that a chip gave."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import cirq
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
-from scipy.stats import chi2
 
-from qhw.compiler import Compiled, check, compile
-from qhw.core.angles import Params
+from qhw.compiler import Compiled
+from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError
-from qhw.device import DeviceLike
+from qhw.device import DeviceLike, load_device
+from qhw.hardware.as_run import as_run
 from qhw.hardware.counts import count_vector, load_counts
+from qhw.hardware.scale_fit import fit_to_probabilities, fit_to_samples
 from qhw.noise import Noise
-from qhw.simulate import probabilities
+from qhw.simulate import probabilities, sample
 from qhw.simulate.api import Seed, random_generator
 from qhw.simulate.distributions import normalised
 
-LARGEST_SCALE = 64.0
-_GRID = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, LARGEST_SCALE)
 _DRAWS = 200
+_FEWEST_SIMULATED, _MOST_SIMULATED = 500, 4000  # shots behind a distance
+_MOST_FOR_A_FIT = 2000  # at each of several scales, which share the work
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,13 @@ class CountsComparison:
         as_written: The circuit was native and is taken unchanged; otherwise qhw compiled it.
         distance: To the prediction under the calibration.
         shot_noise_distance, shot_noise_limit: Its mean and 95th percentile, were that prediction true.
-        scale, scale_interval: The noise scale of greatest likelihood, and its 95% interval. One that
+        scale, scale_interval: The noise scale that fits best, and its 95% interval. One that
             reaches 64, the end of the search, means that the counts set no upper limit.
-        fitted_distance: To the prediction at that scale. If this too is far above the shot noise,
-            the chip has errors of another kind than the model, and the interval is too narrow.
+        fitted_distance: To the prediction at that scale.
+        model_fits: False if the counts reject the model even at that scale. The chip then has
+            errors of another kind, and the interval is widened to allow for them.
+        simulated_shots: 0 if the prediction is exact. For a circuit too wide for that, it is this
+            many simulated shots, whose noise is in every distance and in the interval.
     """
 
     shots: int
@@ -46,6 +49,8 @@ class CountsComparison:
     scale: float
     scale_interval: tuple[float, float]
     fitted_distance: float
+    model_fits: bool
+    simulated_shots: int
 
 
 def compare_counts(
@@ -60,56 +65,77 @@ def compare_counts(
     """Compares one circuit's measured counts with the prediction.
 
     Args:
-        circuit: What the chip ran. If it is not native, it is compiled as `qhw.compile` would.
+        circuit: What the chip ran. A native circuit is taken where it stands, and a logical one
+            is compiled as `qhw.compile` would. One that is nearly native is refused.
         counts: Bit strings with their counts, a `cirq.Result`, bits from `qhw.sample`, or a file.
-        bit_order: For bit strings, "qiskit" (the first measured bit is rightmost) or "cirq".
+        bit_order: "qiskit" (the first measured bit is last) or "cirq" (it is first). Bit strings
+            need it; arrays of bits are in Cirq's order without it.
     """
     if isinstance(circuit, Compiled):
         compiled = circuit if device is None else circuit.with_device(device)
     elif device is None:
         raise InputError("Give the device that the counts come from.")
     else:
-        compiled = check(circuit, device, as_is=True).compiled or compile(circuit, device)
-    keys = [measurement.key for measurement in compiled.measurements]
+        compiled = as_run(circuit, load_device(device))
+    _require_one_value_each(compiled, params)
+    keys = {measurement.key: len(measurement.qubits) for measurement in compiled.measurements}
     seen = count_vector(load_counts(counts), len(compiled.measured), keys, bit_order, "The circuit")
-    shots, rng = int(seen.sum()), random_generator(seed)
+    # A stream of its own, in case the counts were simulated with the same seed.
+    shots, rng = int(seen.sum()), np.random.default_rng(random_generator(seed).integers(2**63))
 
-    @cache
+    @lru_cache(maxsize=32)
     def predicted(scale: float) -> np.ndarray:
-        found = probabilities(compiled, params, noise=Noise(scale), seed=0).value
-        if found.ndim > 1:
-            raise InputError("The counts are of one circuit, so each symbol takes one number.")
-        return normalised(found)
+        return normalised(probabilities(compiled, params, noise=Noise(scale)).value)
 
-    def deviance(scale: float) -> float:
-        return float(-2 * seen @ np.log(predicted(scale) + 1e-12))
+    def simulate(scale: float, count: int) -> np.ndarray:
+        bits = sample(compiled, count, params, noise=Noise(scale), seed=rng)
+        return bits.astype(int) @ (1 << np.arange(bits.shape[1]))[::-1]
 
-    def distance(found: np.ndarray, scale: float) -> float:
-        return float(np.abs(found / shots - predicted(scale)).sum() / 2)
-
-    at = int(np.argmin([deviance(scale) for scale in _GRID]))
-    near = _GRID[max(0, at - 1)], _GRID[min(at + 1, len(_GRID) - 1)]
-    best = min(
-        _GRID[at],
-        float(minimize_scalar(deviance, bounds=near, options={"xatol": 1e-3}).x),
-        key=deviance,
-    )
-
-    def excess(scale: float) -> float:
-        return deviance(scale) - deviance(best) - chi2.ppf(0.95, 1)
-
-    low, high = (
-        end if excess(end) <= 0 else brentq(excess, end, best, xtol=1e-3)
-        for end in (0.0, LARGEST_SCALE)
-    )
-    chance = [distance(rng.multinomial(shots, predicted(1.0)), 1.0) for _ in range(_DRAWS)]
+    is_exact = not probabilities(compiled, params, seed=0, stderr=1.0).stderr.any()
+    if is_exact:
+        simulated, fit = 0, fit_to_probabilities(seen, predicted)
+        calibrated, fitted = predicted(1.0), predicted(fit.scale)
+        chance = [_distance(rng.multinomial(shots, calibrated), calibrated) for _ in range(_DRAWS)]
+    else:
+        simulated = min(max(shots, _FEWEST_SIMULATED), _MOST_SIMULATED)
+        fit = fit_to_samples(seen, predicted(0.0), simulate, min(simulated, _MOST_FOR_A_FIT))
+        calibrated, fitted = (
+            np.bincount(simulate(scale, simulated), minlength=len(seen))
+            for scale in (1.0, fit.scale)
+        )
+        chance = _shuffled_distances(seen + calibrated, simulated, rng)
     return CountsComparison(
         shots=shots,
         as_written=compiled.given is not None,
-        distance=distance(seen, 1.0),
+        distance=_distance(seen, calibrated),
         shot_noise_distance=float(np.mean(chance)),
         shot_noise_limit=float(np.quantile(chance, 0.95)),
-        scale=best,
-        scale_interval=(low, high),
-        fitted_distance=distance(seen, best),
+        scale=fit.scale,
+        scale_interval=fit.interval,
+        fitted_distance=_distance(seen, fitted),
+        model_fits=fit.consistent,
+        simulated_shots=simulated,
     )
+
+
+def _require_one_value_each(compiled: Compiled, params: Params | None) -> None:
+    _, batched = bind(compiled.symbols, params)
+    if batched:
+        raise InputError("The counts are of one circuit, so each symbol takes one number.")
+    given = getattr(params, "param_dict", params) or ()
+    if unused := [str(name) for name in given if str(name) not in compiled.symbols]:
+        raise InputError(f"The circuit has no symbol {', '.join(unused)}. Leave its value out.")
+
+
+def _distance(first: np.ndarray, second: np.ndarray) -> float:
+    """Between two sets of counts or probabilities."""
+    return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)
+
+
+def _shuffled_distances(both: np.ndarray, simulated: int, rng: np.random.Generator) -> list[float]:
+    """If chip and model agree, any of the shots of both could have been the simulated ones."""
+    both = both[both > 0]
+    ends = np.cumsum(both)
+    picks = (rng.choice(ends[-1], simulated, replace=False) for _ in range(_DRAWS))
+    parts = (np.bincount(ends.searchsorted(p, "right"), minlength=len(both)) for p in picks)
+    return [_distance(both - part, part) for part in parts]

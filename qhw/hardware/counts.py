@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,14 @@ import cirq
 import numpy as np
 
 from qhw.compiler.cirq_json import from_cirq_json
-from qhw.core.errors import InputError, unknown
+from qhw.core import limits
+from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.records import read_json
 from qhw.core.tables import Sheet
 from qhw.simulate.measure import require_size
 
 BIT_ORDERS = ("qiskit", "cirq")
-"""The first measured bit is the rightmost character of Qiskit's strings, and the leftmost of Cirq's."""
+"""The first measured bit is the last of a string or a row for Qiskit, and the first for Cirq."""
 
 
 def load_counts(source: Any) -> Any:
@@ -31,6 +32,8 @@ def load_counts(source: Any) -> Any:
         sheet.column(sheet.anchor),
         sheet.numbers([sheet.first_of("count", "counts")]).iloc[:, 0],
     )
+    if counts.empty or (counts < 0).any():
+        raise InputError(f"{source} must have rows whose counts are 0 or more.")
     circuits = sheet.column("circuit") if sheet.has("circuit") else dict.fromkeys(bits, "")
     found: dict[str, Counter[str]] = {}
     for row, count in counts.items():
@@ -41,39 +44,81 @@ def load_counts(source: Any) -> Any:
 
 
 def count_vector(
-    counts: Any, width: int, keys: Sequence[str], bit_order: str | None, name: str
+    counts: Any, width: int, keys: Mapping[str, int], bit_order: str | None, name: str
 ) -> np.ndarray:
     """One circuit's counts as [2^width], in the order of `qhw.probabilities`.
 
     Args:
         counts: Bit strings with their counts; a `cirq.Result`; or bits as [shots, width].
-        keys: Of the circuit's measurements, for a `cirq.Result`.
+        keys: For a `cirq.Result`, the width of each of the circuit's measurements, in order.
     """
     require_size(2**width)
+    if bit_order is not None and bit_order not in BIT_ORDERS:
+        raise unknown("bit order", bit_order, BIT_ORDERS)
+    if isinstance(counts, Mapping):
+        return _from_strings(counts, width, bit_order, name)
     if isinstance(counts, cirq.Result):
-        found = counts.measurements
-        if len(found) > 1 and set(found) != set(keys):
-            raise InputError(f"{name} has the measurement keys {sorted(found)}, not {list(keys)}.")
-        counts = np.hstack([found[key] for key in (keys if len(found) > 1 else found)])
-    if isinstance(counts, np.ndarray):
-        if counts.shape[1:] != (width,) or not counts.size or not np.isin(counts, (0, 1)).all():
+        if bit_order == "qiskit":
+            raise InputError("A cirq.Result has its own bit order, not qiskit's. Leave it out.")
+        counts = _bits_of(counts, keys, name)
+    bits = _bit_array(counts, width, name)
+    place_values = 1 << np.arange(width)
+    outcomes = bits @ (place_values if bit_order == "qiskit" else place_values[::-1])
+    return np.bincount(outcomes, minlength=2**width)
+
+
+def _bits_of(result: cirq.Result, keys: Mapping[str, int], name: str) -> np.ndarray:
+    records = {key: np.asarray(record) for key, record in result.records.items()}
+    if not records or any(r.ndim != 3 or r.dtype.kind not in "biuf" for r in records.values()):
+        raise InputError(f"{name} has a cirq.Result with no measured bits.")
+    for key, record in records.items():
+        if record.shape[1] != 1:
             raise InputError(
-                f"{name} must be bits as [shots, {width}], not of shape {counts.shape}."
+                f"{name} has the measurement key {key!r} {record.shape[1]} times, so its bits "
+                "cannot be told apart. Give each measurement its own key."
             )
-        return np.bincount(counts.astype(int) @ (1 << np.arange(width))[::-1], minlength=2**width)
-    if not isinstance(counts, Mapping):
-        raise InputError(f"{name} must map bit strings to counts, or be a cirq.Result.")
+    if len(records) == 1 and len(keys) <= 1:  # a lone key may have any name
+        return next(iter(records.values()))[:, 0]
+    widths = {key: record.shape[2] for key, record in records.items()}
+    if widths != keys:
+        raise InputError(
+            f"{name} has the measurement keys and widths {dict(keys)}, but the result {widths}."
+        )
+    if len({len(record) for record in records.values()}) > 1:
+        raise InputError(f"{name} has a cirq.Result whose keys differ in their number of shots.")
+    return np.hstack([records[key][:, 0] for key in keys])
+
+
+def _bit_array(counts: Any, width: int, name: str) -> np.ndarray:
+    try:
+        bits = np.asarray(counts)
+    except ValueError:  # rows of different lengths
+        bits = np.asarray(None)
+    if bits.dtype.kind not in "biuf" or not bits.ndim:
+        raise InputError(
+            f"{name} needs bit strings with their counts, a cirq.Result, or bits as "
+            f"[shots, {width}]. Of Qiskit's results, give get_counts()."
+        )
+    if bits.shape[1:] != (width,) or not bits.size or not np.isin(bits, (0, 1)).all():
+        raise InputError(
+            f"{name} needs 0s and 1s as [shots, {width}], not this array of shape {bits.shape}."
+        )
+    return bits.astype(int)
+
+
+def _from_strings(
+    counts: Mapping[Any, Any], width: int, bit_order: str | None, name: str
+) -> np.ndarray:
     if bit_order is None:
         raise InputError(
             "State the bit order of the counts: qiskit if the first measured bit is the rightmost "
             "character, or cirq if it is the leftmost."
         )
-    if bit_order not in BIT_ORDERS:
-        raise unknown("bit order", bit_order, BIT_ORDERS)
     vector = np.zeros(2**width, int)
     for key, count in counts.items():
         text = str(key).replace(" ", "")
-        if isinstance(key, int | np.integer) or re.fullmatch(r"0x[0-9a-fA-F]+", text):
+        is_number = isinstance(key, int | np.integer) and not isinstance(key, bool)
+        if is_number or re.fullmatch(r"0x[0-9a-fA-F]+", text):
             text = f"{int(text, 0):0{width}b}"
         if not re.fullmatch(f"[01]{{{width}}}", text):
             lost = " A spreadsheet drops leading zeros unless the column is text." * (
@@ -83,12 +128,14 @@ def count_vector(
                 f"{name} measures {width} bits, and {key!r} is not {width} of 0 and 1.{lost}"
             )
         if (
-            not isinstance(count, int | float | np.number)
+            not isinstance(count, int | float | np.integer | np.floating)
+            or isinstance(count, bool)
             or not 0 <= count < 2**53
             or float(count) % 1
         ):
             raise InputError(f"{name}: {key} has {count!r}, which is not a count of shots.")
         vector[int(text[::-1] if bit_order == "qiskit" else text, 2)] += int(count)
+    require_count(f"{name}'s number of shots", max(1, sum(map(int, counts.values()))), limits.SHOTS)
     if not vector.any():
         raise InputError(f"{name} has no shots.")
     return vector

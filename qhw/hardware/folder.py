@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,21 +16,32 @@ import sympy
 from qhw.compiler import Compiled, stored
 from qhw.compiler.native import NativeOp
 from qhw.compiler.variants import folded, in_bases
+from qhw.core import limits
 from qhw.core.angles import Angle, AngleTable, bind
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
-from qhw.core.files import PathLike, write_atomically
-from qhw.core.records import read_json, without_header
+from qhw.core.files import PathLike
+from qhw.core.output_folder import LEDGER, OutputFolder
+from qhw.core.records import read_json, refusing_malformed, without_header
 from qhw.hardware.counts import count_vector, load_counts
 from qhw.simulate.observables import observables_of
 from qhw.simulate.request import Request
+from qhw.simulate.shots import variance_of_mean
 
 FORMAT, VERSION, MANIFEST = "qhw-job", 1, "job.json"
+CONTEXT, MODEL = "context.npz", "model.npz"
+_PREDICTION = "prediction.csv"
+_CIRCUIT_FILE = re.compile(r"circuit\d+(\.qasm|\.json|-angles\.csv)")
+_OWN_ENTRIES = {
+    *("format", "version", "device", "how", "circuits"),
+    *("shots", "mitigation", "observables", "compiled"),
+}
 
 _HOW = (
-    "For each entry of circuits, and each line of its angles file, bind the angles (in radians) to "
-    "the circuit's inputs and run it unchanged for that many shots. Schedule gates as late as "
-    "possible. Name its counts NAME-ROW, with rows from 0, or list all counts in that order."
+    "For each entry of circuits, and each line of its angles file, bind the angles (in radians, "
+    "after the row's number) to the circuit's inputs, by name or by position, and run it unchanged "
+    "for that many shots. Schedule gates as late as possible. Name its counts NAME-ROW, with rows "
+    "from 0, or list all counts in that order."
 )
 
 
@@ -38,27 +51,69 @@ def export_request(
     """Writes native circuits, their angles, the meaning of each bit, and qhw's prediction.
 
     Args:
-        folder: New or empty.
+        folder: One that holds no job yet.
         prediction: [rows, outputs]; by default the request simulated without shots.
         extra: More entries for job.json.
     """
-    compiled, folder = request.target, Path(folder)
+    return write_job(request, folder, prediction, extra, {})
+
+
+def job_files(folder: PathLike) -> list[Path]:
+    """What the folder holds under the names that a job uses."""
+    fixed = (MANIFEST, CONTEXT, MODEL, _PREDICTION, LEDGER)
+    return [
+        path
+        for path in sorted(Path(folder).glob("*"))
+        if path.name in fixed or _CIRCUIT_FILE.fullmatch(path.name)
+    ]
+
+
+def room_for_job(folder: PathLike) -> OutputFolder:
+    """Refuses unless all that an export could replace is left from an unfinished one."""
+    output = OutputFolder(folder)
+    if (output.path / MANIFEST).exists():  # it may be running, and its counts need it
+        raise InputError(f"{folder} is not empty: it holds a job. Export into another folder.")
+    output.require_free(path.name for path in job_files(folder) if path.name != LEDGER)
+    return output
+
+
+def write_job(
+    request: Request,
+    folder: PathLike,
+    prediction: np.ndarray | None,
+    extra: Mapping[str, Any],
+    attachments: Mapping[str, bytes],
+) -> Path:
+    """As `export_request`, with more files that the job is not whole without."""
+    compiled = request.target
     if not isinstance(compiled, Compiled) or request.shots is None:
         raise InputError("A job for a chip needs a device and a number of shots. Give both.")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not empty. Export into a new folder.")
+    request = request._replace(shots=require_count("shots", request.shots, limits.SHOTS))
+    _require_storable(extra)
+    output = room_for_job(folder)
     values, _ = bind(compiled.symbols, request.params)
     if prediction is None:
         prediction = request._replace(shots=None).simulate(seed=0).value.reshape(len(values), -1)
+    prediction = np.asarray(prediction)
+    if prediction.ndim != 2 or len(prediction) != len(values):
+        raise InputError(f"prediction must be [{len(values)}, outputs], not {prediction.shape}.")
+    for name, content in attachments.items():
+        output.write(name, content)
+    written = {MANIFEST, _PREDICTION, *attachments}
     entries = []
     for index, (fold, bases, shots) in enumerate(request.circuits()):
         read = [compiled.end.index(qubit) for qubit in compiled.measured]
         variant = in_bases(compiled, bases or tuple((qubit, "Z") for qubit in read))
         variant, angles = _with_plain_inputs(folded(variant, fold))
         name = f"circuit{index}"
-        write_atomically(folder / f"{name}.qasm", variant.to_qasm())
-        write_atomically(folder / f"{name}.json", variant.to_json())
-        _write_rows(folder / f"{name}-angles.csv", variant.symbols, angles(values))
+        files = {
+            f"{name}.qasm": variant.to_qasm(),
+            f"{name}.json": variant.to_json(),
+            f"{name}-angles.csv": _numbered_rows(variant.symbols, angles(values)),
+        }
+        for file, text in files.items():
+            output.write(file, text)
+        written.update(files)
         entries.append(
             {
                 **{"name": name, "qasm": f"{name}.qasm", "cirq": f"{name}.json"},
@@ -78,9 +133,11 @@ def export_request(
                 ],
             }
         )
-    _write_rows(
-        folder / "prediction.csv", [f"output{k}" for k in range(prediction.shape[1])], prediction
-    )
+    outputs = [f"output{k}" for k in range(prediction.shape[1])]
+    output.write(_PREDICTION, _numbered_rows(outputs, prediction))
+    stale = {path.name for path in job_files(folder)} - written
+    everything = {path.relative_to(output.path).as_posix() for path in output.path.rglob("*")}
+    output.remove_all_but(everything - stale)
     manifest = {"format": FORMAT, "version": VERSION, "device": compiled.device.name, "how": _HOW}
     manifest |= {
         "circuits": entries,
@@ -89,16 +146,21 @@ def export_request(
         **extra,
     }
     manifest |= {"observables": request.terms(), "compiled": stored.compiled_to_data(compiled)}
-    write_atomically(
-        folder / MANIFEST, json.dumps(manifest, indent=1)
-    )  # last: it marks the folder whole
-    return folder
+    output.write(MANIFEST, json.dumps(manifest, indent=1))  # last: it marks the folder whole
+    return output.path
+
+
+def reading_job(folder: PathLike) -> AbstractContextManager[None]:
+    """Turns what goes wrong with a job's stored entries into an error that names the job."""
+    return refusing_malformed(f"The job in {folder} is damaged, and must be exported again")
 
 
 def load_manifest(folder: PathLike) -> dict[str, Any]:
     path = Path(folder) / MANIFEST
     if not path.is_file():
-        raise InputError(f"{folder} is not an exported job: it has no {MANIFEST}.")
+        raise InputError(
+            f"{folder} has no {MANIFEST}, so it is no job, or its export did not finish."
+        )
     return without_header(read_json(path), FORMAT, VERSION, path)
 
 
@@ -107,32 +169,59 @@ def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None)
 
     Args:
         counts: Those of each circuit by its name, or all in a list; or a JSON file or table of them.
-        bit_order: For bit strings, "qiskit" (the first measured bit is rightmost) or "cirq".
+        bit_order: "qiskit" (the first measured bit is last) or "cirq" (it is first). Bit strings
+            need it; arrays of bits are in Cirq's order without it.
     """
     manifest = load_manifest(folder)
-    compiled, terms = stored.compiled_from_data(manifest["compiled"]), manifest["observables"]
-    observables = terms and observables_of(terms, compiled.qubits)
-    job = Request(compiled, observables, None, manifest["shots"], manifest["mitigation"]).job()
-    names = [
-        [f"{entry['name']}-{row}" for row in range(entry["rows"])] for entry in manifest["circuits"]
-    ]
+    with reading_job(folder):
+        compiled, terms = stored.compiled_from_data(manifest["compiled"]), manifest["observables"]
+        observables = terms and observables_of(terms, compiled.qubits)
+        shots = require_count("The job's shots", manifest["shots"], limits.SHOTS)
+        job = Request(compiled, observables, None, shots, manifest["mitigation"]).job()
+        names = _row_names(manifest["circuits"])
+        for run, entry in zip(job.runs, manifest["circuits"], strict=True):
+            read = (
+                compiled.measured if run.bases is None else [compiled.end[q] for q, _ in run.bases]
+            )
+            if [bit["physical"] for bit in entry["bits"]] != list(map(compiled.device.label, read)):
+                raise ValueError(f"the bits of {entry['name']} are not those of its circuit")
     given = _by_name(load_counts(counts), [name for rows in names for name in rows])
     value, variance = job.constants, np.zeros(())
     for run, rows in zip(job.runs, names, strict=True):
         width = len(run.summary.program.readout)
-        seen = np.array([count_vector(given[name], width, ["m"], bit_order, name) for name in rows])
+        seen = np.array([count_vector(given[name], width, {}, bit_order, name) for name in rows])
         if run.bases is None:  # the exported circuit has no invert mask
             seen = seen[:, np.arange(2**width) ^ cirq.big_endian_bits_to_int(compiled.inverted)]
         mean, square = run.summary.sampled(seen)
-        spread = np.maximum(square - mean**2, 0) / np.maximum(
-            seen.sum(axis=1, keepdims=True) - 1, 1
-        )
+        spread = variance_of_mean(mean, square, seen.sum(axis=1, keepdims=True), run.summary.spread)
         value, variance = value + run.weight * mean, variance + run.weight**2 * spread
     return Estimate(value, np.sqrt(variance), "measured")
 
 
+def _require_storable(extra: Mapping[str, Any]) -> None:
+    for name, value in extra.items():
+        if name in _OWN_ENTRIES:
+            raise InputError(
+                f"{name}= is {MANIFEST}'s own entry. Set it in the request, or rename it."
+            )
+        try:
+            json.dumps(value)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name}= cannot be stored in {MANIFEST}: {error}.") from error
+
+
+def _row_names(entries: list[dict[str, Any]]) -> list[list[str]]:
+    if len({entry["rows"] for entry in entries}) > 1:
+        raise ValueError("its circuits differ in their number of rows")
+    most = limits.TABLE_CELLS // max(1, len(entries))
+    return [
+        [f"{e['name']}-{row}" for row in range(require_count("The job's rows", e["rows"], most))]
+        for e in entries
+    ]
+
+
 def _by_name(counts: Any, names: list[str]) -> Mapping[str, Any]:
-    if isinstance(counts, Sequence | np.ndarray):
+    if isinstance(counts, Sequence) or (isinstance(counts, np.ndarray) and counts.ndim):
         if len(counts) != len(names):
             raise InputError(
                 f"The job has {len(names):,} circuits, and there are counts for {len(counts):,}. "
@@ -161,13 +250,17 @@ def _by_name(counts: Any, names: list[str]) -> Mapping[str, Any]:
 
 
 def _with_plain_inputs(compiled: Compiled) -> tuple[Compiled, AngleTable]:
-    """Each distinct symbolic angle as a symbol of its own, which every tool can bind."""
-    names: dict[Angle, str] = {}
+    """Each distinct symbolic angle as a symbol of its own, which every tool can bind.
+
+    Qiskit binds a row by position, with the names sorted as text, so their numbers are padded.
+    """
+    natives = (op for op in compiled.ops if isinstance(op, NativeOp))
+    distinct = dict.fromkeys(angle for op in natives for angle in op.angles if angle.terms)
+    digits = len(str(len(distinct) - 1))
+    names = {angle: f"a{index:0{digits}}" for index, angle in enumerate(distinct)}
 
     def plain(angle: Angle) -> Angle:
-        if not angle.terms:
-            return angle
-        return Angle(0.0, ((sympy.Symbol(names.setdefault(angle, f"a{len(names)}")), 1.0),))
+        return Angle(0.0, ((sympy.Symbol(names[angle]), 1.0),)) if angle.terms else angle
 
     ops = [
         op._replace(angles=tuple(map(plain, op.angles))) if isinstance(op, NativeOp) else op
@@ -178,7 +271,7 @@ def _with_plain_inputs(compiled: Compiled) -> tuple[Compiled, AngleTable]:
     )
 
 
-def _write_rows(path: Path, columns: Sequence[str], values: np.ndarray) -> None:
+def _numbered_rows(columns: Sequence[str], values: np.ndarray) -> str:
     text, numbered = io.StringIO(), np.column_stack([np.arange(len(values)), values])
     np.savetxt(text, numbered, "%.10g", ",", header=",".join(["row", *columns]), comments="")
-    write_atomically(path, text.getvalue())
+    return text.getvalue()
