@@ -4,7 +4,7 @@ import cirq
 import numpy as np
 
 from qhw.compiler.compiled import Compiled
-from qhw.compiler.lower import circuit_qubits, lower_operation, split_measurements
+from qhw.compiler.lower import UNUSED, circuit_qubits, lower_operation, split_measurements
 from qhw.compiler.matrices import equal_up_to_phase, rotation
 from qhw.compiler.native import NATIVE_GATES, NativeOp, offence, physical_qubits
 from qhw.compiler.ops import Gate, Op, Rotation, Wait, moved
@@ -17,6 +17,8 @@ from qhw.device import Device
 
 def take_as_is(circuit: cirq.AbstractCircuit, device: Device) -> Compiled:
     """Raises a `DoesNotFitError` whose reasons name each operation that the device cannot run."""
+    circuit_qubits(circuit)
+    circuit = _without_unused(circuit)
     qubits = circuit_qubits(circuit)
     ids = {qubit: id_ for id_, qubit in physical_qubits(device).items()}
     operations, measurements = split_measurements(circuit, {q: i for i, q in enumerate(qubits)})
@@ -47,8 +49,18 @@ def take_as_is(circuit: cirq.AbstractCircuit, device: Device) -> Compiled:
     )
 
 
+def _without_unused(circuit: cirq.AbstractCircuit) -> cirq.AbstractCircuit:
+    """A transpiled file declares the whole chip, and runs only on the qubits that it uses."""
+    if not any(UNUSED in op.tags for op in circuit.all_operations()):
+        return circuit
+    used = cirq.Circuit(cirq.Moment(op for op in m if UNUSED not in op.tags) for m in circuit)
+    return used if used.all_qubits() else circuit
+
+
 def _recognise(operation: cirq.Operation, device: Device) -> list[Op] | None:
     """The operation as at most one native gate on the qubits 0 and 1, if it is one."""
+    if isinstance(operation.gate, cirq.IdentityGate):
+        return [NativeOp((qubit,), "id") for qubit in range(len(operation.qubits))]
     if len(operation.qubits) > 2 and not isinstance(operation.gate, cirq.WaitGate):
         return None
     parts = lower_operation(operation, channels=False)
@@ -59,6 +71,8 @@ def _recognise(operation: cirq.Operation, device: Device) -> list[Op] | None:
         for part in parts:
             run.add(part)
         found = pulses(run, 0, device.one_qubit_gates)
+        if not found and not isinstance(operation.gate, cirq.ZPowGate):
+            return [NativeOp((0,), "id")]  # a pulse through no angle takes its time all the same
         return list(found) if len(found) <= 1 else None
     match parts:
         case [Rotation(qubits, "ZZ", angle)]:

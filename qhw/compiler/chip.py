@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import combinations
 from statistics import mode
@@ -20,6 +21,8 @@ from qhw.device.fidelity import effective_error, relaxation_error
 
 # Keeps a gate from costing nothing on a noiseless what-if device, where counts should decide.
 _FLOOR = 1e-7
+# On a large all-to-all device, how many qubits beyond the circuit's own are worth a look.
+_SHORTLIST = 64
 
 
 class Chip:
@@ -33,9 +36,9 @@ class Chip:
         part: By site, the number of its connected part of the chip.
     """
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, ids: tuple[int, ...]) -> None:
         self.device = device
-        self.ids = device.live_qubits
+        self.ids = ids
         self.site = {qubit: site for site, qubit in enumerate(self.ids)}
         qubits = [device.qubit[q] for q in self.ids]
         self.pulse_cost = _costs([effective_error(q, [q]) for q in qubits])
@@ -44,7 +47,7 @@ class Chip:
 
         self.link_cost = np.full((len(qubits), len(qubits)), math.inf)
         self._best: dict[tuple[int, int], tuple[str, bool]] = {}
-        for a, b in device.live_pairs:
+        for a, b in device.pairs_among(ids):
             ends = [device.qubit[a], device.qubit[b]]
             options = [
                 (effective_error(coupler, ends), coupler.duration_ns, coupler.gate, pair != (a, b))
@@ -103,9 +106,32 @@ class Chip:
         return gate, (b, a) if reverse else (a, b)
 
 
+def chip_of(device: Device, width: int, pinned: Iterable[int] = ()) -> Chip:
+    """For a circuit of that width, which may be pinned to some of the device's qubits.
+
+    Where all qubits meet, the best few serve, and pricing every pair would take minutes.
+    """
+    ids, most = device.live_qubits, width + _SHORTLIST
+    if device.is_all_to_all and len(ids) > most:
+        kept = {*_best_qubits(device, most), *pinned}
+        ids = tuple(qubit for qubit in ids if qubit in kept)
+    return _chip(device, ids)
+
+
+_chip = lru_cache(maxsize=32)(Chip)
+
+
 @lru_cache(maxsize=32)
-def chip_of(device: Device) -> Chip:
-    return Chip(device)
+def _best_qubits(device: Device, count: int) -> frozenset[int]:
+    """The best at a mix of readout and gates, at gates alone, and by a coupler of their own."""
+    qubits = [device.qubit[id_] for id_ in device.live_qubits]
+    gates = _costs([effective_error(q, [q]) for q in qubits])
+    mixed = _costs([q.readout_error for q in qubits]) + 3 * gates
+    best = {qubits[at].id for cost in (mixed, gates) for at in cost.argsort(kind="stable")[:count]}
+    listed = (c for c in device.couplers if c.qubits != "all" and not c.dead)
+    for coupler in sorted(listed, key=lambda c: c.pauli_error)[:count]:
+        best.update(map(int, coupler.qubits))
+    return frozenset(best)
 
 
 def _costs(errors: list[float]) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Whether a circuit fits a device, and how well."""
 
+import inspect
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -8,7 +10,7 @@ import cirq
 
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.pipeline import compile
-from qhw.core.errors import DoesNotFitError
+from qhw.core.errors import DoesNotFitError, InputError, unknown
 from qhw.device import Device, DeviceLike, device_names, load_device
 
 
@@ -75,16 +77,23 @@ def rank_devices(
     circuit: cirq.AbstractCircuit, devices: Iterable[DeviceLike] | None = None, **options: Any
 ) -> list[Check]:
     """Checks the circuit on each device, by default the whole catalogue, the likeliest first."""
+    known = list(inspect.signature(compile).parameters)[2:]
+    for name in options.keys() - known:
+        raise unknown("option", name, known)
     return ranked(lambda device: compile(circuit, device, **options), devices)
 
 
 def ranked(
     compiler: Callable[[Device], Compiled], devices: Iterable[DeviceLike] | None
 ) -> list[Check]:
+    if isinstance(devices, str | os.PathLike | Device):
+        devices = [devices]
     checks = []
     for device in [load_device(d) for d in (device_names() if devices is None else devices)]:
         try:
             checks.append(Check.of(compiler(device)))
         except DoesNotFitError as error:
             checks.append(Check(device.name, fits=False, reasons=error.reasons))
+    if not checks:
+        raise InputError("devices is empty. Name one, or leave it out for the whole catalogue.")
     return sorted(checks, key=lambda c: c.compiled.loss if c.compiled else float("inf"))

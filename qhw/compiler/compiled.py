@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import cirq
 
+from qhw.compiler.bit_order import keeping_order
 from qhw.compiler.cirq_json import to_cirq_json
 from qhw.compiler.native import NativeOp, cirq_gate, offence, physical_qubits
 from qhw.compiler.ops import ZERO, Measurement, Op, moved
@@ -34,7 +35,7 @@ class Compiled:
         ops: Its `NativeOp`s and `Wait`s, on the device's qubit ids.
         qubits: The logical qubits, sorted.
         start, end: For each logical qubit, the id of its physical qubit before and after.
-        measurements: The circuit's measurements, on positions in `qubits`.
+        measurements: The circuit's measurements, on positions in `qubits`, in the results' order.
         symbols: The names of the circuit's symbols, in natural order.
         swaps: How many swaps routing added, those merged into other gates included.
         blocks: In block mode, the blocks in order.
@@ -163,7 +164,7 @@ class Compiled:
     def measurement_gates(self) -> list[cirq.Operation]:
         """The circuit's measurements, on the physical qubits where their logical qubits end."""
         ends = list(self.final_layout.values())
-        return [measurement.on(ends) for measurement in self.measurements]
+        return keeping_order([measurement.on(ends) for measurement in self.measurements])
 
     def _layout(self, ids: tuple[int, ...]) -> dict[cirq.Qid, cirq.Qid]:
         physical = physical_qubits(self.device)

@@ -12,7 +12,7 @@ import sympy
 
 from qhw.compiler import matrices
 from qhw.compiler.matrices import CNOT, TOFFOLI, H, dagger, equal_up_to_phase
-from qhw.compiler.ops import Gate, Op, Rotation, moved, unitary
+from qhw.compiler.ops import Gate, Op, Rotation, moved, require_size, unitary
 from qhw.core import limits
 from qhw.core.angles import Angle
 from qhw.core.errors import InputError, LimitError
@@ -46,11 +46,15 @@ def lower_gate(gate: cirq.Gate) -> list[Op]:
     """The gate on the qubits 0, 1, ...; only Toffolis and rotations act on more than two."""
     if common := lower_common(gate):
         return common
+    gate = with_whole_controls(gate)
     qubits = tuple(range(gate.num_qubits()))
     if isinstance(gate, cirq.IdentityGate):
         return []
     if isinstance(gate, cirq.GlobalPhaseGate):
         return [_phase(_phase_angle(gate.coefficient))]
+    if len(qubits) > 3 and (forward := fourier_within(gate)):
+        ops = _fourier(forward)
+        return ops if forward is gate else [Gate(op.qubits, dagger(op.matrix)) for op in ops[::-1]]
     symbolic = cirq.is_parameterized(gate)
     if not symbolic and len(qubits) <= 3 and not getattr(gate, "reversible_parts", False):
         matrix = _matrix(gate)
@@ -84,11 +88,32 @@ def lower_common(gate: Any) -> list[Op] | None:
     if (projectors := _PROJECTORS.get(type(gate))) is None:
         return None
     exponent = gate.exponent
-    if isinstance(exponent, float | int) and math.isfinite(exponent):
+    if isinstance(exponent, float | int):
+        if not math.isfinite(exponent):
+            raise InputError(f"A {type(gate).__name__} has an angle that is not finite.")
         shift = gate.global_shift
         matrix = projectors.dot((1j ** (2 * exponent * shift), 1j ** (2 * exponent * (1 + shift))))
         return [Gate((0,) if len(matrix) == 2 else (0, 1), matrix)]
     return _power(gate) if isinstance(exponent, sympy.Basic) else None
+
+
+def with_whole_controls(gate: cirq.Gate) -> cirq.Gate:
+    """With control values of True and False as 1 and 0.
+
+    NumPy takes a boolean index for a mask, so even Cirq's own matrix of such a gate is wrong.
+    """
+    if isinstance(gate, cirq.RandomGateChannel):
+        inner = with_whole_controls(gate.sub_gate)
+        return cirq.RandomGateChannel(sub_gate=inner, probability=gate.probability)
+    if not isinstance(gate, cirq.ControlledGate):
+        return gate
+    values: Any = gate.control_values
+    whole = type(values)([tuple(map(int, row)) for row in values])
+    return cirq.ControlledGate(
+        with_whole_controls(gate.sub_gate),
+        control_values=whole,
+        control_qid_shape=gate.control_qid_shape,
+    )
 
 
 def z_rotations(qubits: Sequence[int], weights: np.ndarray, angle: Angle) -> list[Op]:
@@ -114,7 +139,7 @@ def _matrix(gate: cirq.Gate) -> np.ndarray:
         raise InputError(f"{gate} is not a unitary gate or a plain measurement. Replace it.")
     if not np.isfinite(matrix).all():
         raise InputError(f"{gate} has an angle that is not finite.")
-    return np.asarray(matrix, dtype=complex)
+    return np.array(matrix, dtype=complex)  # a copy, since its owner may change it
 
 
 def _phase(angle: Angle) -> Rotation:
@@ -188,6 +213,26 @@ def _diagonal(phases: Sequence[cirq.TParamVal], qubits: tuple[int, ...]) -> list
     return ops
 
 
+def fourier_within(gate: Any) -> cirq.QuantumFourierTransformGate | None:
+    """The Fourier transform that the gate is, or is Cirq's inverse of."""
+    inner = gate._original if type(gate) is cirq.ops.raw_types._InverseCompositeGate else gate
+    return inner if type(inner) is cirq.QuantumFourierTransformGate else None
+
+
+def _fourier(gate: cirq.QuantumFourierTransformGate) -> list[Op]:
+    """Cirq's own decomposition takes minutes to reach the limit of gates, and overflows first."""
+    width = gate.num_qubits()
+    require_size(width * (width + 1) // 2)
+    phases = [np.diag([1, 1, 1, np.exp(1j * math.pi * 0.5**gap)]) for gap in range(width)]
+    ops: list[Op] = []
+    for qubit in range(width):
+        ops += [Gate((qubit, other), phases[qubit - other]) for other in reversed(range(qubit))]
+        ops.append(Gate((qubit,), H))
+    if not gate._without_reverse:
+        ops += [Gate((qubit, width - 1 - qubit), matrices.SWAP) for qubit in range(width // 2)]
+    return ops
+
+
 def _controlled(gate: cirq.ControlledGate) -> list[Op]:
     """Each part of the inner gate, diagonalised, becomes a diagonal on the controls too."""
     count = gate.num_controls()
@@ -216,6 +261,7 @@ def _controlled(gate: cirq.ControlledGate) -> list[Op]:
             values, angle = np.angle(np.diag(diagonal)), Angle(1.0)
         inner = z_rotations(controls + op.qubits, np.outer(active, values).ravel(), angle)
         ops += [*basis, *inner, *(Gate(b.qubits, dagger(b.matrix)) for b in basis)]
+        require_size(len(ops))
     return ops
 
 
@@ -245,6 +291,7 @@ def _decomposed(gate: cirq.Gate) -> list[Op]:
         if id(inner) not in known:
             known[id(inner)] = inner, lower_gate(inner)
         ops += moved(known[id(inner)][1], [index[qubit] for qubit in part.qubits])
+        require_size(len(ops))
     return ops + _lost_phase(gate, ops)
 
 

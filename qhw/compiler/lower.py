@@ -1,5 +1,6 @@
 """From a Cirq circuit to a flat list of operations, its measurements and its symbols."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,11 +8,14 @@ from functools import lru_cache
 import cirq
 import numpy as np
 
-from qhw.compiler.gates import lower_common, lower_gate
-from qhw.compiler.ops import Channel, Measurement, Op, Rotation, Wait, moved
-from qhw.core import limits
+from qhw.compiler.bit_order import in_order
+from qhw.compiler.gates import fourier_within, lower_common, lower_gate, with_whole_controls
+from qhw.compiler.ops import Channel, Measurement, Op, Rotation, Wait, moved, require_size
 from qhw.core.angles import symbols_of
-from qhw.core.errors import InputError, LimitError
+from qhw.core.errors import InputError, LimitError, QhwError
+
+UNUSED = "qhw:unused"
+"""Tags the identity that stands for a qubit which a file declares and never uses."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +69,20 @@ def circuit_qubits(circuit: cirq.AbstractCircuit) -> tuple[cirq.Qid, ...]:
 def split_measurements(
     circuit: cirq.AbstractCircuit, index: dict[cirq.Qid, int]
 ) -> tuple[list[cirq.Operation], tuple[Measurement, ...]]:
-    """The circuit's gate operations, with subcircuits unrolled, and its terminal measurements."""
+    """The circuit's gate operations, with subcircuits unrolled, and its terminal measurements.
+
+    The measurements are in the order of the result's bits.
+    """
     require_size(_unrolled_size(circuit))
-    operations, measurements = [], []
+    operations, readings = [], []
     measured: set[cirq.Qid] = set()
-    for operation in _unrolled(circuit.all_operations()):
+    for operation in unrolled(circuit.all_operations()):
         gate = operation.gate
         late = measured.intersection(operation.qubits) if measured else measured
-        if late and _is_harmless_after_measurement(operation, late):
+        if late and isinstance(gate, cirq.WaitGate | cirq.IdentityGate):
+            operations += idling_on(operation, [q for q in operation.qubits if q not in late])
+            continue
+        if late and _is_noise_after_measurement(operation, late):
             continue
         if late:
             raise InputError(
@@ -86,24 +96,56 @@ def split_measurements(
                     "cirq.bit_flip before it, or compile to a device for its readout error."
                 )
             measured.update(operation.qubits)
-            qubits = tuple(index[qubit] for qubit in operation.qubits)
-            measurements.append(Measurement(qubits, gate.key, gate.full_invert_mask()))
+            readings.append(operation)
         elif operation.qubits:
             operations.append(operation)
-    return operations, tuple(measurements)
+    return operations, tuple(_measurement(operation, index) for operation in in_order(readings))
+
+
+def idling_on(operation: cirq.Operation, qubits: list[cirq.Qid]) -> list[cirq.Operation]:
+    """A wait, a barrier or an identity on only some of its qubits."""
+    if not qubits:
+        return []
+    if isinstance(operation.gate, cirq.WaitGate):
+        return [cirq.wait(*qubits, duration=operation.gate.duration)]
+    return [cirq.identity_each(*qubits)]
+
+
+def _measurement(operation: cirq.Operation, index: dict[cirq.Qid, int]) -> Measurement:
+    gate = operation.gate
+    assert isinstance(gate, cirq.MeasurementGate)
+    qubits = tuple(index[qubit] for qubit in operation.qubits)
+    return Measurement(qubits, gate.key, tuple(map(bool, gate.full_invert_mask())))
 
 
 def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[Op]:
     """One operation's gate, on the qubits 0, 1, ..."""
+    try:
+        return _lower_operation(operation, channels)
+    except QhwError:
+        raise
+    except (ArithmeticError, ValueError, TypeError, LookupError, AttributeError) as error:
+        raise InputError(
+            f"Cirq cannot work out the {type(operation.gate).__name__} on "
+            f"{', '.join(map(str, operation.qubits))} ({error}). Check that its numbers are finite "
+            "and real."
+        ) from error
+
+
+def _lower_operation(operation: cirq.Operation, channels: bool) -> list[Op]:
     gate = operation.gate
     assert gate is not None
     if common := lower_common(gate):  # ahead of the checks below, which are slow and cannot apply
         return [op for op in common if op.qubits]
+    gate = with_whole_controls(gate)
     qubits = tuple(range(len(operation.qubits)))
     if isinstance(gate, cirq.WaitGate):
         if cirq.is_parameterized(gate):
             raise InputError(f"{operation} has a symbolic duration. Give it a number.")
-        return [Wait(qubits, float(gate.duration.total_nanos()))]
+        nanos = float(gate.duration.total_nanos())
+        if not math.isfinite(nanos):
+            raise InputError("A wait has a duration that is not finite.")
+        return [Wait(qubits, nanos)]
     if _is_channel(gate):
         if not channels:
             raise InputError(
@@ -122,7 +164,10 @@ def _kraus(gate: cirq.Gate) -> tuple[np.ndarray, ...]:
         operators = _depolarising(gate.p, gate.n_qubits)
     else:
         operators = cirq.kraus(gate)
-    return tuple(np.asarray(k, dtype=complex) for k in operators)
+    copies = np.array(operators, dtype=complex)  # since their owner may change them
+    if not np.isfinite(copies).all():
+        raise InputError(f"A {type(gate).__name__} has a number that is not finite.")
+    return tuple(copies)
 
 
 @lru_cache(maxsize=256)
@@ -131,36 +176,36 @@ def _depolarising(p: float, qubits: int) -> tuple[np.ndarray, ...]:
 
 
 def _is_channel(gate: cirq.Gate | None) -> bool:
-    if isinstance(gate, cirq.EigenGate) or cirq.is_parameterized(gate):
+    if isinstance(gate, cirq.EigenGate) or fourier_within(gate) or cirq.is_parameterized(gate):
         return False
     return not (cirq.has_unitary(gate) or cirq.is_measurement(gate)) and cirq.has_kraus(gate)
 
 
-def _is_harmless_after_measurement(operation: cirq.Operation, late: set[cirq.Qid]) -> bool:
-    """Barriers, and the noise that `Circuit.with_noise` puts after the last moment."""
+def _is_noise_after_measurement(operation: cirq.Operation, late: set[cirq.Qid]) -> bool:
+    """As `Circuit.with_noise` puts after the last moment."""
     gate = operation.gate
-    if isinstance(gate, cirq.WaitGate | cirq.IdentityGate):
-        return True
     is_noise = _is_channel(gate) and not isinstance(gate, cirq.ResetChannel)
     return is_noise and len(late) == len(operation.qubits)
 
 
-def _unrolled(operations: Iterable[cirq.Operation]) -> Iterator[cirq.Operation]:
+def unrolled(operations: Iterable[cirq.Operation]) -> Iterator[cirq.Operation]:
+    """Gate operations without their tags. A measurement keeps them, since one may give its place."""
     for tagged in operations:
         operation = tagged.untagged
         if isinstance(operation, cirq.GateOperation):
-            yield operation
+            is_reading = tagged is not operation and type(operation.gate) is cirq.MeasurementGate
+            yield tagged if is_reading else operation
         elif cirq.control_keys(operation) or getattr(operation, "repeat_until", None):
             raise InputError(
                 f"{operation} is classically controlled, which qhw does not support. "
                 "Control it on the qubit itself, and measure at the end."
             )
         elif isinstance(operation, cirq.CircuitOperation):
-            yield from _unrolled(operation.mapped_circuit().all_operations())
+            yield from unrolled(operation.mapped_circuit().all_operations())
         elif (gate := operation.gate) is not None:
             yield cirq.GateOperation(gate, operation.qubits)
         elif (parts := cirq.decompose_once(operation, None)) is not None:
-            yield from _unrolled(parts)
+            yield from unrolled(parts)
         else:
             raise InputError(f"{operation!r} has neither a gate nor a decomposition.")
 
@@ -177,10 +222,5 @@ def _unrolled_size(circuit: cirq.AbstractCircuit, sizes: dict[int, int] | None =
                 raise InputError("A subcircuit is repeated a symbolic number of times. Resolve it.")
             else:
                 total += abs(int(operation.repetitions)) * _unrolled_size(operation.circuit, sizes)
-        sizes[id(circuit)] = total
+        sizes[id(circuit)] = max(total, 1)
     return sizes[id(circuit)]
-
-
-def require_size(gates: int) -> None:
-    if gates > limits.GATES:
-        raise LimitError(f"The circuit expands to more than the limit of {limits.GATES:,} gates.")

@@ -54,6 +54,7 @@ ECR = cirq.MatrixGate((pauli_word("XI") - pauli_word("YX")) / math.sqrt(2), name
 
 NATIVE_GATES = {
     "rz": NativeGate(lambda t: cirq.ZPowGate(exponent=t), turns=lambda a: [("Z", a)]),
+    "id": NativeGate(lambda: cirq.I, turns=lambda: _pulse(ZERO, ZERO)),  # as long as any pulse
     "sx": _fixed(cirq.X**0.5),
     "x": _fixed(cirq.X, X),
     "rx90": _fixed(cirq.rx(math.pi / 2)),
@@ -118,7 +119,7 @@ def offence(op: NativeOp | Wait, device: Device) -> str | None:
             if qubit in device.qubit:
                 return f"qubit {device.label(qubit)} is dead"
             return f"there is no qubit {qubit}"
-    if isinstance(op, Wait) or op.name == "rz":
+    if isinstance(op, Wait) or op.name in ("rz", "id"):
         return None
     name = CALIBRATED_AS.get(op.name, op.name)
     if name not in (device.one_qubit_gates if len(op.qubits) == 1 else device.two_qubit_gates):

@@ -10,7 +10,9 @@ import cirq
 import numpy as np
 
 from qhw.compiler import matrices
+from qhw.core import limits
 from qhw.core.angles import Angle
+from qhw.core.errors import LimitError
 
 ZERO = Angle()
 QUARTER_TURN = Angle(math.pi / 2)
@@ -88,6 +90,11 @@ Op = Any
 def moved(ops: Iterable[Op], to: Sequence[int] | dict[int, int]) -> list[Op]:
     """The same operations with each qubit q replaced by `to[q]`."""
     return [op._make((tuple([to[q] for q in op[0]]), *op[1:])) for op in ops]
+
+
+def require_size(gates: int) -> None:
+    if gates > limits.GATES:
+        raise LimitError(f"The circuit expands to more than the limit of {limits.GATES:,} gates.")
 
 
 def with_swap(angles: Angles) -> Angles:

@@ -1,6 +1,6 @@
 """`qhw.compile`: lower, simplify, place and route, and write native gates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set, Sized
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import cirq
 
 from qhw.compiler.as_is import take_as_is
-from qhw.compiler.chip import Chip, chip_of
+from qhw.compiler.chip import chip_of
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.keys import Content, content_of
 from qhw.compiler.lower import Lowered, circuit_qubits, lower
@@ -33,8 +33,8 @@ def compile(
     layout: Layout | None = None,
     as_is: bool = False,
     blocks: bool = False,
-    spare_qubits: int = 1,
-    seed: int = 0,
+    spare_qubits: int | None = None,
+    seed: int | None = None,
 ) -> Compiled:
     """Turns a unitary circuit with terminal measurements into native gates on live couplers.
 
@@ -50,26 +50,30 @@ def compile(
         blocks: For circuits of X, CNOT, Toffoli and SWAP: keep each as a block of native gates,
             for the bit-sliced engine. This keeps the action on basis states but not the phases.
         spare_qubits: How many more qubits than the circuit has routing may use. Each makes exact
-            noisy simulation four times as costly, so it is used only where it clearly pays.
-        seed: Of the search for a placement.
+            noisy simulation four times as costly, so it is used only where it clearly pays. By
+            default 1 or, with a layout, as many as it takes to join the qubits.
+        seed: Of the search for a placement; by default 0.
 
     Raises:
         DoesNotFitError: The device cannot run the circuit.
     """
     device = load_device(device)
     for name, value in (("spare_qubits", spare_qubits), ("seed", seed)):
-        if not isinstance(value, Integral) or value < 0:
+        if value is not None and (not isinstance(value, Integral) or value < 0):
             raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")
     if as_is:
-        if layout is not None or blocks:
-            raise InputError("as_is=True changes nothing, so it takes neither layout nor blocks.")
+        given = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
+        for name in (name for name, value in given.items() if value is not None):
+            raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
         return take_as_is(circuit, device)
     width = len(circuit_qubits(circuit))
     if width > len(device.live_qubits):
         reason = f"it needs {width} qubits, and the device has {len(device.live_qubits)} that work"
         raise DoesNotFitError.because(device.name, [reason], "Use a larger device.")
 
-    lowered, chip = lower(circuit), chip_of(device)
+    lowered = lower(circuit)
+    pinned = [] if layout is None else _pinned_ids(layout, lowered.qubits, device)
+    chip, spare = chip_of(device, width, pinned), 1 if spare_qubits is None else spare_qubits
     mode: Mode = Blocks(chip) if blocks else Merging(chip)
     ops, wire_of = _without_swaps(lowered)
     forms = [(mode.prepare(ops), wire_of)]
@@ -94,14 +98,21 @@ def compile(
 
     results = []
     for ops, ends in forms:
-        placer = Placer(ops, width, [ends[q] for q in read], chip, mode, seed, spare_qubits)
+        placer = Placer(ops, width, [ends[q] for q in read], chip, mode, seed or 0, spare)
         if layout is not None:
-            results.append(finish(placer.pinned(_sites(layout, lowered.qubits, chip)), ends))
+            results.append(finish(placer.pinned([chip.site[id_] for id_ in pinned]), ends))
             continue
         for placement in placer.free():
             results.append(finish(placement, ends))
             if better := placer.moved_to_best(placement, results[-1].usage):
                 results.append(finish(better, ends))
+
+    if spare_qubits is not None:
+        needed = min(len(compiled.touched) for compiled in results) - width
+        results = [found for found in results if len(found.touched) - width <= spare_qubits]
+        if not results:
+            reason = f"joining the layout's qubits takes {needed} more, and spare_qubits is {spare}"
+            raise DoesNotFitError.because(device.name, [reason], "Change one of them.")
 
     def badness(compiled: Compiled) -> float:
         # Calibrations drift towards the typical, so each gate also counts at a typical error.
@@ -134,21 +145,25 @@ def _without_swaps(lowered: Lowered) -> tuple[list[Op], list[int]]:
     return ops, wire_of
 
 
-def _sites(layout: Layout, qubits: tuple[cirq.Qid, ...], chip: Chip) -> list[int]:
+def _pinned_ids(layout: Layout, qubits: tuple[cirq.Qid, ...], device: Device) -> list[int]:
     if isinstance(layout, Mapping):
         if missing := [qubit for qubit in qubits if qubit not in layout]:
             raise InputError(f"The layout has no place for {missing[0]}. Give one for every qubit.")
+        if foreign := [qubit for qubit in layout if qubit not in qubits]:
+            raise InputError(f"The layout places {foreign[0]}, which the circuit lacks. Remove it.")
         layout = [layout[qubit] for qubit in qubits]
+    if isinstance(layout, str | Set) or not isinstance(layout, Sized):
+        raise InputError(f"layout must be a list or a mapping of qubits, not {layout!r:.60}.")
     if len(layout) != len(qubits):
         raise InputError(f"The layout has {len(layout)} places for {len(qubits)} qubits.")
-    named = {qubit: id_ for id_, qubit in physical_qubits(chip.device).items()}
-    sites = []
+    named = {qubit: id_ for id_, qubit in physical_qubits(device).items()}
+    ids: list[int] = []
     for place in layout:
-        id_ = int(place) if isinstance(place, Integral) else named.get(place)
-        if id_ is None or id_ not in chip.site:
+        id_ = named.get(place) if isinstance(place, cirq.Qid) else place
+        if not isinstance(id_, Integral) or not device.is_live(int(id_)):
             reason = f"{place!r} is not one of its live qubits, which are named like {min(named)!r}"
-            raise DoesNotFitError.because(chip.device.name, [reason], "Change the layout.")
-        if chip.site[id_] in sites:
+            raise DoesNotFitError.because(device.name, [reason], "Change the layout.")
+        if int(id_) in ids:
             raise InputError(f"The layout uses {place} twice. Give each qubit its own place.")
-        sites.append(chip.site[id_])
-    return sites
+        ids.append(int(id_))
+    return ids

@@ -4,21 +4,25 @@ import contextlib
 import io
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import cirq
 import sympy
-from qiskit import QuantumCircuit, qasm2, qasm3
-from qiskit.circuit import ControlledGate, ForLoopOp, Gate, ParameterExpression
+from qiskit import QuantumCircuit, qasm2
+from qiskit.circuit import ControlledGate, Delay, ForLoopOp, Gate, ParameterExpression
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Operator
 
-from qhw.compiler.lower import barrier, require_size
+from qhw.compiler.bit_order import keeping_order
+from qhw.compiler.lower import UNUSED, barrier, idling_on
 from qhw.compiler.native import ECR
-from qhw.core import limits
-from qhw.core.errors import InputError, LimitError
+from qhw.compiler.ops import require_size
+from qhw.compiler.qasm3_parse import parse_qasm3, require_width
+from qhw.core.angles import Angle
+from qhw.core.errors import InputError, QhwError
+from qhw.core.files import read_text
 
 _STANDARD = get_standard_gate_name_mapping()
 
@@ -53,9 +57,16 @@ _WITH_ANGLES: dict[str, Callable[..., cirq.Gate]] = {
 _PHASE_EXACT = {*_FIXED, *_WITH_ANGLES} - {"u", "u2", "u3"}
 
 
-def read_qasm(text: str, folder: Path) -> cirq.Circuit:
-    """`folder` is where the file's includes are."""
-    source = _parse(text, folder)
+def read_qasm(text: str, folder: Path) -> tuple[cirq.Circuit, tuple[Path, ...], bool]:
+    """The circuit, the files that it includes from `folder`, and whether its qubits are physical."""
+    includes = _included(_code(text), folder, {}, ())
+    source = _parse(text, folder, includes.values())
+    physical = source.layout is not None
+    return _circuit(source, physical), tuple(includes), physical
+
+
+def _circuit(source: QuantumCircuit, physical: bool) -> cirq.Circuit:
+    require_size(len(source.data))
     require_size(_size(source, {}))
     qubits = cirq.LineQubit.range(source.num_qubits)
     operations: list[cirq.Operation] = []
@@ -64,7 +75,9 @@ def read_qasm(text: str, folder: Path) -> cirq.Circuit:
     for instruction, on, bits in _flattened(source, qubits, source.clbits):
         statement = f"{instruction.name} on qubit {', '.join(str(qubit.x) for qubit in on)}"
         if instruction.name == "barrier":
-            operations += [] if measured.intersection(on) else [barrier(*on)]
+            operations += idling_on(barrier(*on), [qubit for qubit in on if qubit not in measured])
+        elif isinstance(instruction, Delay) and on[0] in measured:
+            continue
         elif instruction.name == "reset":
             raise InputError(f"It has a {statement}. qhw supports no reset: use a fresh qubit.")
         elif not isinstance(instruction, Gate) and instruction.name not in ("measure", "delay"):
@@ -82,26 +95,43 @@ def read_qasm(text: str, folder: Path) -> cirq.Circuit:
             measured.add(on[0])
         else:
             operations.append(_gate(instruction).on(*on))
-    if not written:
-        used = {
-            qubit
-            for op in operations
-            if not isinstance(op.gate, cirq.WaitGate)
-            for qubit in op.qubits
-        }
-        return cirq.Circuit([cirq.I(qubit) for qubit in qubits if qubit not in used], operations)
-    return cirq.Circuit(_on_used(operations, measured)) + cirq.Moment(
-        _measurements(source, written)
-    )
+    operations = list(_on_used(operations, measured))
+    if written:
+        readings = keeping_order(list(_measurements(source, written)))
+        return cirq.Circuit(operations) + cirq.Moment(readings)
+    used = {qubit for op in operations for qubit in op.qubits}
+    declared = [] if physical else qubits
+    unused = [cirq.I(qubit).with_tags(UNUSED) for qubit in declared if qubit not in used]
+    return cirq.Circuit(unused, operations)
 
 
-def _parse(text: str, folder: Path) -> QuantumCircuit:
-    code = re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)
-    sizes = re.findall(r"(?:\b[qc]reg\s+\w+\s*\[|\b(?:qu)?bit\s*\[|\$)\s*(\d{1,30})", code)
-    if max(map(int, sizes), default=0) > limits.DEVICE_QUBITS:
-        raise LimitError(
-            f"It declares more than the limit of {limits.DEVICE_QUBITS:,} qubits or bits."
-        )
+def _code(text: str) -> str:
+    """Without its comments."""
+    return re.sub(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', r"\1", text, flags=re.DOTALL)
+
+
+def _included(
+    code: str, folder: Path, found: dict[Path, str], within: tuple[Path, ...]
+) -> dict[Path, str]:
+    """Adds the code of each of the user's files that is included, directly or through another."""
+    for _, name in re.findall(r"""\binclude\s*(["'])(.*?)\1""", code):
+        path = (folder / name).resolve()
+        if path in within:
+            raise InputError(f"{name} includes itself.")
+        if path not in found and path.is_file():
+            # The parsers have their own copies of the standard libraries.
+            is_read = name not in ("qelib1.inc", "stdgates.inc") and path.stat().st_size
+            found[path] = _code(read_text(path)) if is_read else ""
+            _included(found[path], folder, found, (*within, path))
+    return found
+
+
+def _parse(text: str, folder: Path, included: Iterable[str]) -> QuantumCircuit:
+    code = "\n".join([_code(text), *included])
+    require_size(code.count(";"))
+    for declaration in (r"\bqreg\s+\w+\s*\[", r"\bcreg\s+\w+\s*\["):
+        require_width(sum(map(int, re.findall(declaration + r"\s*(\d{1,30})", code))))
+    require_width(max(map(int, re.findall(r"\$0*(\d{1,30})", code)), default=0))
     version = re.match(r"\s*OPENQASM\s+(\d)", code)
     if version is None and not re.search(r"\b(qreg|qubit)\b|\$\d", code):
         raise InputError("It is neither OpenQASM nor Cirq's JSON.")
@@ -115,7 +145,9 @@ def _parse(text: str, folder: Path) -> QuantumCircuit:
                 text, include_path=[folder], custom_instructions=known, custom_classical=functions
             )
         with contextlib.redirect_stderr(complaints):
-            return qasm3.loads(text)
+            return parse_qasm3(text)
+    except QhwError:
+        raise
     except Exception as error:  # the two parsers raise errors of many unrelated classes
         cause = getattr(error, "message", str(error)) or complaints.getvalue().strip()
         if token := _offending_token(error):
@@ -196,7 +228,7 @@ def _flattened(
 
 def _gate(instruction: Any) -> cirq.Gate:
     name = instruction.name
-    if name == "delay":
+    if isinstance(instruction, Delay):
         if instruction.unit == "dt":
             raise InputError("It has a delay in dt, whose length is unknown. Give it in ns.")
         nanos = (
@@ -216,7 +248,7 @@ def _gate(instruction: Any) -> cirq.Gate:
 
 def _number(value: Any) -> Any:
     if not isinstance(value, ParameterExpression) or not value.parameters:
-        return float(value)
+        return Angle.of(float(value)).constant  # which refuses one that is not finite
     expression = value.sympify()
     return expression.xreplace({s: sympy.Symbol(s.name) for s in expression.free_symbols})
 
@@ -230,8 +262,8 @@ def _on_used(operations: list[cirq.Operation], measured: set[cirq.Qid]) -> Itera
     for op in operations:
         if used.issuperset(op.qubits):
             yield op
-        elif kept := [qubit for qubit in op.qubits if qubit in used]:
-            yield barrier(*kept)
+        else:
+            yield from idling_on(op, [qubit for qubit in op.qubits if qubit in used])
 
 
 def _measurements(source: QuantumCircuit, written: dict[Any, cirq.Qid]) -> Iterator[cirq.Operation]:

@@ -12,13 +12,16 @@ import cirq
 import numpy as np
 import sympy
 
+from qhw.compiler import expressions
+from qhw.compiler.bit_order import keeping_order
 from qhw.compiler.cirq_json import from_cirq_json
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.lower import lower
-from qhw.compiler.native import NativeOp, cirq_gate, power_gate
-from qhw.compiler.ops import Gate, Measurement, Op, Rotation, Wait
-from qhw.core.angles import Angle
+from qhw.compiler.native import NATIVE_GATES, NativeOp, cirq_gate, power_gate
+from qhw.compiler.ops import ZERO, Gate, Measurement, Op, Rotation, Wait
+from qhw.core.angles import Angle, symbols_of
 from qhw.core.errors import InputError
+from qhw.core.records import refusing_malformed
 from qhw.device.file import device_from_dict, device_to_dict
 
 
@@ -37,14 +40,19 @@ def circuit_to_data(
     }
 
 
+@refusing_malformed("The saved circuit is damaged")
 def circuit_from_data(data: dict[str, Any]) -> cirq.Circuit:
-    """A circuit that does the same on the same qubits, in matrices and Pauli rotations."""
-    qubits = from_cirq_json(data["qubits"])
+    """A circuit that does the same on the same qubits, in matrices and Pauli rotations.
+
+    Its bits keep the order that they were saved in, whatever their keys.
+    """
+    qubits = _qubits(data)
     circuit = cirq.Circuit(cirq.I.on_each(qubits))
     circuit.append(
-        _gate(kind, on, *rest).on(*(qubits[q] for q in on)) for kind, on, *rest in data["ops"]
+        _gate(kind, on, *rest).on(*(qubits[q] for q in _positions(on, len(qubits))))
+        for kind, on, *rest in data["ops"]
     )
-    circuit.append(cirq.Moment(m.on(qubits) for m in _measurements(data)))
+    circuit.append(cirq.Moment(keeping_order([m.on(qubits) for m in _measurements(data)])))
     return circuit
 
 
@@ -62,23 +70,57 @@ def compiled_to_data(compiled: Compiled) -> dict[str, Any]:
     }
 
 
+@refusing_malformed("The saved circuit is damaged")
 def compiled_from_data(data: dict[str, Any]) -> Compiled:
-    ops = [
-        Wait(tuple(on), *rest)
-        if kind == "wait"
-        else NativeOp(tuple(on), kind, tuple(map(_angle, rest)))
-        for kind, on, *rest in data["ops"]
-    ]
-    return Compiled(
-        device_from_dict(data["device"], "The saved device"),
-        tuple(ops),
-        tuple(from_cirq_json(data["qubits"])),
-        tuple(data["start"]),
-        tuple(data["end"]),
-        _measurements(data),
-        tuple(data["symbols"]),
-        data["swaps"],
+    ops = tuple(_native(*op) for op in data["ops"])
+    qubits, symbols = _qubits(data), tuple(expressions.symbol(s).name for s in data["symbols"])
+    start, end = _positions(data["start"]), _positions(data["end"])
+    used = symbols_of(angle for op in ops if isinstance(op, NativeOp) for angle in op.angles)
+    _require(set(used) <= set(symbols), "an angle has a symbol that is not listed")
+    _require(len(start) == len(end) == len(qubits), "its layout does not match its qubits")
+    device = device_from_dict(data["device"], "The saved device")
+    compiled = Compiled(
+        device, ops, qubits, start, end, _measurements(data), symbols, int(data["swaps"])
     )
+    _require(set(end) <= set(compiled.touched), "a qubit ends where no gate leads")
+    return compiled
+
+
+def _require(sound: bool, fault: str) -> None:
+    if not sound:
+        raise InputError(f"The saved circuit is damaged: {fault}.")
+
+
+def _qubits(data: dict[str, Any]) -> tuple[cirq.Qid, ...]:
+    qubits = tuple(from_cirq_json(data["qubits"]))
+    are_qubits = bool(qubits) and all(isinstance(qubit, cirq.Qid) for qubit in qubits)
+    _require(are_qubits and list(qubits) == sorted(set(qubits)), "its qubits are not valid")
+    return qubits
+
+
+def _positions(on: list[Any], count: float = math.inf) -> tuple[int, ...]:
+    in_range = all(type(at) is int and 0 <= at < count for at in on)
+    _require(in_range and 0 < len(set(on)) == len(on), f"{on!r:.60} are not distinct qubits of it")
+    return tuple(on)
+
+
+def _finite(value: Any) -> float:
+    _require(math.isfinite(value), "a number is not finite")
+    return float(value)
+
+
+def _native(kind: str, on: list[int], *rest: Any) -> Op:
+    if kind == "wait":
+        (duration,) = map(_finite, rest)
+        _require(duration >= 0, "a wait is negative")
+        return Wait(_positions(on), duration)
+    _require(kind in NATIVE_GATES, f"{kind!r:.60} is no native gate")
+    op = NativeOp(_positions(on), kind, tuple(map(_angle, rest)))
+    _require(
+        cirq_gate(op._replace(angles=(ZERO,) * len(rest))).num_qubits() == len(on),
+        f"a {kind} has {len(on)} qubits",
+    )
+    return op
 
 
 def _renamed(op: Rotation, new: Mapping[str, Any]) -> Rotation:
@@ -87,9 +129,15 @@ def _renamed(op: Rotation, new: Mapping[str, Any]) -> Rotation:
 
 
 def _measurements(data: dict[str, Any]) -> tuple[Measurement, ...]:
-    return tuple(
-        Measurement(tuple(on), key, tuple(flips)) for on, key, flips in data["measurements"]
+    found = tuple(
+        Measurement(tuple(on), key, tuple(map(bool, flips)))
+        for on, key, flips in data["measurements"]
     )
+    if found:
+        _positions([qubit for m in found for qubit in m.qubits], len(data["qubits"]))
+    whole = all(isinstance(m.key, str) and 0 < len(m.inverted) == len(m.qubits) for m in found)
+    _require(whole, "a measurement lacks its key or its invert mask")
+    return found
 
 
 def _op_to_data(op: Op) -> list[Any]:
@@ -109,6 +157,7 @@ def _gate(kind: str, on: list[int], first: Any, second: Any = None) -> cirq.Gate
     if kind == "rotation":
         half_turns = (_angle(second) * (1 / math.pi)).expression()
         return power_gate(first, half_turns)
+    _require(kind in ("matrix", "kraus"), f"{kind!r:.60} is no kind of gate")
     matrices = np.array(first, dtype=float).view(complex)
     return cirq.MatrixGate(matrices) if kind == "matrix" else cirq.KrausChannel(list(matrices))
 
@@ -118,9 +167,10 @@ def _angle_to_data(angle: Angle) -> list[Any]:
 
 
 def _angle(data: list[Any]) -> Angle:
-    return Angle(
-        float(data[0]), tuple((_expression(tree), float(weight)) for tree, weight in data[1:])
-    )
+    terms = tuple((_expression(tree), _finite(weight)) for tree, weight in data[1:])
+    are_symbolic = all(isinstance(term, sympy.Expr) and term.free_symbols for term, _ in terms)
+    _require(are_symbolic, "a term of an angle has no symbol")
+    return Angle(_finite(data[0]), terms)
 
 
 def _tree(expression: Any) -> Any:
@@ -131,27 +181,13 @@ def _tree(expression: Any) -> Any:
         return True
     if expression.is_number:
         return int(expression) if expression.is_Integer else float(expression)
-    return [_known(type(expression).__name__).__name__, *map(_tree, expression.args)]
+    kind = expressions.known_kind(type(expression).__name__)
+    return [kind.__name__, *map(_tree, expression.args)]
 
 
 def _expression(tree: Any) -> Any:
     if isinstance(tree, str):
-        return sympy.Symbol(tree)
+        return expressions.symbol(tree)
     if isinstance(tree, list):
-        return _known(tree[0])(*map(_expression, tree[1:]))
-    return sympy.sympify(tree, strict=True)
-
-
-def _known(name: str) -> Any:
-    kind = sympy.Tuple if name == "ExprCondPair" else getattr(sympy, name, None)
-    allowed = (
-        sympy.Add,
-        sympy.Mul,
-        sympy.Pow,
-        sympy.Tuple,
-        sympy.Rel,
-        sympy.core.function.Application,
-    )
-    if not (isinstance(kind, type) and issubclass(kind, allowed)):
-        raise InputError(f"An angle uses {name!r}, which a saved model cannot hold.")
-    return kind
+        return expressions.applied(tree[0], [_expression(part) for part in tree[1:]])
+    return expressions.operand(tree)

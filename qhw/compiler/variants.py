@@ -64,5 +64,5 @@ def _inverse(op: NativeOp, gates: tuple[str, ...]) -> list[NativeOp]:
             phases = [NativeOp((qubit,), "rz", (Angle(math.pi / 12),)) for qubit in op.qubits]
             before, after = (native_gate(Gate((qubit,), X), gates) for qubit in op.qubits)
             return [*before, *phases, op, *after, *phases]
-    assert op.name in ("x", "rx180", "gpi", "cz", "cx", "ecr"), op.name
+    assert op.name in ("id", "x", "rx180", "gpi", "cz", "cx", "ecr"), op.name
     return [op]

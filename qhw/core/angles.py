@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -36,7 +38,7 @@ class Angle:
         """From a number or a sympy expression."""
         try:
             weight, rest = _split(value)
-        except TypeError as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The angle {value} is not a real number.") from error
         if not math.isfinite(weight):
             raise InputError(f"The angle {value} is not finite.")
@@ -104,13 +106,14 @@ def symbols_of(angles: Iterable[Angle]) -> tuple[str, ...]:
     """
     terms = {term for angle in angles for term, _ in angle.terms}
     names = {symbol.name for term in terms for symbol in term.free_symbols}
+    return tuple(sorted(names, key=natural_key))
 
-    def key(name: str) -> tuple[list[Any], str]:
-        parts = _DIGITS.split(name)
-        parts[1::2] = map(int, parts[1::2])
-        return parts, name
 
-    return tuple(sorted(names, key=key))
+def natural_key(name: str) -> tuple[list[Any], str]:
+    """Sorts w2 before w10."""
+    parts: list[Any] = _DIGITS.split(name)
+    parts[1::2] = map(Decimal, parts[1::2])  # int refuses thousands of digits
+    return parts, name
 
 
 class AngleTable:
@@ -240,6 +243,9 @@ def bind(symbols: Sequence[str], params: Params | None) -> tuple[np.ndarray, boo
     if params is not None and not isinstance(params, Mapping):
         raise InputError("params must map each symbol's name to a number or a 1-D array.")
     given = {str(name): _real_values(name, value) for name, value in (params or {}).items()}
+    if params and len(given) < len(params):
+        twice = Counter(map(str, params)).most_common(1)[0][0]
+        raise InputError(f"params gives {twice} twice, as a symbol and by name. Keep one.")
     if missing := [name for name in symbols if name not in given]:
         shown = ", ".join(missing[:8]) + (", ..." if len(missing) > 8 else "")
         raise InputError(

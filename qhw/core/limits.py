@@ -7,7 +7,7 @@ DATA_BYTES = 2 * 2**30
 """A set of training images or a saved model, unpacked."""
 
 DEVICE_QUBITS = 5_000
-"""Qubits of a device, or of a register in a circuit's file."""
+"""Qubits of a device, and qubits or bits of a circuit's file."""
 
 GATES = 2_000_000
 """Gates in a circuit, after composite gates and OpenQASM's definitions are expanded."""

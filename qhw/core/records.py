@@ -3,13 +3,14 @@
 import inspect
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from qhw.core.errors import InputError, unknown
+from qhw.core.errors import InputError, QhwError, unknown
 from qhw.core.files import PathLike, read_text
 
 STRICT_KEYS = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -26,6 +27,17 @@ def parse_json(text: str | bytes, origin: PathLike) -> Any:
 
 def read_json(path: PathLike) -> Any:
     return parse_json(read_text(path), path)
+
+
+@contextmanager
+def refusing_malformed(what: str) -> Iterator[None]:
+    """Around code that hands a file's values to a library, which may raise anything for bad ones."""
+    try:
+        yield
+    except QhwError:
+        raise
+    except Exception as error:
+        raise InputError(f"{what}: {type(error).__name__}: {error!s:.300}") from error
 
 
 def validate(kind: Callable[..., Record], data: Any, origin: PathLike) -> Record:

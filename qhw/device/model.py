@@ -2,7 +2,9 @@
 
 import datetime
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import combinations
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
@@ -158,10 +160,19 @@ class Device:
     @cached_property
     def live_pairs(self) -> tuple[tuple[int, int], ...]:
         """Each pair of qubits that has a live coupler, the lower id first."""
-        listed = {qubits for _, qubits in self._live_couplers}
-        if "all" in listed:
-            return tuple((a, b) for a in self.live_qubits for b in self.live_qubits if a < b)
+        return self.pairs_among(self.live_qubits)
+
+    def pairs_among(self, qubits: Iterable[int]) -> tuple[tuple[int, int], ...]:
+        """Those of `live_pairs` within these qubits. A large all-to-all device has millions more."""
+        among = set(filter(self.is_live, qubits))
+        if self.is_all_to_all:
+            return tuple(combinations(sorted(among), 2))
+        listed = (pair for _, pair in self._live_couplers if among.issuperset(pair))
         return tuple(sorted({(min(pair), max(pair)) for pair in listed}))
+
+    @cached_property
+    def is_all_to_all(self) -> bool:
+        return any(qubits == "all" for _, qubits in self._live_couplers)
 
     def coupler(self, gate: str, pair: tuple[int, ...]) -> Coupler | None:
         """The live coupler that runs `gate` on the qubits of `pair`, in that order."""

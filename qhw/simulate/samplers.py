@@ -4,10 +4,10 @@ import cirq
 import numpy as np
 
 from qhw.compiler import Compiled
+from qhw.compiler.lower import lower
 from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError
-from qhw.noise import Target, program_of
-from qhw.noise.targets import logical_qubits
+from qhw.noise import Target
 
 
 def run_on_sampler(
@@ -21,16 +21,15 @@ def run_on_sampler(
     if not isinstance(sampler, cirq.Sampler):
         raise InputError(f"sampler must be a cirq.Sampler, not a {type(sampler).__name__}.")
     if isinstance(target, Compiled):
-        circuit, symbols = target.circuit, target.symbols
-        qubits = list(target.final_layout.values())
+        circuit, symbols, measurements = target.circuit, target.symbols, target.measurements
+        qubits = tuple(target.final_layout.values())
     else:
-        circuit, symbols = target.unfreeze(), program_of(target).angles.symbols
-        qubits = list(logical_qubits(target))
-    if not circuit.has_measurements():
+        lowered = lower(target, channels=True)
+        circuit, symbols, measurements = target.unfreeze(), lowered.symbols, lowered.measurements
+        qubits = lowered.qubits
+    if not measurements:
         circuit.append(cirq.Moment(cirq.measure(*qubits, key="m")))
-    keys = [
-        cirq.measurement_key_name(op) for op in circuit.all_operations() if cirq.is_measurement(op)
-    ]
+    keys = [measurement.key for measurement in measurements] or ["m"]
     if len(set(keys)) < len(keys):
         raise InputError("Two measurements share a key. Give each its own.")
     values, batched = bind(symbols, params)
