@@ -1,5 +1,6 @@
 """`qhw check` and `qhw compile`."""
 
+import inspect
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _SUBJECT = "An OpenQASM or Cirq JSON file, or a model: gan, qsvm or fusion."
 _PAPER_NAMES = {"qcgan": "gan", "dqpcnn": "fusion"}
+_SIZES = {"gan": {"qubits", "layers"}, "qsvm": {"qubits", "repetitions"}, "fusion": {"rule"}}
 _MOST_REASONS = 20
 
 
@@ -84,18 +86,27 @@ def compile(
         typer.Option(help="The physical qubit of each logical one, as in 3,4,5 or 4_5,4_6."),
     ] = None,
     as_is: AsIs = False,
-    qasm_version: Annotated[int, typer.Option(min=2, max=3)] = 3,
-    seed: Annotated[int, typer.Option(min=0, help="Of the search for a placement.")] = 0,
+    qasm_version: Annotated[int | None, typer.Option(min=2, max=3, help="By default 3.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Of the search for a placement; by default 0.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a circuit in a device's native gates, on its physical qubits."""
     import qhw
     from qhw.compiler import Check
+    from qhw.compiler.reading import read_circuit_file
 
-    require_other_file(output, file)
+    source = read_circuit_file(file)
+    require_other_file(output, file, device, *source.includes)
     kind = output.suffix.lower()
     if kind not in (".qasm", ".json"):
         raise InputError(f"{output} must end in .qasm or .json.")
+    if kind == ".json" and qasm_version is not None:
+        raise InputError(f"--qasm-version is for a .qasm file, and {output} is Cirq's JSON.")
+    for name, value in (("--layout", layout), ("--seed", seed)):
+        if as_is and value is not None:
+            raise InputError(f"--as-is changes nothing, so it takes no {name}.")
     chip, places = qhw.load_device(device), None
     if layout is not None:
         ids = {chip.label(id_): id_ for id_ in chip.qubit}
@@ -105,9 +116,9 @@ def compile(
                 f"{chip.name} has no qubit {wrong[0]}; its qubits are named like {min(ids)}."
             )
         places = [ids[label] for label in labels]
-    compiled = qhw.compile(qhw.read_circuit(file), chip, layout=places, as_is=as_is, seed=seed)
+    compiled = qhw.compile(source.circuit, chip, layout=places, as_is=as_is, seed=seed)
     write_atomically(
-        output, compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version)
+        output, compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version or 3)
     )
     if as_json:
         print_json(Check.of(compiled).as_dict())
@@ -130,9 +141,17 @@ def _model(subject: str, sizes: dict[str, Any]) -> "Model | None":
     name = _PAPER_NAMES.get(subject.lower(), subject.lower())
     if name not in MODELS or name == "circuit":
         raise unknown("model or file", subject, MODELS.keys() - {"circuit"})
-    if foreign := sizes.keys() - MODELS[name].model_fields.keys():
+    if name in _SIZES and (foreign := sizes.keys() - _SIZES[name]):
         raise InputError(f"The model {name} has no --{min(foreign)}.")
-    return validate(MODELS[name], sizes, name)
+    if name == "gan":  # as `qhw gan train` builds it, whatever a study's defaults are
+        from qhw.gan import QCGAN
+
+        defaults = inspect.signature(QCGAN.__init__).parameters
+        sizes = {key: defaults[key].default for key in _SIZES[name]} | sizes
+    model = validate(MODELS[name], sizes, name)
+    if "qubits" in sizes and (width := len(model.workload()[0].all_qubits())) < sizes["qubits"]:
+        raise InputError(f"--qubits is at most {width}, the number of features in {name}'s data.")
+    return model
 
 
 def _print_checks(checks: list["Check"], bills: list["Bill"]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, unknown
 
 DeviceName = Annotated[str | None, typer.Option("--device", help="A catalogue name or a file.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
@@ -27,16 +27,27 @@ def noise_of(scale: float) -> Any:
     return None if scale == 1 else Noise(scale)
 
 
-def params_of(settings: list[str] | None) -> dict[str, float]:
-    params = {}
+def params_of(settings: list[str] | None, circuit: Any = None) -> dict[str, float]:
+    """Given the circuit, refuses a name that is not one of its symbols."""
+    params: dict[str, float] = {}
     for setting in settings or ():
         name, _, value = setting.rpartition("=")
+        if name.strip() in params:
+            raise InputError(f"--param gives {name.strip()} twice. Keep one.")
         try:
             params[name.strip()] = float(value if name else "")
         except ValueError:
             raise InputError(
                 f"--param takes NAME=NUMBER, as in theta=0.5, not {setting!r}."
             ) from None
+    if params and circuit is not None:
+        from qhw.compiler.lower import lower
+
+        symbols = lower(circuit, channels=True).symbols
+        for name in (name for name in params if name not in symbols):
+            if not symbols:
+                raise InputError(f"--param gives {name}, but the circuit has no symbols.")
+            raise unknown("--param", name, symbols)
     return params
 
 

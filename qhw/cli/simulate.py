@@ -1,16 +1,19 @@
 """`qhw simulate`."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from qhw.cli.options import AsIs, Mitigation, NoiseScale, Params, params_of
 from qhw.cli.printing import Json, out, print_json, print_table
-from qhw.core.errors import InputError
+from qhw.core.errors import DoesNotFitError, InputError
+from qhw.core.files import require_other_file
 
 if TYPE_CHECKING:
-    from qhw import Estimate
+    from qhw import Compiled, Device, Estimate
+    from qhw.compiler.reading import CircuitFile
     from qhw.simulate import ErrorBudget
 
 _LARGEST_TERMS = 12
@@ -38,35 +41,90 @@ def simulate(
     top: Annotated[
         int, typer.Option(min=1, help="How many of the likeliest results to show.")
     ] = 16,
-    seed: Annotated[int | None, typer.Option(min=0)] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Of the shots or trajectories.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a circuit's probabilities, ideal and on a device. The first measured bit is leftmost."""
-    import qhw
+    """Print a circuit's probabilities, ideal and on a device, and which qubit each bit is.
 
-    circuit, params = qhw.read_circuit(file), params_of(param)
-    noise, budget = qhw.Noise(noise_scale, without or ()), budget or budget_map is not None
-    if device is None and (budget or mitigation or as_is or noise != qhw.Noise()):
-        raise InputError("Noise, mitigation and the error budget need a device. Give --device.")
+    A circuit that is native on the device runs where it stands. Any other is compiled.
+    """
+    import qhw
+    from qhw.compiler.reading import read_circuit_file
+
+    source = read_circuit_file(file)
+    require_other_file(budget_map, file, device, *source.includes)
+    if budget_map and budget_map.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--map {budget_map} must end in .png, .svg or .pdf.")
+    circuit, params = source.circuit, params_of(param, source.circuit)
     options: dict[str, Any] = {"shots": shots, "engine": engine, "seed": seed}
-    found = None
+    found, compiled = None, None
     if device is None:
+        for_a_device = {"--noise-scale": noise_scale != 1, "--without": without, "--as-is": as_is}
+        for_a_device |= {"--mitigation": mitigation is not None}
+        for_a_device |= {"--budget": budget, "--map": budget_map}
+        for name in (name for name, given in for_a_device.items() if given):
+            raise InputError(f"Options such as {name} need a device. Give --device.")
         columns = {"ideal": qhw.probabilities(circuit, params, **options)}
     else:
-        compiled = qhw.compile(circuit, device, as_is=as_is)
+        noise = qhw.Noise(noise_scale, without or ())
+        compiled = _placed(source, qhw.load_device(device), as_is)
+        circuit = circuit if compiled.given is None else compiled.circuit
         noisy = qhw.probabilities(compiled, params, noise=noise, mitigation=mitigation, **options)
         columns = {"ideal": qhw.probabilities(circuit, params), "noisy": noisy.raw or noisy}
         columns |= {"mitigated": noisy} if noisy.raw else {}
-        found = qhw.error_budget(compiled, params=params, noise=noise) if budget else None
+        if budget or budget_map:
+            found = qhw.error_budget(compiled, params=params, noise=noise)
+    is_random = any("traject" in c.engine or c.stderr.any() for c in columns.values())
+    if seed is not None and shots is None and not is_random:
+        raise InputError("--seed has nothing to seed: the result is exact. Give --shots too.")
     if found and budget_map:
         from qhw.device.chart import save_figure
 
         save_figure(found.draw(), budget_map)
-    result = _described(columns, top) | ({"budget": _described_budget(found)} if found else {})
+    result = _described(columns, top) | {"qubits": _bit_names(circuit)}
+    result |= {"placement": _described_placement(compiled)} if compiled else {}
+    result |= {"budget": _described_budget(found)} if found else {}
     if as_json:
         print_json(result)
     else:
         _print(result)
+
+
+def _placed(source: "CircuitFile", device: "Device", as_is: bool) -> "Compiled":
+    """Unchanged if it is native; failing that, on the physical qubits that it names, if any."""
+    import qhw
+    from qhw.compiler.native import physical_qubits
+
+    circuit, names = source.circuit, physical_qubits(device)
+    if source.physical:  # $n is the qubit with that id, also where circuits name it by position
+        circuit = circuit.transform_qubits(lambda qubit: names.get(cast(Any, qubit).x, qubit))
+    if as_is:
+        return qhw.compile(circuit, device, as_is=True)
+    with suppress(DoesNotFitError):
+        return qhw.compile(circuit, device, as_is=True)
+    if circuit.all_qubits() <= set(names.values()) and source.physical:
+        with suppress(DoesNotFitError):
+            ids = [cast(Any, qubit).x for qubit in sorted(source.circuit.all_qubits())]
+            return qhw.compile(source.circuit, device, layout=ids)
+    return qhw.compile(source.circuit, device)
+
+
+def _bit_names(circuit: Any) -> list[str]:
+    """The circuit's qubit behind each bit, from the left."""
+    from qhw.noise import program_of
+
+    program = program_of(circuit)
+    return [str(program.wires[wire]) for wire in program.measured]
+
+
+def _described_placement(compiled: "Compiled") -> dict[str, Any]:
+    label = compiled.device.label
+    return {
+        "device": compiled.device.name,
+        "compiled": compiled.given is None,
+        "qubits": [label(qubit) for qubit in compiled.touched],
+        "read_on": [label(qubit) for qubit in compiled.measured],
+    }
 
 
 def _described(columns: dict[str, "Estimate"], top: int) -> dict[str, Any]:
@@ -102,7 +160,8 @@ def _described_budget(budget: "ErrorBudget") -> dict[str, Any]:
 
 
 def _print(result: dict[str, Any]) -> None:
-    budget = result.pop("budget", None)
+    budget, placement = result.pop("budget", None), result.pop("placement", None)
+    qubits = result.pop("qubits")
 
     def cell(column: dict[str, Any], bits: str) -> str:
         error = column["stderr"][bits]
@@ -112,7 +171,13 @@ def _print(result: dict[str, Any]) -> None:
     if any(abs(column["not_shown"]) >= 5e-5 for column in result.values()):
         rows.append(["others", *(f"{column['not_shown']:.4f}" for column in result.values())])
     print_table(["bits", *result], rows)
-    out.print()
+    out.print(f"\nBits, from the left: {' '.join(qubits)}")
+    if placement:
+        how = "Compiled for" if placement["compiled"] else "Native, so run unchanged on"
+        out.print(
+            f"{how} {placement['device']}: qubits {' '.join(placement['qubits'])}; the bits are "
+            f"read on {' '.join(placement['read_on'])}"
+        )
     for name, column in result.items():
         distance = f", total variation distance {column['distance_from_ideal']:.4f}" * (
             name != "ideal"
