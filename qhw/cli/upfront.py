@@ -1,6 +1,7 @@
 """What the models' commands refuse before they begin their work."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
@@ -23,13 +24,15 @@ def refuse_given(context: typer.Context, *names: str, why: str) -> None:
 
 
 def require_outputs(
-    files: dict[str, Path | None], export: Path | None, inputs: list[object]
+    files: dict[str, Path | None], export: Path | None, inputs: Sequence[object]
 ) -> None:
     """That each output file, by its option, and the exported job can be written with nothing lost."""
     taken = {} if export is None else {Path(os.path.realpath(export)): "--export"}
     require_other_file(export, *inputs)
-    if export is not None and export.exists() and (not export.is_dir() or any(export.iterdir())):
-        raise InputError(f"{export} is not empty. Export into a new folder.")
+    if export is not None:
+        from qhw.hardware.folder import room_for_job
+
+        room_for_job(export)
     for option, file in files.items():
         if file is None:
             continue
@@ -39,5 +42,5 @@ def require_outputs(
         place = Path(os.path.realpath(file))
         for other, owner in taken.items():
             if place.is_relative_to(other) or other.is_relative_to(place):
-                raise InputError(f"{option} and {owner} name the same place. Give each its own.")
+                raise InputError(f"{option} and {owner} overlap. Give each a place of its own.")
         taken[place] = option

@@ -54,8 +54,8 @@ def test_ink_on_a_transparent_ground_shows_and_the_ground_does_not(ink):
         ("-o x.png --export job", "--export"),
         ("-o x.png --precision 8", "--precision"),
         ("-o chip.png --device chip.png", "is an input"),
-        ("-o job/x.png --device google-willow --export job", "the same place"),
-        ("-o x.png --device google-willow --export .", "not empty"),
+        ("-o job/x.png --device google-willow --export job", "overlap"),
+        ("-o x.png --device google-willow --export chip.png", "is a file"),
     ],
 )
 def test_the_command_refuses_before_it_writes(cli, options, message):

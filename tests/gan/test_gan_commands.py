@@ -39,7 +39,7 @@ def files():
         ("sample m.npz --noise-scale 2", "--noise-scale"),
         ("sample m.npz --mitigation readout", "--mitigation"),
         ("sample m.npz --export job", "--export"),
-        ("sample m.npz --device ibm-manila --export pics", "not empty"),
+        ("sample m.npz --device ibm-manila --export run", "holds a job"),
         ("sample m.npz --device ibm-manila --export job --data absent", "absent"),
     ],
 )
@@ -50,6 +50,7 @@ def test_refusals_come_before_any_file_is_touched(cli, command, message):
     for name in ("real.npz", "run/checkpoint.npz"):
         np.savez(name, images=IMAGES)
     Path("curve.csv").write_text("mine")
+    Path("run/job.json").write_text("{}")
     shutil.copy(MODEL, "m.npz")
     shutil.copy(bundled("devices") / "ibm-manila.json", "chip.npz")
     before = files()

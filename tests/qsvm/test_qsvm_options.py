@@ -74,7 +74,7 @@ def test_a_moved_kernel_classifier_is_the_one_fitted_there():
         ("--model m.npz --ignore c", "no column 'c'"),
         ("--model m.npz --device chip.json -o chip.json", "is an input"),
         ("--label y --device chip.json --save chip.json", "is an input"),
-        ("--label y --save p.png --plot p.png", "the same place"),
+        ("--label y --save p.png --plot p.png", "overlap"),
         ("--label y --plot p.txt", "--plot"),
         ("--label y -o out.csv", "--out"),
         ("--label y --qubits 3", "--qubits"),
