@@ -87,7 +87,7 @@ class Sheet:
         at = self._keys.index(key)
         cells = {number: row[at] if at < len(row) else None for number, row in self._rows.items()}
         for number, cell in cells.items():
-            if key_of(cell) in missing:
+            if missing and key_of(cell) in missing:
                 raise InputError(
                     f"{self.path}, row {number}, column {name!r}: the value is missing. Fill it in or "
                     "drop the row."

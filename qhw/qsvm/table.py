@@ -77,9 +77,12 @@ def spelled_as(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
 
 def _is_id(sheet: Sheet, name: str) -> bool:
     """In a table that is sorted by class, an ID gives the class away. Warns of doubtful ones too."""
-    cells = [label_text(cell) for cell in sheet.column(name, ()).values()]
-    if len(set(cells)) <= len(cells) / 2 or any(re.fullmatch(r"-?\d*[.,]\d+", c) for c in cells):
+    cells = list(sheet.column(name, ()).values())
+    if len(set(cells)) <= len(cells) / 2:
         return False
+    if any(re.fullmatch(r"-?\d*[.,]\d+", label_text(cell)) for cell in cells):
+        return False
+    cells = [label_text(cell) for cell in cells]
     whole = sorted({int(cell) for cell in cells if re.fullmatch(r"\d{1,18}", cell)})
     counts_rows = len(whole) == len(cells) and whole[-1] - whole[0] == len(cells) - 1
     if is_id := bool(_ID.fullmatch(name) or (_COUNTER.fullmatch(name) and counts_rows)):
