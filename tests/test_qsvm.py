@@ -89,10 +89,10 @@ def test_a_kernel_too_wide_for_exact_noise_still_works():
     device = qhw.what_if_device(
         "line", 13, two_qubit_error=0, one_qubit_error=0, readout_error=0.05
     )
-    options = {"repetitions": 1, "pairs": "line", "trajectories": 30, "seed": 0}
+    options = {"repetitions": 1, "pairs": "line", "trajectories": 200, "seed": 0}
     kernel = QuantumKernel(device, noise=qhw.Noise(without="idle"), **options)
-    # Only the readout errs, so every trajectory gives the chance that no bit of 13 flips.
-    assert kernel(np.full((1, 13), 3.0))[0, 0] == pytest.approx(0.95**13, abs=1e-3)
+    # Only the readout errs, so it is the chance that no bit of 13 flips, within three errors.
+    assert kernel(np.full((1, 13), 3.0))[0, 0] == pytest.approx(0.95**13, abs=0.106)
 
 
 def test_without_the_barrier_the_middle_merges():

@@ -17,6 +17,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import qhw
 from qhw import gan, qsvm
 from qhw.core.archive import read_arrays
 from qhw.core.errors import QhwError
@@ -121,7 +122,12 @@ def test_odd_arrays_in_a_set_of_images():
 
 @pytest.mark.parametrize("kind", ["kernel", "variational", "density", "gan"])
 def test_a_changed_model_is_refused_or_works(kind):
-    rng, whole = random.Random(0), read_arrays(FIXTURES / f"{kind}-1.npz")
+    rng, source = random.Random(0), FIXTURES / f"{kind}-1.npz"
+    if kind == "gan":  # with a device, so that the file holds a compiled circuit too
+        model, source = gan.QCGAN.load(source), "whole.npz"
+        model.device = qhw.load_device("ibm-manila")
+        model.save(source)
+    whole = read_arrays(source)
 
     def use(path):
         if kind == "gan":
@@ -131,7 +137,7 @@ def test_a_changed_model_is_refused_or_works(kind):
         names = getattr(model, "feature_names_in_", None)
         return model.predict(pd.DataFrame(np.ones((1, model.n_features_in_)), columns=names))
 
-    assert len(use(FIXTURES / f"{kind}-1.npz")) == 1
+    assert len(use(source)) == 1
     for at in range(ROUNDS):
         record = with_odd_value(json.loads(whole["record.json"].tobytes()), rng)
         change = {"record.json": np.frombuffer(json.dumps(record).encode(), np.uint8)}
