@@ -59,9 +59,14 @@ def simulate(
     options: dict[str, Any] = {"shots": shots, "engine": engine, "seed": seed}
     found, compiled = None, None
     if device is None:
-        for_a_device = {"--noise-scale": noise_scale != 1, "--without": without, "--as-is": as_is}
-        for_a_device |= {"--mitigation": mitigation is not None}
-        for_a_device |= {"--budget": budget, "--map": budget_map}
+        for_a_device = {
+            "--noise-scale": noise_scale != 1,
+            "--without": without,
+            "--mitigation": mitigation is not None,
+            "--budget": budget,
+            "--map": budget_map,
+            "--as-is": as_is,
+        }
         for name in (name for name, given in for_a_device.items() if given):
             raise InputError(f"Options such as {name} need a device. Give --device.")
         columns = {"ideal": qhw.probabilities(circuit, params, **options)}

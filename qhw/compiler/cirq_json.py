@@ -135,7 +135,7 @@ def _require_fitting(name: str, field: str, value: Any) -> None:
             raise InputError(f"A {name} in it holds text or another wrong value as its {field}.")
     if field == "param_resolver" and value and not isinstance(value, cirq.ParamResolver):
         raise InputError(f"The param_resolver of a {name} in it is no ParamResolver.")
-    most = _WIDEST_DEPOLARISING if name == "DepolarizingChannel" else _SIZES.get(field)
+    most = _WIDEST_DEPOLARISING if name == "DepolarizingChannel" else _SIZES.get(field, 0)
     if field in _SIZES and isinstance(value, int | float | sympy.Number) and abs(value) > most:
         raise LimitError(f"A {name} in it has {field} past the limit of {most:,}.")
 

@@ -138,6 +138,9 @@ def _parse(text: str, folder: Path, included: Iterable[str]) -> QuantumCircuit:
     complaints = io.StringIO()
     try:
         if version[1] == "2" if version else "qelib1" in code:
+            # Qiskit's parser aborts, with no exception to catch, on a version or index past 64 bits.
+            if huge := re.search(r"(?:\[|OPENQASM\s[\s\d]*?\.?)\s*(\d{19,})", code):
+                raise InputError(f"It is not valid OpenQASM: {huge[1]:.30} is too large.")
             own = set(re.findall(r"\bgate\s+(\w+)", code))
             known = [gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.name not in own]
             functions = qasm2.LEGACY_CUSTOM_CLASSICAL

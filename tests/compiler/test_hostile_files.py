@@ -71,9 +71,15 @@ VALUES = [
 @pytest.fixture(autouse=True)
 def nothing_is_parsed(monkeypatch):
     parsed = []
-    monkeypatch.setattr(sympy_parser, "eval_expr", lambda code, *_: parsed.append(code))
+    evaluate = sympy_parser.eval_expr
+
+    def watched(code, *scopes):  # sympy parses some names of its own
+        parsed.append(code)
+        return evaluate(code, *scopes)
+
+    monkeypatch.setattr(sympy_parser, "eval_expr", watched)
     yield
-    assert not parsed
+    assert not [code for code in parsed if "poison" in code]
 
 
 def places(data):

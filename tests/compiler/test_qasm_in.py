@@ -114,6 +114,12 @@ def test_a_barrier_after_a_measurement_holds_for_the_other_qubits(read):
     assert sum(isinstance(op, Wait) for op in compiled.ops) == 1
 
 
+@pytest.mark.parametrize("text", [V2 + "qreg q[1]; x q[N];", "OPENQASM 2.N; qreg q[1];"])
+def test_a_number_past_64_bits_is_refused(read, text):
+    with pytest.raises(InputError, match="too large"):
+        read(text.replace("[N]", f"[{10**40}]").replace(".N", f".{10**40}"))
+
+
 def test_an_inputs_name_is_only_a_name(read):
     circuit = read(V3 + "input float E; input float lambda; qubit q; ry(2 * E * lambda) q;")
     found = qhw.probabilities(circuit, {"E": 0.5, "lambda": 2}).value[1]

@@ -189,3 +189,8 @@ def test_spare_qubits_bound_a_layout_too():
 def test_an_option_that_cannot_be_used_is_refused_by_name(options, name):
     with pytest.raises(InputError, match=name):
         qhw.check(cirq.Circuit(cirq.X(q[0])), "ibm-manila", **options)
+
+
+def test_commuting_gates_do_not_pass_a_gate_between_them():
+    _, ops = routed([(0, 3), (0,), (0, 1)], 4, line(4), 8, "zz")
+    assert [op[1] for op in ops if not isinstance(op, Swap)] == [0, 1, 2]
