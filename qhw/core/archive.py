@@ -36,7 +36,8 @@ def save_archive(
 ) -> None:
     text = json.dumps({"format": name, "version": version, **record}, default=_plain)
     file = path if isinstance(path, io.BytesIO) else io.BytesIO()
-    np.savez(file, **arrays, **{_RECORD: np.frombuffer(text.encode(), np.uint8)})
+    members: dict[str, Any] = {_RECORD: np.frombuffer(text.encode(), np.uint8)}
+    np.savez(file, **arrays, **members)
     if not isinstance(path, io.BytesIO):
         write_atomically(path, file.getvalue())
 

@@ -40,7 +40,7 @@ def folds(
     labels: np.ndarray, seed: int | None, most: int = 5
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Stratified folds; none if some class has a single row."""
-    count = min(most, np.unique(labels, return_counts=True)[1].min())
+    count = min(most, int(np.unique(labels, return_counts=True)[1].min()))
     if count < 2:
         return []
     return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels))

@@ -55,7 +55,7 @@ class MirrorModel(Model):
         layers = []
         for _ in range(self.layers):
             order = [line[at] for at in rng.permutation(self.qubits)]
-            turns = [cliffords[rng.integers(24)].to_phased_xz_gate()(qubit) for qubit in line]
+            turns = [cliffords[int(rng.integers(24))].to_phased_xz_gate()(qubit) for qubit in line]
             layers.append(
                 turns
                 + [cirq.ZZ(*pair) ** 0.5 for pair in zip(order[::2], order[1::2], strict=False)]
