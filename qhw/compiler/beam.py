@@ -4,7 +4,6 @@ States compete with those that have spent as many gates on swaps.
 """
 
 import numpy as np
-from numba import njit
 
 from qhw.compiler.frontier import (
     DEPTH,
@@ -27,12 +26,13 @@ from qhw.compiler.frontier import (
     sure_step,
     tension_of,
 )
+from qhw.core.jit import kernel
 
 # A state's record is [field].
 SPENT, LEFT, STALL, EDGE, TRAIL, SCORE = range(6)
 
 
-@njit(cache=True)
+@kernel()
 def _score(state: Array, circuit: Circuit, region: Region, fades: Array) -> float:
     nodes, slots, groups, members, _ = circuit
     hops, distance = region.hops, region.distance
@@ -42,7 +42,7 @@ def _score(state: Array, circuit: Circuit, region: Region, fades: Array) -> floa
     return total / 2
 
 
-@njit(cache=True)
+@kernel()
 def _rate_swaps(
     state: Array,
     circuit: Circuit,
@@ -78,7 +78,7 @@ def _rate_swaps(
         state[SITE, a], state[SITE, b] = p, q
 
 
-@njit(cache=True)
+@kernel()
 def _fingerprint(state: Array) -> int:
     value = 0
     for row in (SITE, GROUP, TODO, MERGEABLE):
@@ -87,7 +87,7 @@ def _fingerprint(state: Array) -> int:
     return value
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def search(
     circuit: Circuit, region: Region, layouts: Array, width: int, tuning: Array
 ) -> tuple[float, int, Array]:

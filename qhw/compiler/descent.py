@@ -5,7 +5,6 @@ Where none does, the shortest ready gate is brought together directly.
 """
 
 import numpy as np
-from numba import njit
 
 from qhw.compiler.frontier import (
     COUNT,
@@ -25,9 +24,10 @@ from qhw.compiler.frontier import (
     sure_step,
     tension_of,
 )
+from qhw.core.jit import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def descend(circuit: Circuit, region: Region, layout: Array, tuning: Array) -> tuple[float, Array]:
     """Returns the routing's cost and the edges to swap."""
     nodes, slots, groups, members, _ = circuit
@@ -85,7 +85,7 @@ def descend(circuit: Circuit, region: Region, layout: Array, tuning: Array) -> t
     return spent, np.array(swaps, dtype=np.int64)
 
 
-@njit(cache=True)
+@kernel()
 def _mark_partners(state: Array, circuit: Circuit, wire: int, depth: int, stale: Array) -> None:
     """The wire, and all that it meets in its next groups."""
     nodes, slots, groups, members, _ = circuit

@@ -1,9 +1,9 @@
 """The cheapest place on the chip for a circuit that needs no more swaps, by branch and bound."""
 
 import numpy as np
-from numba import njit
 
 from qhw.compiler.chip import Chip
+from qhw.core.jit import kernel
 
 _STEPS = 400_000
 
@@ -35,7 +35,7 @@ def embed(chip: Chip, gates: np.ndarray, site_cost: np.ndarray) -> tuple[float, 
     return None if np.isinf(cost) else (cost, sites[np.argsort(order)])
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _search(
     gates: np.ndarray,
     site_cost: np.ndarray,

@@ -8,7 +8,8 @@ swaps to choose. A swap is cheap if it can merge with a gate that has just run o
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from qhw.core.jit import kernel
 
 Array = np.ndarray
 
@@ -48,7 +49,7 @@ SITE, WIRE_AT, GROUP, TODO, LAST, MERGEABLE = range(6)
 PER_GATE, PER_STEP, FADE, DEPTH, SWAP, MOVE, BLANK = range(7)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def gap(state: Array, nodes: Array, slots: Array, node: int, table: Array) -> float:
     """How much further than neighbours a node's linked qubits are."""
     first = nodes[node, FIRST]
@@ -59,7 +60,7 @@ def gap(state: Array, nodes: Array, slots: Array, node: int, table: Array) -> fl
     return total
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _depth(state: Array, nodes: Array, slots: Array, node: int) -> int:
     depth = 0
     for slot in range(nodes[node, FIRST], nodes[node, FIRST] + nodes[node, COUNT]):
@@ -67,7 +68,7 @@ def _depth(state: Array, nodes: Array, slots: Array, node: int) -> int:
     return depth
 
 
-@njit(cache=True)
+@kernel()
 def _advance(
     state: Array, circuit: Circuit, region: Region, stack: Array, top: int, log: Array
 ) -> tuple[int, float]:
@@ -105,7 +106,7 @@ def _advance(
     return done, spent
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def partner_of(
     state: Array, nodes: Array, slots: Array, groups: Array, members: Array, a: int, b: int
 ) -> int:
@@ -122,14 +123,14 @@ def partner_of(
     return -1
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def price_of(nodes: Array, tuning: Array, partner: int, a: int, b: int) -> float:
     """The gates that a swap of the wires a and b adds."""
     alone = tuning[MOVE] if max(a, b) >= tuning[BLANK] else tuning[SWAP]
     return alone if partner < 0 else nodes[partner, MERGED]
 
 
-@njit(cache=True)
+@kernel()
 def apply_swap(
     state: Array, circuit: Circuit, region: Region, edge: int, stack: Array, log: Array
 ) -> tuple[int, int, float]:
@@ -147,7 +148,7 @@ def apply_swap(
     return partner, done, spent
 
 
-@njit(cache=True)
+@kernel()
 def begin(
     state: Array, layout: Array, circuit: Circuit, region: Region, stack: Array, log: Array
 ) -> tuple[int, float]:
@@ -160,7 +161,7 @@ def begin(
     return _advance(state, circuit, region, stack, len(layout), log)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def tension_of(
     state: Array,
     nodes: Array,
@@ -191,7 +192,7 @@ def tension_of(
     return tension, blocked
 
 
-@njit(cache=True)
+@kernel()
 def sure_step(state: Array, circuit: Circuit, region: Region) -> int:
     """The edge that most shortens the shortest ready gate. Taking these always makes progress."""
     nodes, slots, groups, members, _ = circuit
@@ -215,7 +216,7 @@ def sure_step(state: Array, circuit: Circuit, region: Region) -> int:
     return best
 
 
-@njit(cache=True)
+@kernel()
 def replay(
     circuit: Circuit, region: Region, layout: Array, swaps: Array
 ) -> tuple[Array, Array, Array]:

@@ -1,11 +1,11 @@
 """Connected sets of sites worth routing in, and layouts to start from in them."""
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csgraph
 
 from qhw.compiler.chip import Chip
 from qhw.compiler.embed import embed
+from qhw.core.jit import kernel
 
 _LARGEST_RING = 24
 
@@ -95,7 +95,7 @@ def _grow(
     return sites
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def greedy_layouts(affinity: np.ndarray, distance: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Places wires one by one, each near those it meets most.
 
