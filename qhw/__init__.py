@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     )
     from qhw.hardware import bill, compare_counts
     from qhw.noise import Noise, noisy_circuit
-    from qhw.simulate import error_budget, expectations, probabilities, sample
+    from qhw.simulate import QuantumFunction, error_budget, expectations, probabilities, sample
 
 _EXPORTS = {
     "core.errors": ("QhwError",),
@@ -37,7 +37,7 @@ _EXPORTS = {
     "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
     "hardware": ("bill", "compare_counts"),
     "noise": ("Noise", "noisy_circuit"),
-    "simulate": ("error_budget", "expectations", "probabilities", "sample"),
+    "simulate": ("QuantumFunction", "error_budget", "expectations", "probabilities", "sample"),
 }
 _PACKAGES = ("fusion", "gan", "hardware", "qsvm", "roundtrip", "study", "training")
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}

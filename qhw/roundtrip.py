@@ -15,6 +15,7 @@ from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError, require_count
 from qhw.core.files import PathLike
 from qhw.device import DeviceLike, load_device
+from qhw.engines.distributions import require_result_size
 from qhw.fusion import colour, neuron, select
 from qhw.fusion.network import compiled_neuron
 from qhw.hardware import Bill, bill, measured_values
@@ -22,7 +23,6 @@ from qhw.hardware.folder import CONTEXT, MODEL, reading_job, room_for_job, write
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier
 from qhw.simulate import run_reversible
-from qhw.simulate.measure import require_size
 from qhw.simulate.request import Request
 from qhw.simulate.reversible import twirled_rows
 
@@ -108,7 +108,7 @@ def export_fusion(
         "twirls": (twirls := min(require_count("twirls", twirls, limits.SHOTS), shots)),
     }
     patterns, compiled = _patterns(a, b), compiled_neuron("select", load_device(device))
-    require_size(len(patterns) * twirls * len(compiled.ops))
+    require_result_size(len(patterns) * twirls * len(compiled.ops))
     inputs = {qubit: patterns >> bit & 1 for bit, qubit in enumerate(neuron.INPUTS)}
     rows = {qubit: np.repeat(bits, twirls) for qubit, bits in inputs.items()}
     target, params = twirled_rows(compiled, rows, seed)

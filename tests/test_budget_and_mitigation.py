@@ -10,7 +10,7 @@ from helpers import GATE_SETS, device_with, random_circuit, random_values
 import qhw
 from qhw.compiler.variants import folded
 from qhw.noise import SOURCES
-from qhw.simulate import budget
+from qhw.simulate import effects
 
 a, b, c = cirq.LineQubit.range(3)
 GHZ = cirq.Circuit(cirq.H(a), cirq.CNOT(a, b), cirq.CNOT(b, c))
@@ -50,7 +50,7 @@ def test_the_adjoint_sweep_agrees_with_one_run_for_each_term(monkeypatch):
     circuit = random_circuit(3, width=3, gates=6)
     compiled, values = qhw.compile(circuit, "ibm-kingston"), random_values(circuit, 0, 3)
     quick = qhw.error_budget(compiled, params=values)
-    monkeypatch.setattr(budget, "_MOST_ADJOINT_QUBITS", 0)
+    monkeypatch.setattr(effects, "_MOST_ADJOINT_QUBITS", 0)
     slow = qhw.error_budget(compiled, params=values)
     assert slow.method == "switching off"
     assert quick.terms == pytest.approx(slow.terms, abs=0.02 * slow.deviation)

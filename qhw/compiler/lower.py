@@ -18,7 +18,7 @@ UNUSED = "qhw:unused"
 """Tags the identity that stands for a qubit which a file declares and never uses."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lowered:
     """A circuit whose qubits are their positions in `qubits`, which is sorted."""
 

@@ -13,6 +13,8 @@ from qhw.device.model import Device
 def drifted_device(device: DeviceLike, spread: float = 0.3, seed: int | None = 0) -> Device:
     """Each error rate and lifetime times a log-normal factor, and each angle error moved.
 
+    Mitigations go on assuming the calibration from before the drift.
+
     Args:
         spread: The deviation of the factors' logarithms. An angle error moves by that fraction
             of the chip's root-mean-square one.
@@ -55,4 +57,5 @@ def drifted_device(device: DeviceLike, spread: float = 0.3, seed: int | None = 0
         qubits=tuple(qubits),
         couplers=tuple(couplers),
         assumptions=(*device.assumptions, note),
+        assumed=device.assumed or device,
     )

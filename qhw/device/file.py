@@ -17,7 +17,7 @@ VERSION = 1
 def device_to_dict(device: Device) -> dict[str, Any]:
     adapter = TypeAdapter(Device)
     brief = adapter.dump_python(device, mode="json", exclude_defaults=True)
-    whole = adapter.dump_python(device, mode="json", exclude={"qubits", "couplers"})
+    whole = adapter.dump_python(device, mode="json", exclude={"qubits", "couplers", "assumed"})
     return {"format": FORMAT, "version": VERSION} | whole | brief
 
 

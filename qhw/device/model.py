@@ -109,6 +109,8 @@ class Device:
         transport_error: In an ion trap, the Pauli error on each qubit of a two-qubit gate from
             bringing the ions together.
         assumptions: Every figure that was not measured as given here.
+        assumed: For a chip that has drifted, the calibration that is believed to hold. Mitigations
+            work from that.
     """
 
     name: Annotated[str, Field(min_length=1)]
@@ -122,12 +124,15 @@ class Device:
     assumptions: tuple[str, ...] = ()
     qubits: Annotated[tuple[Qubit, ...], Field(min_length=1, max_length=limits.DEVICE_QUBITS)]
     couplers: tuple[Coupler, ...]
+    assumed: "Device | None" = None
 
     def __post_init__(self) -> None:
         if self.one_qubit_gates not in ONE_QUBIT_GATE_SETS:
             choices = " or ".join(str(list(gates)) for gates in ONE_QUBIT_GATE_SETS)
             raise InputError(f"one_qubit_gates must be {choices}")
         _require_unique("qubit", [qubit.id for qubit in self.qubits])
+        if self.assumed is not None and self.assumed.qubit.keys() != self.qubit.keys():
+            raise InputError("assumed must be a calibration of the same qubits")
         if self.qubit_type == "grid":
             if any(qubit.position is None for qubit in self.qubits):
                 raise InputError('every qubit of a "grid" device needs a position')

@@ -12,9 +12,9 @@ from qhw.core.archive import digest, load_archive, rebuilding, save_archive
 from qhw.core.errors import InputError, require_count
 from qhw.core.files import PathLike
 from qhw.core.records import validate
+from qhw.core.seeds import Seed, random_generator
 from qhw.gan.data import unit_images
 from qhw.gan.recipe import Recipe
-from qhw.simulate.api import Seed, random_generator
 
 CHECKPOINT, VERSION = "qhw-gan-checkpoint", 1
 _CHECKPOINT_STEPS = 100

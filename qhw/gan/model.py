@@ -2,7 +2,6 @@
 
 import io
 import math
-from dataclasses import asdict
 from typing import Any
 
 import cirq
@@ -13,17 +12,17 @@ from qhw import training
 from qhw.compiler import Compiled, stored
 from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
-from qhw.core.archive import as_saved, load_archive, rebuilding, require_shapes, save_archive
+from qhw.core.archive import load_archive, rebuilding, require_shapes, save_archive
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
+from qhw.core.seeds import Seed, random_generator
 from qhw.device import Device, DeviceLike, load_device
 from qhw.device.file import device_from_dict, device_to_dict
+from qhw.engines.overlaps import states
 from qhw.gan.base import GAN
 from qhw.gan.circuit import generator_circuit, latent_names
 from qhw.noise import Noise, Target, program_of
 from qhw.noise.settings import noise_or_default
-from qhw.simulate.api import Seed, random_generator
-from qhw.simulate.overlap import states
 from qhw.simulate.request import Request
 
 FORMAT, VERSION = "qhw-gan", 1
@@ -99,7 +98,7 @@ class QCGAN(GAN):
         if device is None and noise is not None:
             raise InputError("noise= changes a device's noise. Give device= too.")
         self.device = None if device is None else load_device(device)
-        self.noise = None if noise is None else Noise(**as_saved(asdict(noise_or_default(noise))))
+        self.noise = None if noise is None else noise_or_default(noise)
         self.shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
         self.engine = engine
         self._require_measurable(device, noise, shots)
@@ -188,7 +187,7 @@ class QCGAN(GAN):
         return self._compiled[device]
 
     def settings(self) -> dict[str, Any]:
-        noise = self.noise and asdict(self.noise) | {"without": list(self.noise.without)}
+        noise = self.noise and self.noise.to_data()
         where = {"device": self.device and device_to_dict(self.device), "noise": noise}
         return super().settings() | {name: getattr(self, name) for name in _OWN} | where
 
@@ -214,7 +213,7 @@ class QCGAN(GAN):
             settings["device"] = settings["device"] and device_from_dict(
                 settings["device"], str(path)
             )
-            settings["noise"] = settings["noise"] and Noise(**settings["noise"])
+            settings["noise"] = settings["noise"] and Noise.from_data(settings["noise"])
             model = cls(**settings)
             if model.device:
                 model._compiled[model.device] = stored.compiled_from_data(record["compiled"])

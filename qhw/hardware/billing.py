@@ -65,7 +65,7 @@ def bill(
     compiled = request.target
     if not isinstance(compiled, Compiled):
         raise InputError("A bill needs a device. Compile the circuit, or give the model device=.")
-    request = request._replace(shots=require_count("shots", request.shots or shots, limits.SHOTS))
+    shots = require_count("shots", request.shots or shots, limits.SHOTS)
     rows = require_count("rows", len(bind((), request.params)[0]) if rows is None else rows)
     kind = (
         "ion trap"
@@ -79,18 +79,24 @@ def bill(
     notes = [
         f"Each {kind} chip pauses {reset_us:,g} µs after a shot and {load_ms:g} ms before a circuit."
     ]
-    gates_us = compiled.schedule.duration_ns / 1000
-    if not gates_us and compiled.two_qubit_count:
-        gates_us = _UNKNOWN_GATE_US * compiled.two_qubit_count
+    if not compiled.schedule.duration_ns and compiled.two_qubit_count:
         notes.append(
             f"Where durations are unknown, each two-qubit gate is guessed to take {_UNKNOWN_GATE_US:,g} µs."
         )
-    runs = request.circuits()
-    shot_us = sum(
-        n * (fold * gates_us + compiled.device.readout_ns / 1000 + reset_us) for fold, _, n in runs
+    plan = request.plan()
+    shares = plan.shots_of_runs(shots)
+    shots_us = sum(
+        share * (_shot_us(run.compiled) + reset_us)
+        for run, share in zip(plan.runs, shares, strict=True)
     )
-    seconds = rows * (shot_us / 1e6 + len(runs) * load_ms / 1e3)
-    return Bill(rows * len(runs), rows * sum(n for *_, n in runs), seconds, tuple(notes))
+    seconds = rows * (shots_us / 1e6 + len(shares) * load_ms / 1e3)
+    return Bill(rows * len(shares), rows * sum(shares), seconds, tuple(notes))
+
+
+def _shot_us(compiled: Compiled) -> float:
+    """Its gates and its readout."""
+    gates_us = compiled.schedule.duration_ns / 1000 or _UNKNOWN_GATE_US * compiled.two_qubit_count
+    return gates_us + compiled.device.readout_ns / 1000
 
 
 def rough_time(seconds: float) -> str:

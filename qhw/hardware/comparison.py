@@ -10,14 +10,14 @@ import numpy as np
 from qhw.compiler import Compiled
 from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError
+from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device
+from qhw.engines.distributions import normalised
 from qhw.hardware.as_run import as_run
 from qhw.hardware.counts import count_vector, load_counts
 from qhw.hardware.scale_fit import fit_to_probabilities, fit_to_samples
 from qhw.noise import Noise
 from qhw.simulate import probabilities, sample
-from qhw.simulate.api import Seed, random_generator
-from qhw.simulate.distributions import normalised
 
 _DRAWS = 200
 _FEWEST_SIMULATED, _MOST_SIMULATED = 500, 4000  # shots behind a distance

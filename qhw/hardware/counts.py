@@ -15,7 +15,7 @@ from qhw.core import limits
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.records import read_json
 from qhw.core.tables import Sheet
-from qhw.simulate.measure import require_size
+from qhw.engines.distributions import require_result_size
 
 BIT_ORDERS = ("qiskit", "cirq")
 """The first measured bit is the last of a string or a row for Qiskit, and the first for Cirq."""
@@ -52,7 +52,7 @@ def count_vector(
         counts: Bit strings with their counts; a `cirq.Result`; or bits as [shots, width].
         keys: For a `cirq.Result`, the width of each of the circuit's measurements, in order.
     """
-    require_size(2**width)
+    require_result_size(2**width)
     if bit_order is not None and bit_order not in BIT_ORDERS:
         raise unknown("bit order", bit_order, BIT_ORDERS)
     if isinstance(counts, Mapping):

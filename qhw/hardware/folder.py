@@ -15,7 +15,7 @@ import sympy
 
 from qhw.compiler import Compiled, stored
 from qhw.compiler.native import NativeOp
-from qhw.compiler.variants import folded, in_bases
+from qhw.compiler.variants import in_bases
 from qhw.core import limits
 from qhw.core.angles import Angle, AngleTable, bind
 from qhw.core.errors import InputError, require_count
@@ -23,10 +23,12 @@ from qhw.core.estimate import Estimate
 from qhw.core.files import PathLike
 from qhw.core.output_folder import LEDGER, OutputFolder
 from qhw.core.records import read_json, refusing_malformed, without_header
+from qhw.engines import Reading, from_counts
 from qhw.hardware.counts import count_vector, load_counts
+from qhw.simulate.mitigation import mitigations_of, name_of
 from qhw.simulate.observables import observables_of
+from qhw.simulate.plan import Run
 from qhw.simulate.request import Request
-from qhw.simulate.shots import variance_of_mean
 
 FORMAT, VERSION, MANIFEST = "qhw-job", 1, "job.json"
 CONTEXT, MODEL = "context.npz", "model.npz"
@@ -89,6 +91,8 @@ def write_job(
     if not isinstance(compiled, Compiled) or request.shots is None:
         raise InputError("A job for a chip needs a device and a number of shots. Give both.")
     request = request._replace(shots=require_count("shots", request.shots, limits.SHOTS))
+    plan, mitigation = request.plan(), name_of(mitigations_of(request.mitigation, compiled))
+    shares = plan.shares(request.shots)
     _require_storable(extra)
     output = room_for_job(folder)
     values, _ = bind(compiled.symbols, request.params)
@@ -101,10 +105,10 @@ def write_job(
         output.write(name, content)
     written = {MANIFEST, _PREDICTION, *attachments}
     entries = []
-    for index, (fold, bases, shots) in enumerate(request.circuits()):
-        read = [compiled.end.index(qubit) for qubit in compiled.measured]
-        variant = in_bases(compiled, bases or tuple((qubit, "Z") for qubit in read))
-        variant, angles = _with_plain_inputs(folded(variant, fold))
+    for index, (run, shots) in enumerate(zip(plan.runs, shares, strict=True)):
+        circuit = run.compiled
+        read = tuple((circuit.end.index(qubit), "Z") for qubit in circuit.measured)
+        variant, angles = _with_plain_inputs(in_bases(circuit, read))
         name = f"circuit{index}"
         files = {
             f"{name}.qasm": variant.to_qasm(),
@@ -121,7 +125,7 @@ def write_job(
                     "angles": f"{name}-angles.csv",
                     "rows": len(values),
                     "shots": shots,
-                    "fold": fold,
+                    "fold": run.noise_factor,
                 },
                 "bits": [
                     {
@@ -129,7 +133,7 @@ def write_job(
                         "physical": compiled.device.label(compiled.end[q]),
                         "basis": p,
                     }
-                    for q, p in bases or ((qubit, "Z") for qubit in read)
+                    for q, p in run.bases or read
                 ],
             }
         )
@@ -142,7 +146,7 @@ def write_job(
     manifest |= {
         "circuits": entries,
         "shots": request.shots,
-        "mitigation": request.mitigation,
+        "mitigation": None if mitigation == "none" else mitigation,
         **extra,
     }
     manifest |= {"observables": request.terms(), "compiled": stored.compiled_to_data(compiled)}
@@ -177,25 +181,23 @@ def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None)
         compiled, terms = stored.compiled_from_data(manifest["compiled"]), manifest["observables"]
         observables = terms and observables_of(terms, compiled.qubits)
         shots = require_count("The job's shots", manifest["shots"], limits.SHOTS)
-        job = Request(compiled, observables, None, shots, manifest["mitigation"]).job()
+        plan = Request(compiled, observables, None, shots, manifest["mitigation"]).plan()
         names = _row_names(manifest["circuits"])
-        for run, entry in zip(job.runs, manifest["circuits"], strict=True):
-            read = (
-                compiled.measured if run.bases is None else [compiled.end[q] for q, _ in run.bases]
-            )
-            if [bit["physical"] for bit in entry["bits"]] != list(map(compiled.device.label, read)):
+        for run, entry in zip(plan.runs, manifest["circuits"], strict=True):
+            read = map(compiled.device.label, run.compiled.measured)
+            if [bit["physical"] for bit in entry["bits"]] != list(read):
                 raise ValueError(f"the bits of {entry['name']} are not those of its circuit")
     given = _by_name(load_counts(counts), [name for rows in names for name in rows])
-    value, variance = job.constants, np.zeros(())
-    for run, rows in zip(job.runs, names, strict=True):
-        width = len(run.summary.program.readout)
+
+    def reading(run: Run, rows: list[str]) -> Reading:
+        width = len(run.compiled.measured)
         seen = np.array([count_vector(given[name], width, {}, bit_order, name) for name in rows])
-        if run.bases is None:  # the exported circuit has no invert mask
-            seen = seen[:, np.arange(2**width) ^ cirq.big_endian_bits_to_int(compiled.inverted)]
-        mean, square = run.summary.sampled(seen)
-        spread = variance_of_mean(mean, square, seen.sum(axis=1, keepdims=True), run.summary.spread)
-        value, variance = value + run.weight * mean, variance + run.weight**2 * spread
-    return Estimate(value, np.sqrt(variance), "measured")
+        inverted = cirq.big_endian_bits_to_int(run.compiled.inverted)  # the exported circuit is not
+        return Reading(
+            *from_counts(run.summary, seen[:, np.arange(2**width) ^ inverted]), "measured"
+        )
+
+    return plan.combine(map(reading, plan.runs, names), max(map(len, names), default=1))
 
 
 def _require_storable(extra: Mapping[str, Any]) -> None:

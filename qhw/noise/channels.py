@@ -4,18 +4,37 @@ import itertools
 import math
 from functools import cache, lru_cache
 
+import cirq
 import numpy as np
 
 from qhw.compiler.matrices import Z, dagger, pauli_word
-from qhw.compiler.ops import Channel, Gate, Op
-from qhw.noise.program import Depolarize, Relax
+from qhw.compiler.ops import Channel, Gate
+from qhw.device import Qubit
+from qhw.device.fidelity import decay_exponents
+from qhw.noise.program import Depolarize, Instruction, Relax
 
 PREPARE = np.zeros((4, 4))
 """Takes a wire whose only component is the first to |0⟩⟨0| = (I + Z) / 2."""
 PREPARE[[0, 3], 0] = 1
 
 
-def transfer_matrix(op: Op) -> np.ndarray:
+def depolarising(on: tuple[int, ...], decay: float) -> list[Depolarize]:
+    """The channel that multiplies every Pauli's expectation by `decay`; none for 1."""
+    return [Depolarize(on, (1 - decay) * (1 - 4.0 ** -len(on)))] if decay < 1 else []
+
+
+def relaxation(qubit: Qubit, duration_ns: float) -> list[Relax]:
+    """By its T1 and T2; none if it has neither."""
+    population, coherence = decay_exponents(qubit, duration_ns)
+    return [Relax((qubit.id,), population, coherence)] if coherence else []
+
+
+@lru_cache(maxsize=2**12)
+def fsim(theta: float, phi: float) -> np.ndarray:
+    return cirq.unitary(cirq.FSimGate(theta, phi))
+
+
+def transfer_matrix(op: Instruction) -> np.ndarray:
     """The Pauli transfer matrix of a step with no angle: its action on ⟨I⟩, ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
     if isinstance(op, Depolarize):
         size = 4 ** len(op.qubits)

@@ -7,10 +7,10 @@ import cirq
 
 from qhw.compiler import Compiled
 from qhw.compiler.native import power_gate
-from qhw.compiler.ops import Gate, Op
+from qhw.compiler.ops import Gate
 from qhw.core.errors import InputError
 from qhw.noise.channels import damping
-from qhw.noise.program import Depolarize, Program, Relax, Turn
+from qhw.noise.program import Depolarize, Instruction, Program, Relax, Turn
 from qhw.noise.settings import Noise
 from qhw.noise.targets import program_of
 
@@ -48,7 +48,7 @@ def relaxation_gates(op: Relax) -> Iterator[cirq.Gate]:
         yield cirq.PhaseFlipChannel(flip)
 
 
-def gates_of(op: Op, program: Program) -> Iterator[cirq.Gate]:
+def gates_of(op: Instruction, program: Program) -> Iterator[cirq.Gate]:
     if isinstance(op, Gate):
         yield cirq.MatrixGate(op.matrix, unitary_check=False)
     elif isinstance(op, Turn):

@@ -1,18 +1,17 @@
 """The one lowered form: a flat list of typed steps on numbered wires."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cirq
 import numpy as np
 
 from qhw.compiler.matrices import rotation
-from qhw.compiler.ops import Channel, Gate, Op, Rotation, Wait
+from qhw.compiler.ops import Channel, Gate, Rotation, Wait
 from qhw.core.angles import Angle, AngleTable
-
-Derived = TypeVar("Derived")
+from qhw.core.recent import Recent
 
 
 class Turn(NamedTuple):
@@ -38,16 +37,29 @@ class Relax(NamedTuple):
     coherence: float
 
 
+Instruction = Gate | Turn | Depolarize | Relax | Channel
+"""All that an engine must be able to apply."""
+
+
 class Step(NamedTuple):
     """
     Attributes:
-        op: A `Gate`, `Turn`, `Depolarize`, `Relax`, `Channel` or (as a marker only) `Wait`.
-        source: Which of `SOURCES` it is, "channel" for a user's own, or None if it is no error.
+        op: A `Wait` is only a marker, which a light cone drops.
+        source: The name of its `Source`, "channel" for a user's own, or None if it is no error.
         site: The wires of the gate or the wait that it belongs to.
         block: In block mode, the position of its block; None for a wait between blocks.
     """
 
-    op: Op
+    op: Instruction | Wait
+    source: str | None = None
+    site: tuple[int, ...] = ()
+    block: int | None = None
+
+
+class Draft(NamedTuple):
+    """A step that may still hold a `Rotation`, whose angle has no column yet."""
+
+    op: Instruction | Wait | Rotation
     source: str | None = None
     site: tuple[int, ...] = ()
     block: int | None = None
@@ -60,6 +72,11 @@ class Readout(NamedTuple):
     zero_to_one: float = 0.0
     one_to_zero: float = 0.0
     inverted: bool = False
+
+    @property
+    def is_faithful(self) -> bool:
+        """Whether the reported bit is always the true one."""
+        return not (self.zero_to_one or self.one_to_zero or self.inverted)
 
     @property
     def confusion(self) -> np.ndarray:
@@ -83,38 +100,36 @@ class Program:
     Attributes:
         wires: The physical qubit (for a plain circuit, the circuit's own) behind each wire.
         readout: The bits of the result, in order.
+        derived: Keeps what engines work out from the program.
     """
 
     wires: tuple[cirq.Qid, ...]
     steps: tuple[Step, ...]
     angles: AngleTable
     readout: tuple[Readout, ...]
-    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    derived: Recent = field(default_factory=Recent, init=False, repr=False)
 
     @staticmethod
     def of(
         wires: Sequence[cirq.Qid],
-        steps: Iterable[Step],
+        drafts: Iterable[Draft],
         symbols: Sequence[str],
         readout: Iterable[Readout],
     ) -> "Program":
-        """From steps that may hold a `Rotation`: its angle becomes a column or a matrix."""
+        """The angle of each `Rotation` becomes a column or a matrix."""
         angles: list[Angle] = []
         typed = []
-        for step in steps:
-            op = step.op
-            if isinstance(op, Rotation):
-                if op.angle.terms:
-                    angles.append(op.angle)
-                    op = Turn(op.qubits, op.word, len(angles) - 1)
-                else:
-                    op = Gate(op.qubits, rotation(op.word, op.angle.constant))
-                step = Step(op, *step[1:])
-            typed.append(step)
+        for op, source, site, block in drafts:
+            if isinstance(op, Rotation) and op.angle.terms:
+                angles.append(op.angle)
+                op = Turn(op.qubits, op.word, len(angles) - 1)
+            elif isinstance(op, Rotation):
+                op = Gate(op.qubits, rotation(op.word, op.angle.constant))
+            typed.append(Step(op, source, site, block))
         return Program(tuple(wires), tuple(typed), AngleTable(angles, symbols), tuple(readout))
 
     @cached_property
-    def ops(self) -> list[Op]:
+    def ops(self) -> list[Instruction]:
         """The steps' operations, without the markers."""
         return [step.op for step in self.steps if not isinstance(step.op, Wait)]
 
@@ -126,11 +141,21 @@ class Program:
     def measured(self) -> tuple[int, ...]:
         return tuple(bit.wire for bit in self.readout)
 
-    def derived(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
-        """Keeps what an engine works out from the program for as long as the program lives."""
-        if key not in self._derived:
-            self._derived[key] = make()
-        return self._derived[key]
+    @cached_property
+    def columns(self) -> list[int]:
+        """The angles that its steps use."""
+        return [op.column for op in self.ops if isinstance(op, Turn)]
+
+    @cached_property
+    def blocks(self) -> int:
+        """About how many matrices are left once the gates on each pair of wires are fused."""
+        latest: dict[int, tuple[int, ...]] = {}
+        count = 0
+        for on in (op.qubits for op in self.ops if len(op.qubits) > 1):
+            if latest.get(on[0]) is None or latest[on[0]] is not latest.get(on[-1]):
+                latest.update(dict.fromkeys(on, (*on, count)))
+                count += 1
+        return count + len(self.wires) - len(latest)
 
     def reaching(self, wires: Iterable[int]) -> tuple[list[Step], set[int]]:
         """The steps, and the wires, that can affect the final state of these wires."""
@@ -144,7 +169,9 @@ class Program:
 
     def light_cone(self, bits: Iterable[int] | None = None) -> "Program":
         """Only the steps and wires that can affect the given bits of the result (by default all)."""
-        readout = self.readout if bits is None else tuple(self.readout[bit] for bit in bits)
+        if bits is None:
+            return self.derived("light cone", lambda: self.light_cone(range(len(self.readout))))
+        readout = tuple(self.readout[bit] for bit in bits)
         steps, needed = self.reaching(bit.wire for bit in readout)
         if len(needed) == len(self.wires):
             return replace(self, steps=tuple(steps), readout=readout)

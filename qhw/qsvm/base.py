@@ -5,7 +5,6 @@ import inspect
 import itertools
 import math
 import warnings
-from dataclasses import asdict
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -21,13 +20,13 @@ from qhw.core import limits
 from qhw.core.archive import load_archive, rebuilding, require_shapes, save_archive
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
+from qhw.core.seeds import random_generator
 from qhw.device import DeviceLike, load_device
 from qhw.device.file import device_from_dict, device_to_dict
 from qhw.noise import Noise, Target
 from qhw.noise.settings import noise_or_default
 from qhw.qsvm.classical import reduction
 from qhw.qsvm.feature_map import feature_names
-from qhw.simulate.api import random_generator
 from qhw.simulate.request import Request
 
 FORMAT, VERSION = "qhw-classifier", 1
@@ -105,7 +104,7 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         params = self.get_params(deep=False)
         params |= {"device": self.device and device_to_dict(load_device(self.device))}
-        params |= {"noise": self.noise and asdict(self.noise)}
+        params |= {"noise": self.noise and self.noise.to_data()}
         if params.get("feature_map") is not None:
             params["feature_map"] = stored.circuit_to_data(params["feature_map"])
         learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
@@ -240,7 +239,7 @@ def load_classifier(path: PathLike) -> QuantumClassifier:
     with rebuilding(path, "saved classifier"):
         params = record["params"]
         params["device"] = params["device"] and device_from_dict(params["device"], path)
-        params["noise"] = params["noise"] and Noise(**params["noise"])
+        params["noise"] = params["noise"] and Noise.from_data(params["noise"])
         if params.get("feature_map") is not None:
             params["feature_map"] = stored.circuit_from_data(params["feature_map"])
         model = QuantumClassifier.KINDS[record["kind"]](**params)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import unitary_group
 
 from qhw.core.errors import InputError, require_count
+from qhw.core.seeds import Seed, random_generator
+from qhw.engines.overlaps import states
 from qhw.qsvm.feature_map import zz_feature_map
-from qhw.simulate.api import Seed, random_generator
-from qhw.simulate.overlap import states
 
 _GRID, _GAP = 100, 0.3
 

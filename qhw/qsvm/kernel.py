@@ -11,8 +11,11 @@ from qhw.compiler.keys import Content, content_of
 from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
+from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device
-from qhw.noise import Noise, program_of
+from qhw.engines.distributions import require_result_size
+from qhw.engines.overlaps import state_overlaps
+from qhw.noise import Noise
 from qhw.qsvm.feature_map import (
     Pairs,
     feature_names,
@@ -22,10 +25,8 @@ from qhw.qsvm.feature_map import (
     zz_feature_map,
 )
 from qhw.simulate import probabilities
-from qhw.simulate.api import Seed, random_generator
-from qhw.simulate.measure import require_size
-from qhw.simulate.mitigation import Mitigation, MitigationLike
-from qhw.simulate.overlap import split_products, state_overlaps
+from qhw.simulate.mitigation import MitigationLike, mitigations_of
+from qhw.simulate.pairs import all_zeros, as_measured
 
 _DIAGONAL_ROWS = 128
 
@@ -84,7 +85,7 @@ class QuantumKernel:
         second = first if Y is None or Y is X else _angles(Y, "Y")
         if second.shape[1] != first.shape[1]:
             raise InputError(f"X has {first.shape[1]} features and Y has {second.shape[1]}.")
-        require_size(len(first) * len(second))
+        require_result_size(len(first) * len(second))
         shots = None if self.shots is None else require_count("shots", self.shots, limits.SHOTS)
         rng = random_generator(self.seed)
         if self.symmetric and (self.device is not None or shots):
@@ -136,33 +137,28 @@ class QuantumKernel:
     ) -> np.ndarray:
         xs, features = named("x", first), first.shape[1]
         if self.device is None:
-            if self.noise is not None or Mitigation.parse(self.mitigation, None):
+            if self.noise is not None or mitigations_of(self.mitigation, None):
                 raise InputError(
                     "noise= and mitigation= act on a device's noise. Give device= too."
                 )
             others = None if second is first else named("x", second)
-            return _sampled(
+            return as_measured(
                 state_overlaps(self.map_for(features), xs, others, self.engine), shots, rng
             )
         compiled = self.compiled(features)
         if not self.split:
             return np.array([self._pair_by_pair(compiled, x, second, shots, rng) for x in first])
-        mitigation, total = Mitigation.parse(self.mitigation, compiled), np.zeros(())
-        options = self.engine, require_count("trajectories", self.trajectories), rng
-        for fold, weight, share in mitigation.runs(shots):
-            program = program_of(compiled, self.noise, fold=fold)
-            # What each reported bit contributes to one shot's estimate.
-            counts = np.array(
-                [b.correction[0] if mitigation.readout else (1, 0) for b in program.readout]
-            )
-            mean = split_products(program, xs, named("y", second), counts, *options)
-            if share and mitigation.readout:  # a shot is then no longer 0 or 1
-                square = split_products(program, xs, named("y", second), counts**2, *options)
-                mean = rng.normal(mean, np.sqrt(np.maximum(square - mean**2, 0) / share))
-            else:
-                mean = _sampled(mean, share, rng)
-            total = mean if weight == 1 else total + weight * mean
-        return total
+        return all_zeros(
+            compiled,
+            xs,
+            named("y", second),
+            noise=self.noise,
+            shots=shots,
+            mitigation=self.mitigation,
+            engine=self.engine,
+            trajectories=require_count("trajectories", self.trajectories),
+            rng=rng,
+        )
 
     def _pair_by_pair(
         self,
@@ -196,15 +192,6 @@ def normalised(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.
             "A measured K(x, x) is not above 0, so it cannot normalise. Take more shots."
         )
     return matrix / np.sqrt(rows[:, None] * columns)
-
-
-def _sampled(exact: np.ndarray, shots: int | None, rng: np.random.Generator) -> np.ndarray:
-    """In place, since the matrix may fill most of the memory."""
-    np.clip(exact, 0, 1, out=exact)
-    if shots:
-        for at in range(0, len(exact), 256):
-            exact[at : at + 256] = rng.binomial(shots, exact[at : at + 256]) / shots
-    return exact
 
 
 @lru_cache(maxsize=16)

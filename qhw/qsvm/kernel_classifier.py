@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.svm import SVC
 
 from qhw.core.errors import InputError
+from qhw.core.seeds import Seed
 from qhw.device import DeviceLike
+from qhw.engines.distributions import require_result_size
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, angle_maps, choices
 from qhw.qsvm.classical import PENALTIES, affine, best_setting, tuning_rows
 from qhw.qsvm.feature_map import Pairs
 from qhw.qsvm.kernel import QuantumKernel, named, normalised
-from qhw.simulate.api import Seed
-from qhw.simulate.measure import require_size
 from qhw.simulate.request import Request
 
 _BANDWIDTHS = (0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33)
@@ -93,7 +93,7 @@ class KernelQSVC(QuantumClassifier):
         return QuantumKernel(self.device, self.shots, symmetric=True, seed=seed, **options)
 
     def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
-        require_size(len(X) ** 2)
+        require_result_size(len(X) ** 2)
         maps = angle_maps(X, self.qubits, self.feature_map, self.bandwidth, _BANDWIDTHS)
         rows = tuning_rows(labels, self.seed)
         tried = {width: affine(X[rows], matrix) for width, matrix in maps.items()}
@@ -151,7 +151,7 @@ class KernelQSVC(QuantumClassifier):
         return matrix[count:, :count] @ coef + intercept
 
     def _measured_pairs(self, test_rows: int) -> np.ndarray:
-        require_size((len(self.angles_) + test_rows) ** 2 * self.angles_.shape[1])
+        require_result_size((len(self.angles_) + test_rows) ** 2 * self.angles_.shape[1])
         training = np.arange(len(self.angles_) + test_rows) < len(self.angles_)
         return training | training[:, None] | (np.eye(len(training), dtype=bool) & self.normalise)
 

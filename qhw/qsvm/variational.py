@@ -10,29 +10,23 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw import training
-from qhw.core.angles import bind
+from qhw.compiler.matrices import walsh
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.threads import one_blas_thread
 from qhw.device import DeviceLike
+from qhw.engines import EngineLike
 from qhw.noise import Noise, Target
-from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import fixed
+from qhw.noise.targets import runnable
 from qhw.qsvm import risk
 from qhw.qsvm.base import QuantumClassifier, angle_maps
 from qhw.qsvm.classical import affine
 from qhw.qsvm.feature_map import Pairs, qubit_pairs
 from qhw.qsvm.kernel import QuantumKernel, named
-from qhw.simulate import gradients
-from qhw.simulate.jobs import job_of
-from qhw.simulate.mitigation import Mitigation
+from qhw.simulate import QuantumFunction
 from qhw.simulate.request import Request
-from qhw.simulate.transfer import can_keep
 
 _BANDWIDTHS = (0.15, 0.3)
 _STEPS = {"gradient": 90, "spsa": 250}
-# Up to this width, keeping each row's density matrix is faster than running its state vector again.
-_MOST_IDEAL_BY_TRANSFER = 5
 
 
 class VariationalQSVC(QuantumClassifier):
@@ -48,8 +42,8 @@ class VariationalQSVC(QuantumClassifier):
         steps: Of the optimiser; by default 90 and 250.
         restarts: Random starts for each bandwidth. The lowest training risk is kept.
         sharpness: The risk's R.
-        engine: As in `qhw.probabilities`. Gradients come from the quantum layer's own engines; one
-            of "tfq-adjoint" and "tfq-trajectories" takes them through the Keras layer on TFQ.
+        engine: As in `qhw.probabilities`. Gradients come from the fastest exact engine, unless
+            this is "tfq-adjoint" or "tfq-trajectories", which take them from TFQ.
         seed: Of the starts and the shots. The other arguments are those of `KernelQSVC`.
 
     Attributes:
@@ -128,7 +122,7 @@ class VariationalQSVC(QuantumClassifier):
                 return request.simulate(self.noise, self._engine(), rng).value @ self.readout_
 
             if self.optimiser == "gradient":
-                optimise = partial(risk.by_gradients, self._slope(target, angles, count))
+                optimise = partial(risk.by_gradients, self._slope(target, angles))
             else:
                 optimise = partial(risk.by_spsa, measure, rng=rng)
             starts = (np.append(rng.uniform(-math.pi, math.pi, count), 0) for _ in range(restarts))
@@ -151,61 +145,33 @@ class VariationalQSVC(QuantumClassifier):
         if (sizes["outcomes"], sizes["weights"]) != (2**qubits, 2 * qubits * (self.layers + 1)):
             raise InputError("its weights are for another circuit")
 
-    def _slope(self, target: Target, angles: np.ndarray, weights: int) -> risk.Slope:
+    def _slope(self, target: Target, angles: np.ndarray) -> risk.Slope:
         """For the rows with these angles."""
-        inputs = named("x", angles)
-        if self.engine != self._engine():
-            return self._through_the_layer(target, angles)
-        methods = Mitigation.parse(self.mitigation, target)
-        job = job_of(fixed(target), None, noise_or_default(self.noise), methods, None)
-        rows, _ = bind(job.symbols, inputs | named("w", np.zeros(weights)))
-        parts = []
-        for run in job.runs:
-            program, (strings, mixing) = run.summary.program, run.summary.as_z_strings()
-            arguments = program, strings, run.weight * mixing @ self.readout_[:, None]
-            width = len(program.wires)
-            kept = width <= _MOST_IDEAL_BY_TRANSFER and can_keep(width, len(rows))
-            parts.append(
-                gradients.by_state_vectors(*arguments)
-                if program.is_unitary and not kept
-                else gradients.by_transfer(*arguments, list(inputs), rows)
-            )
-        columns = [job.symbols.index(f"w{k}") for k in range(weights)]
-
-        def slope(point: np.ndarray) -> Any:
-            values = rows.copy()
-            values[:, columns] = point
-
-            def back(upstream: np.ndarray) -> np.ndarray:
-                slopes = [part.backward(values, upstream[:, None]) for part in parts]
-                return np.sum(slopes, axis=(0, 1))[columns]
-
-            return sum(part.forward(values)[:, 0].astype(float) for part in parts), back
-
-        return slope
-
-    def _through_the_layer(self, target: Target, angles: np.ndarray) -> risk.Slope:
-        layer = training.QuantumLayer(
+        qubits = runnable(target).qubits
+        function = QuantumFunction(
             target,
-            "probabilities",
+            _as_observable(self.readout_, qubits),
             list(named("x", angles)),
             noise=self.noise,
             mitigation=self.mitigation,
-            engine=self.engine,
-        )
-        from qhw.training.backend import tf
+            engine=self._gradient_engine(),
+        ).on_rows(angles)
 
-        def slope(point: np.ndarray) -> Any:
-            layer.set_weights([point])
-            with tf.GradientTape() as tape:
-                f = tf.linalg.matvec(layer(angles), self.readout_.astype(np.float32))
-
+        def slope(weights: np.ndarray) -> Any:
             def back(upstream: np.ndarray) -> np.ndarray:
-                return tape.gradient(f, layer.angles, tf.constant(upstream, tf.float32)).numpy()
+                return function.vjp(weights, None, upstream[:, None])[0]
 
-            return f.numpy().astype(float), back
+            return function(weights)[:, 0], back
 
         return slope
+
+    def _gradient_engine(self) -> EngineLike:
+        """`engine` is for predicting, unless it is TFQ's: qsim has no gradients of its own."""
+        if self.engine == self._engine():
+            return None
+        from qhw.training.tfq_engines import engine_named  # loads TensorFlow
+
+        return engine_named(self.engine)
 
     def _request(self, X: np.ndarray) -> Request:
         angles, weights = affine(X, self.angle_map_), self.weights_
@@ -228,6 +194,19 @@ def _circuit(feature_map: cirq.FrozenCircuit, layers: int, pairs: tuple) -> cirq
         circuit.append(cirq.CZ(line[a], line[b]) for a, b in pairs if layer)
         circuit.append(turn(next(weights))(qubit) for qubit in line for turn in (cirq.rz, cirq.ry))
     return circuit.freeze()
+
+
+def _as_observable(values: np.ndarray, qubits: Sequence[cirq.Qid]) -> cirq.PauliSum:
+    """The sum of Z strings that has these values on the basis states."""
+    strings = itertools.product((cirq.I, cirq.Z), repeat=len(qubits))
+    weighted = zip(strings, walsh(values) / len(values), strict=True)
+    return cirq.PauliSum.from_pauli_strings(
+        [
+            cirq.PauliString(dict(zip(qubits, paulis, strict=True)), coefficient=weight)
+            for paulis, weight in weighted
+            if weight
+        ]
+    )
 
 
 def _readout_values(readout: Any, qubits: int) -> np.ndarray:

@@ -3,8 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import cirq
@@ -14,19 +13,17 @@ from qhw.core import limits
 from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.estimate import Estimate, Shots
+from qhw.core.seeds import Seed, lazy_generator, random_generator
+from qhw.engines import EngineLike, candidates
+from qhw.engines.distributions import require_result_size
+from qhw.engines.protocol import USUAL_STDERR
 from qhw.noise import Noise, Target
 from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import fixed, logical_qubits, measured_qubits
-from qhw.simulate import engines
-from qhw.simulate.jobs import Job, job_of
-from qhw.simulate.measure import Options, read, sample_bits
-from qhw.simulate.mitigation import Mitigation, MitigationLike
+from qhw.noise.targets import Runnable, measured_qubits, runnable
+from qhw.simulate.mitigation import Mitigation, MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, Terms, terms_of
 from qhw.simulate.samplers import run_on_sampler
-
-_USUAL_STDERR = 0.01
-
-Seed = int | np.random.Generator | None
+from qhw.simulate.simulation import simulation_of
 
 
 def probabilities(
@@ -36,7 +33,7 @@ def probabilities(
     noise: Noise | None = None,
     shots: int | None = None,
     mitigation: MitigationLike = None,
-    engine: str | None = None,
+    engine: EngineLike = None,
     seed: Seed = None,
     stderr: float | None = None,
 ) -> Estimate:
@@ -52,15 +49,17 @@ def probabilities(
         params: Symbol name -> number, or -> 1-D array, which gives the result a leading batch axis.
         noise: Scales or leaves out parts of a device's noise.
         shots: Estimate from this many shots, as a chip would. By default the result is exact.
-        mitigation: "readout", "zne" or "readout+zne". The shots are shared among its circuits.
+        mitigation: "readout", "zne" or "readout+zne", or your own function from one `Plan` to
+            another. The shots are shared among its circuits.
         engine: One of `qhw.simulate.ENGINES`, or "qsim" for the best of qsim's. By default, the
-            fastest that is exact for the job, and trajectories where none is.
+            exact one that is expected to be fastest, and trajectories where none is exact.
         seed: One seed gives one result.
         stderr: Without `shots`, trajectories run until no standard error is above this, by
             default 0.01.
     """
-    options = _options(shots, engine, seed, stderr)
-    return _estimate(target, None, params, noise, mitigation, options)
+    circuit = runnable(target)
+    found = _estimate(circuit, None, params, noise, shots, mitigation, engine, seed, stderr)
+    return replace(found, qubits=measured_qubits(circuit))
 
 
 def expectations(
@@ -71,7 +70,7 @@ def expectations(
     noise: Noise | None = None,
     shots: int | None = None,
     mitigation: MitigationLike = None,
-    engine: str | None = None,
+    engine: EngineLike = None,
     seed: Seed = None,
     stderr: float | None = None,
 ) -> Estimate:
@@ -81,10 +80,10 @@ def expectations(
     values include readout error, and X and Y factors pay for their change of basis. Each set of
     bases gets `shots` shots. The other arguments are those of `probabilities`.
     """
-    terms, single = terms_of(observables, logical_qubits(target))
-    options = _options(shots, engine, seed, stderr)
-    estimate = _estimate(target, terms, params, noise, mitigation, options)
-    return _indexed(estimate, (..., 0)) if single else estimate
+    circuit = runnable(target)
+    terms, single = terms_of(observables, circuit.qubits)
+    found = _estimate(circuit, terms, params, noise, shots, mitigation, engine, seed, stderr)
+    return _indexed(found, (..., 0)) if single else found
 
 
 def sample(
@@ -93,7 +92,7 @@ def sample(
     params: Params | None = None,
     *,
     noise: Noise | None = None,
-    engine: str | None = None,
+    engine: EngineLike = None,
     seed: Seed = None,
     sampler: cirq.Sampler | None = None,
 ) -> np.ndarray:
@@ -106,94 +105,73 @@ def sample(
             other arguments are those of `probabilities`.
     """
     shots = require_count("shots", shots, limits.SHOTS)
-    rng = random_generator(seed)
+    circuit, rng = runnable(target), random_generator(seed)
+    values, batched = _bound(circuit.symbols, params, stacklevel=3)
     if sampler is not None:
         if noise is not None or engine is not None:
             raise InputError("A sampler has its own noise, so it takes neither noise= nor engine=.")
-        return Shots.of(
-            run_on_sampler(target, shots, params, sampler, rng), measured_qubits(target)
-        )
-    job = job_of(fixed(target), None, noise_or_default(noise), Mitigation(), None)
-    program = job.runs[0].summary.program
-    values, batched = bind(job.symbols, params)
-    warn_of_unused(params, job.symbols)
-    chosen = engines.choose(program, len(values), engine, shots)
-    bits = sample_bits(program, program.angles(values), chosen, shots, rng).view(np.int8)
-    return Shots.of(bits if batched else bits[0], measured_qubits(target))
-
-
-def warn_of_unused(params: Params | None, symbols: Sequence[str]) -> None:
-    """Not an error: as in Cirq, one set of values may serve several circuits."""
-    given = getattr(params, "param_dict", params) or ()
-    if len(given) > len(symbols):
-        unused = ", ".join(sorted(set(map(str, given)).difference(symbols))[:8])
-        warnings.warn(
-            f"The circuit does not depend on {unused}, given in params.", UnusedWarning, 3
-        )
-
-
-def random_generator(seed: Seed) -> np.random.Generator:
-    return np.random.default_rng(_valid(seed))
-
-
-def _valid(seed: Seed) -> Seed:
-    if not (seed is None or isinstance(seed, np.random.Generator)) and (
-        not isinstance(seed, Integral) or seed < 0
-    ):
-        raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.")
-    return seed
-
-
-def _options(shots: int | None, engine: str | None, seed: Seed, stderr: float | None) -> Options:
-    if stderr is None:
-        stderr = _USUAL_STDERR
-    elif shots is not None:
-        warnings.warn("stderr= has no effect with shots=, which set the error.", UnusedWarning, 3)
-    if not isinstance(stderr, Real) or not stderr > 0:
-        raise InputError(f"stderr must be a number above 0, not {stderr!r}.")
-    count = None if shots is None else require_count("shots", shots, limits.SHOTS)
-    return Options(
-        count, engine, float(stderr), cache(partial(np.random.default_rng, _valid(seed)))
-    )
+        bits = run_on_sampler(target, shots, values, sampler, rng)
+    else:
+        simulation = simulation_of(circuit, None, noise_or_default(noise))
+        [[(chosen, job, batch)]] = simulation.work(values, candidates(engine), shots, lambda: rng)
+        require_result_size(len(values) * shots * len(job.program.readout))
+        bits = np.concatenate(list(chosen.reported_bits(job, batch))).view(np.int8)
+    return Shots.of(bits if batched else bits[0], measured_qubits(circuit))
 
 
 def _estimate(
-    target: Target,
+    circuit: Runnable,
     terms: Terms | None,
     params: Params | None,
     noise: Noise | None,
-    methods: MitigationLike,
-    options: Options,
+    shots: int | None,
+    mitigation: MitigationLike,
+    engine: EngineLike,
+    seed: Seed,
+    stderr: float | None,
 ) -> Estimate:
-    mitigation = Mitigation.parse(methods, target)
-    job = job_of(fixed(target), terms, noise_or_default(noise), mitigation, options.shots)
-    values, batched = bind(job.symbols, params)
-    warn_of_unused(params, job.symbols)
-    estimate = _run(job, values, options)
-    if terms is None:
-        estimate = replace(estimate, qubits=measured_qubits(target))
-    estimate = estimate if batched else _indexed(estimate, 0)
-    if not mitigation:
-        return estimate
-    low, high = job.bounds
-    unphysical = bool(((estimate.value < low - 1e-6) | (estimate.value > high + 1e-6)).any())
-    raw = _estimate(target, terms, params, noise, None, options)
-    return replace(estimate, raw=raw, unphysical=unphysical)
+    shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
+    most_error, rng, among = (
+        _checked_stderr(stderr, shots),
+        lazy_generator(seed),
+        candidates(engine),
+    )
+    mitigations = mitigations_of(mitigation, circuit)
+    values, batched = _bound(circuit.symbols, params, stacklevel=4)
+
+    def run(methods: tuple[Mitigation, ...]) -> Estimate:
+        simulation = simulation_of(circuit, terms, noise_or_default(noise), methods)
+        work = simulation.work(values, among, shots, rng, stderr=most_error)
+        found = simulation.estimate(work, len(values))
+        if methods:
+            unphysical = not simulation.plan.is_physical(found.value)
+            found = replace(found, raw=run(()), unphysical=unphysical)
+        return found
+
+    return run(mitigations) if batched else _indexed(run(mitigations), 0)
 
 
-def _run(job: Job, values: np.ndarray, options: Options) -> Estimate:
-    for run in job.runs[1:]:  # refuse before any of the work
-        engines.choose(run.summary.program, len(values), options.engine, run.shots)
-    # The errors of all runs together stay within the target.
-    stderr = options.stderr / np.sqrt(sum(run.weight**2 for run in job.runs) or 1)
-    value = np.tile(job.constants, (len(values), 1))
-    variance, names = np.zeros(value.shape), dict[str, None]()
-    for summary, weight, shots, *_ in job.runs:
-        angles = summary.program.angles(values)
-        reading = read(summary, angles, Options(shots, options.engine, stderr, options.rng))
-        value, variance = value + weight * reading.value, variance + weight**2 * reading.variance
-        names[reading.engine] = None
-    return Estimate(value, np.sqrt(variance), "+".join(names) or "none")
+def _checked_stderr(stderr: float | None, shots: int | None) -> float:
+    if stderr is None:
+        return USUAL_STDERR
+    if not isinstance(stderr, Real) or not stderr > 0:
+        raise InputError(f"stderr must be a number above 0, not {stderr!r}.")
+    if shots is not None:
+        warnings.warn("stderr= has no effect with shots=, which set the error.", UnusedWarning, 4)
+    return float(stderr)
+
+
+def _bound(
+    symbols: Sequence[str], params: Params | None, stacklevel: int
+) -> tuple[np.ndarray, bool]:
+    """A value for no symbol is no error: as in Cirq, one set of them may serve several circuits."""
+    found = bind(symbols, params)
+    given = getattr(params, "param_dict", params) or ()
+    if len(given) > len(symbols):
+        unused = ", ".join(sorted(set(map(str, given)).difference(symbols))[:8])
+        message = f"The circuit does not depend on {unused}, given in params."
+        warnings.warn(message, UnusedWarning, stacklevel)
+    return found
 
 
 def _indexed(estimate: Estimate, at: Any) -> Estimate:

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from qhw.compiler.variants import Bases
 from qhw.core.angles import Params
 from qhw.core.estimate import Estimate
+from qhw.core.seeds import Seed
 from qhw.noise import Noise, Target
-from qhw.noise.settings import CALIBRATED
-from qhw.noise.targets import fixed, logical_qubits
-from qhw.simulate.api import Seed, expectations, probabilities
-from qhw.simulate.jobs import Job, job_of
-from qhw.simulate.mitigation import Mitigation
-from qhw.simulate.observables import Observable, Terms, settings_of, terms_of
+from qhw.noise.targets import runnable
+from qhw.simulate.api import expectations, probabilities
+from qhw.simulate.mitigation import MitigationLike, mitigated, mitigations_of
+from qhw.simulate.observables import Observable, Terms, terms_of
+from qhw.simulate.plan import Plan
 
 
 class Request(NamedTuple):
@@ -26,7 +25,7 @@ class Request(NamedTuple):
     observables: Sequence[Observable] | None = None
     params: Params | None = None
     shots: int | None = None
-    mitigation: str | None = None
+    mitigation: MitigationLike = None
 
     def simulate(
         self, noise: Noise | None = None, engine: str | None = None, seed: Seed = None
@@ -46,18 +45,11 @@ class Request(NamedTuple):
         return Request(self.target, self.observables, params)
 
     def terms(self) -> Terms | None:
-        return (
-            None
-            if self.observables is None
-            else terms_of(self.observables, logical_qubits(self.target))[0]
-        )
+        if self.observables is None:
+            return None
+        return terms_of(self.observables, runnable(self.target).qubits)[0]
 
-    def job(self) -> Job:
-        methods = Mitigation.parse(self.mitigation, self.target)
-        return job_of(fixed(self.target), self.terms(), CALIBRATED, methods, self.shots)
-
-    def circuits(self) -> list[tuple[int, Bases | None, int]]:
-        """The fold factor, bases and shots of each circuit that runs for a row, in the job's order."""
-        terms, runs = self.terms(), Mitigation.parse(self.mitigation, self.target).runs(self.shots)
-        settings = [None] if terms is None else [setting.bases for setting in settings_of(terms)[0]]
-        return [(fold, bases, shots or 0) for bases in settings for fold, _, shots in runs]
+    def plan(self) -> Plan:
+        """The circuits that run for each row, and how their results combine."""
+        circuit = runnable(self.target)
+        return mitigated(Plan.of(circuit, self.terms()), mitigations_of(self.mitigation, circuit))

@@ -21,15 +21,15 @@ from qhw.core import limits
 from qhw.core.angles import Angle
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
+from qhw.core.seeds import Seed, random_generator
 from qhw.core.threads import cores, map_in_threads
+from qhw.engines.bitsliced import kernels
+from qhw.engines.bitsliced.tables import tables_of
+from qhw.engines.distributions import require_result_size
+from qhw.engines.shots import Spread, variance_of_mean
 from qhw.noise import Noise, Target
 from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import fixed, logical_qubits
-from qhw.simulate import bitsliced
-from qhw.simulate.api import Seed, random_generator
-from qhw.simulate.block_tables import plan_of
-from qhw.simulate.measure import require_size
-from qhw.simulate.shots import Spread, variance_of_mean
+from qhw.noise.targets import runnable
 
 ENGINE, TWIRLED = "bit-sliced", "bit-sliced, twirled"
 
@@ -55,7 +55,7 @@ def run_reversible(
     ((count,),) = shapes
     words = {qubit: packed(np.asarray(bits, dtype=bool), 1)[0] for qubit, bits in inputs.items()}
     counts, shots, noisy = _counts(target, words, shots, noise, seed, majority=False)
-    require_size(count * counts.shape[1])
+    require_result_size(count * counts.shape[1])
     value = np.array([unpacked(digits, count) / shots for digits in counts.swapaxes(0, 1)])
     if not noisy:
         return Estimate(value, np.zeros(value.shape), ENGINE)
@@ -124,7 +124,7 @@ def twirled_rows(
 def packed(values: np.ndarray, bits: int) -> np.ndarray:
     """Whole numbers as [bit, word], the lowest bit first, 64 numbers to a word."""
     values = np.ascontiguousarray(values).ravel()
-    words = np.zeros((bits, -(-len(values) // (64 * bitsliced.WORDS)) * bitsliced.WORDS), "<u8")
+    words = np.zeros((bits, -(-len(values) // (64 * kernels.WORDS)) * kernels.WORDS), "<u8")
     for byte in range(min(-(-bits // 8), values.itemsize)):
         eight = np.ascontiguousarray(values.view(np.uint8)[byte :: values.itemsize])
         for bit, row in enumerate(words[8 * byte : 8 * byte + 8].view(np.uint8)):
@@ -155,23 +155,23 @@ def _counts(
     With `majority` the counts start so that the highest digit is set just if most shots read 1.
     """
     shots = require_count("shots", shots, limits.SHOTS)
-    position = {qubit: at for at, qubit in enumerate(logical_qubits(target))}
+    position = {qubit: at for at, qubit in enumerate(runnable(target).qubits)}
     if not inputs or not inputs.keys() <= position.keys():
         raise InputError("inputs must map one or more of the circuit's qubits to arrays of bits.")
     loaded = tuple(position[qubit] for qubit in inputs)
-    plan = plan_of(fixed(target), noise_or_default(noise), loaded)
-    noisy = bool((plan.arrays[1] >= 0).any())
+    tables = tables_of(runnable(target), noise_or_default(noise), loaded)
+    noisy = bool((tables.arrays[1] >= 0).any())
     shots = shots if noisy else 1
-    words, wires = np.array(list(inputs.values())), np.array([plan.start[at] for at in loaded])
+    words, wires = np.array(list(inputs.values())), np.array([tables.start[at] for at in loaded])
     digits = (shots // 2).bit_length() + 1
-    counts = np.zeros((digits, len(plan.read), words.shape[1]), np.uint64)
+    counts = np.zeros((digits, len(tables.read), words.shape[1]), np.uint64)
     start = (2 ** (digits - 1) - shots // 2 - 1) * majority
     counts[[digit for digit in range(digits) if start >> digit & 1]] = ~np.uint64(0)
-    chunks = words.shape[1] // bitsliced.WORDS
+    chunks = words.shape[1] // kernels.WORDS
     seeds = random_generator(seed).integers(2**64, size=chunks, dtype=np.uint64)
     map_in_threads(
-        lambda share: bitsliced.run_chunks(
-            *plan.arrays, plan.width, wires, words, plan.read, shots, seeds, share, counts
+        lambda share: kernels.run_chunks(
+            *tables.arrays, tables.width, wires, words, tables.read, shots, seeds, share, counts
         ),
         np.array_split(np.arange(chunks), max(1, min(cores(), chunks))),
     )

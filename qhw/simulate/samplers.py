@@ -5,7 +5,6 @@ import numpy as np
 
 from qhw.compiler import Compiled
 from qhw.compiler.lower import lower
-from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError
 from qhw.noise import Target
 
@@ -13,11 +12,11 @@ from qhw.noise import Target
 def run_on_sampler(
     target: Target,
     shots: int,
-    params: Params | None,
+    values: np.ndarray,
     sampler: cirq.Sampler,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The same array as a simulation would give."""
+    """The same [rows, shots, bits] as a simulation of [rows, symbols] would give."""
     if not isinstance(sampler, cirq.Sampler):
         raise InputError(f"sampler must be a cirq.Sampler, not a {type(sampler).__name__}.")
     if isinstance(target, Compiled):
@@ -32,7 +31,6 @@ def run_on_sampler(
     keys = [measurement.key for measurement in measurements] or ["m"]
     if len(set(keys)) < len(keys):
         raise InputError("Two measurements share a key. Give each its own.")
-    values, batched = bind(symbols, params)
     # Resolved here, because Google's engine takes only some expressions as angles.
     circuits = [
         cirq.resolve_parameters(circuit, dict(zip(symbols, row, strict=True)))
@@ -40,5 +38,4 @@ def run_on_sampler(
     ]
     results = sampler.run_batch(circuits, repetitions=shots)
     bits = np.array([np.hstack([r.measurements[key] for key in keys]) for (r,) in results], np.int8)
-    bits = bits[:, rng.permutation(shots)]  # some samplers return their shots sorted
-    return bits if batched else bits[0]
+    return bits[:, rng.permutation(shots)]  # some samplers return their shots sorted

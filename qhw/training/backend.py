@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from qhw.core.errors import InputError, PlatformError
+from qhw.simulate import QuantumFunction
 from qhw.training import why_unavailable
 
 __all__ = ["Tensor", "differentiable", "keras", "tf", "tfq", "tfq_adj_grad"]
@@ -58,34 +59,42 @@ if keras.backend.backend() != "tensorflow":
     raise PlatformError("qhw's layer needs Keras on TensorFlow. Set KERAS_BACKEND=tensorflow.")
 
 
-def differentiable(
-    forward: Callable[[np.ndarray], np.ndarray],
-    backward: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    outputs: int,
-) -> Callable[[Tensor], Tensor]:
-    """A NumPy function from [rows, inputs] to [rows, outputs], and its gradient, as one graph op."""
+def differentiable(function: QuantumFunction) -> Callable[[Tensor, Tensor], Tensor]:
+    """The function as one graph op from its weights and [rows, inputs], with its gradient."""
 
-    def call(function: Callable[..., np.ndarray], *tensors: Tensor) -> Tensor:
-        def single(*arrays: np.ndarray) -> np.ndarray:
-            return np.ascontiguousarray(function(*arrays), dtype=np.float32)
+    def values(weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+        if not _all_finite(weights, x):
+            return np.full((len(x), function.outputs), np.nan, np.float32)
+        return np.ascontiguousarray(function(weights, x), np.float32)
 
+    def slopes(weights: np.ndarray, x: np.ndarray, upstream: np.ndarray) -> list[np.ndarray]:
+        if not _all_finite(weights, x, upstream):
+            return [np.full(array.shape, np.nan, np.float32) for array in (weights, x)]
+        return [
+            np.array(part, np.float32, order="C") for part in function.vjp(weights, x, upstream)
+        ]
+
+    @tf.custom_gradient
+    def gradient(weights: Tensor, x: Tensor, upstream: Tensor) -> tuple[Any, Callable[..., Any]]:
+        found = tf.numpy_function(slopes, [weights, x, upstream], [tf.float32] * 2, stateful=False)
+        for slope, tensor in zip(found, (weights, x), strict=True):
+            slope.set_shape(tensor.shape)
+        return found, lambda *_: _refuse_second_derivative(weights, x, upstream)
+
+    @tf.custom_gradient
+    def operation(weights: Tensor, x: Tensor) -> tuple[Tensor, Callable[[Tensor], Any]]:
         if tf.inside_function():
             tf.compat.v1.get_default_graph().mark_as_unsaveable(_NO_EXPORT)
-        return tf.numpy_function(single, tensors, tf.float32, stateful=False)
-
-    @tf.custom_gradient
-    def gradient(values: Tensor, upstream: Tensor) -> tuple[Tensor, Callable[[Tensor], Any]]:
-        result = call(backward, values, upstream)
-        result.set_shape(values.shape)
-        return result, lambda _: _refuse_second_derivative(values, upstream)
-
-    @tf.custom_gradient
-    def operation(values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        result = call(forward, values)
-        result.set_shape([values.shape[0], outputs])
-        return result, lambda upstream: gradient(values, tf.convert_to_tensor(upstream))
+        result = tf.numpy_function(values, [weights, x], tf.float32, stateful=bool(function.shots))
+        result.set_shape([x.shape[0], function.outputs])
+        return result, lambda upstream: gradient(weights, x, tf.convert_to_tensor(upstream))
 
     return operation
+
+
+def _all_finite(*arrays: np.ndarray) -> bool:
+    """If not, NaN is passed on as any layer does, for Keras's callbacks and loss scaling to see."""
+    return all(np.isfinite(array).all() for array in arrays)
 
 
 def _refuse_second_derivative(*inputs: Tensor) -> list[Tensor]:

@@ -4,35 +4,26 @@ import json
 import math
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import cirq
 import numpy as np
 import sympy
 
-from qhw.compiler import Compiled, compile, stored
-from qhw.compiler.matrices import walsh
-from qhw.core import limits
-from qhw.core.errors import InputError, LimitError, UnusedWarning, require_count, unknown
+from qhw.compiler import Compiled, stored
+from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.records import without_header
 from qhw.device import DeviceLike
 from qhw.noise import Noise, Target
-from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import fixed, logical_qubits
-from qhw.simulate.api import random_generator
-from qhw.simulate.distributions import as_read, normalised
-from qhw.simulate.gradients import by_state_vectors, by_transfer
-from qhw.simulate.jobs import Run, job_of
-from qhw.simulate.mitigation import Mitigation, MitigationLike
-from qhw.simulate.observables import Observable, observables_of, terms_of
-from qhw.training import cores
+from qhw.noise.targets import runnable
+from qhw.simulate import QuantumFunction
+from qhw.simulate.mitigation import MitigationLike, name_of
+from qhw.simulate.observables import Observable, observables_of
 from qhw.training.backend import Tensor, differentiable, keras, tf
+from qhw.training.tfq_engines import USUAL_TRAJECTORIES, TfqTrajectories, engine_named
 
 FORMAT = "qhw-layer"
 VERSION = 2
-
-_USUAL_TRAJECTORIES = 1000
 
 
 @keras.saving.register_keras_serializable(package="qhw")
@@ -53,7 +44,8 @@ class QuantumLayer(keras.layers.Layer):
         engine: "tfq-adjoint", "transfer" or "tfq-trajectories". By default, the first for a circuit
             without noise, the second for a noisy one on up to ten qubits, and otherwise the third,
             whose values are random and cannot be seeded. Without noise,
-            "batched-state-vector" is qhw's own faster alternative to the first.
+            "batched-state-vector" is qhw's own faster alternative to the first. Any other of
+            `qhw.simulate.ENGINES` works too.
         trajectories: For that third engine, how many to average.
         seed: Of the initial weights and the shots.
 
@@ -61,7 +53,7 @@ class QuantumLayer(keras.layers.Layer):
         target: What is simulated: the circuit, or its `Compiled`.
         weight_names: The symbol of each entry of the weight vector.
         engine: The engine in use.
-        rng: The generator that draws the shots.
+        function: The `qhw.QuantumFunction` that it computes.
     """
 
     def __init__(
@@ -75,71 +67,51 @@ class QuantumLayer(keras.layers.Layer):
         shots: int | None = None,
         mitigation: MitigationLike = None,
         engine: str | None = None,
-        trajectories: int = _USUAL_TRAJECTORIES,
+        trajectories: int = USUAL_TRAJECTORIES,
         seed: int | None = None,
         **layer_options: Any,
     ) -> None:
         super().__init__(**layer_options)
         self.supports_jit = False  # XLA can compile neither TFQ's ops nor NumPy's
-        if isinstance(circuit, Compiled):
-            self.target: Target = circuit if device is None else circuit.with_device(device)
-        else:
-            self.target = circuit if device is None else compile(circuit, device)
-        qubits = logical_qubits(self.target)
-        self._circuit = None if isinstance(circuit, Compiled) else circuit.freeze()
-        if isinstance(observables, str) and observables != "probabilities":
-            raise unknown("observables", observables, ["probabilities"])
-        terms = None if isinstance(observables, str) else terms_of(observables, qubits)[0]
-        shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
-        methods = Mitigation.parse(mitigation, self.target)
-        job = job_of(fixed(self.target), terms, noise_or_default(noise), methods, shots)
-        names = [str(inputs)] if isinstance(inputs, str | sympy.Symbol) else list(map(str, inputs))
-        for name in names:
-            if name not in job.symbols:
-                raise unknown("input symbol", name, job.symbols)
-            if names.count(name) > 1:
-                raise InputError(f"The input {name} is listed twice.")
-        self.input_names = tuple(names)
-        self.weight_names = tuple(name for name in job.symbols if name not in names)
-        # Text, so that Keras does not wrap it as trackable state.
-        self._settings = json.dumps(
-            {
-                "observables": terms,
-                "inputs": names,
-                "noise": asdict(noise_or_default(noise)),
-                "shots": shots,
-                "mitigation": str(methods),
-                "engine": engine,
-                "trajectories": require_count("trajectories", trajectories),
-                "seed": seed,
-            }
+        trajectories = require_count("trajectories", trajectories)
+        self.function = QuantumFunction(
+            circuit,
+            observables,
+            inputs,
+            device,
+            noise=noise,
+            shots=shots,
+            mitigation=mitigation,
+            engine=engine_named(engine, trajectories),
+            seed=seed,
         )
-
-        self.rng = random_generator(seed)
-        engines = [cores.choose(run.summary.program, engine) for run in job.runs]
-        self.engine = "+".join(dict.fromkeys(engines))
-        if trajectories != _USUAL_TRAJECTORIES and cores.TRAJECTORIES not in engines:
-            message = f"trajectories= has no effect on the exact engine {self.engine}."
+        self.target, self.engine = self.function.target, self.function.engine
+        self.input_names, self.weight_names = self.function.input_names, self.function.weight_names
+        self.outputs = self.function.outputs
+        if trajectories != USUAL_TRAJECTORIES and TfqTrajectories.name not in self.engine:
+            message = f"trajectories= has no effect on the engine {self.engine}."
             warnings.warn(message, UnusedWarning, stacklevel=2)
-        parts = [self._part(*pair, trajectories) for pair in zip(job.runs, engines, strict=True)]
-        self.outputs = len(terms) if terms else job.runs[0].summary.outputs
-        order = [(*names, *self.weight_names).index(name) for name in job.symbols]
-        constants = np.broadcast_to(job.constants, self.outputs).astype(np.float32)
-
-        def evaluate(values: Tensor) -> Tensor:
-            values = tf.gather(values, tf.constant(order, tf.int32), axis=1)
-            results = [part(values) for part in parts] or [tf.zeros([tf.shape(values)[0], 1])]
-            return tf.add_n(results) + constants
-
-        self._evaluate = evaluate
+        self._circuit = None if isinstance(circuit, Compiled) else circuit.freeze()
+        self._engine, self._trajectories = engine, trajectories
+        self._seed = None if seed is None else int(seed)
+        self._evaluate = differentiable(self.function)
         self.angles = self.add_weight(
             shape=(len(self.weight_names),),
-            initializer=keras.initializers.RandomUniform(-math.pi, math.pi, seed=seed),
+            initializer=keras.initializers.RandomUniform(-math.pi, math.pi, seed=self._seed),
             dtype="float32",
             name="angles",
         )
         self._ignores_input = False
         self.built = True
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The generator that draws the shots."""
+        return self.function.rng
+
+    @rng.setter
+    def rng(self, rng: np.random.Generator) -> None:
+        self.function.rng = rng
 
     def call(self, inputs: Tensor) -> Tensor:
         count = len(self.input_names)
@@ -156,8 +128,7 @@ class QuantumLayer(keras.layers.Layer):
                 f"not {tuple(inputs.shape)}."
             )
         given = tf.cast(inputs, tf.float32) if count else tf.zeros([rows, 0])
-        weights = tf.tile(tf.cast(self.angles, tf.float32)[None], [rows, 1])
-        return tf.cast(self._evaluate(tf.concat([given, weights], axis=1)), self.compute_dtype)
+        return tf.cast(self._evaluate(tf.cast(self.angles, tf.float32), given), self.compute_dtype)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return input_shape[0], self.outputs
@@ -170,11 +141,16 @@ class QuantumLayer(keras.layers.Layer):
         """
         if device is None and self._circuit is None:
             raise InputError("This layer was made from a Compiled. Use noise=qhw.Noise(scale=0).")
-        settings: dict[str, Any] = _arguments(json.loads(self._settings), self.target) | {
-            "engine": None
+        function = self.function
+        settings: dict[str, Any] = {
+            "observables": _observables(function.terms, self.target),
+            "inputs": function.input_names,
+            "shots": function.shots,
+            "trajectories": self._trajectories,
+            "seed": self._seed,
         }
-        if device is None:
-            settings |= {"noise": None, "mitigation": None}
+        if device is not None:
+            settings |= {"noise": function.noise, "mitigation": function.mitigations}
         source = self.target if self._circuit is None else self._circuit
         layer = QuantumLayer(source, device=device, **settings | changes)
         layer.set_weights(self.get_weights())
@@ -182,8 +158,20 @@ class QuantumLayer(keras.layers.Layer):
         return layer
 
     def get_config(self) -> dict[str, Any]:
-        data = {"format": FORMAT, "version": VERSION, **json.loads(self._settings)}
-        data["ignores_input"] = self._ignores_input
+        function = self.function
+        data: dict[str, Any] = {
+            "format": FORMAT,
+            "version": VERSION,
+            "observables": function.terms,
+            "inputs": function.input_names,
+            "noise": function.noise.to_data(),
+            "shots": function.shots,
+            "mitigation": name_of(function.mitigations),
+            "engine": self._engine,
+            "trajectories": self._trajectories,
+            "seed": self._seed,
+            "ignores_input": self._ignores_input,
+        }
         if self._circuit is not None:
             data["circuit"] = stored.circuit_to_data(self._circuit)
         if isinstance(self.target, Compiled):
@@ -205,54 +193,13 @@ class QuantumLayer(keras.layers.Layer):
         assert target is not None
         # Version 1 took any tensor for no inputs, and the models around it count on that.
         ignores_input = data.pop("ignores_input", True)
-        layer = cls(target, **_arguments(data, target), **options)
+        data["observables"] = _observables(data["observables"], target)
+        data["noise"] = Noise.from_data(data["noise"])
+        layer = cls(target, **data, **options)
         layer._ignores_input = ignores_input
         layer._circuit = None if circuit is None else circuit.freeze()
         return layer
 
-    def _part(self, run: Run, engine: str, trajectories: int) -> cores.Core:
-        """One run's share of the outputs."""
-        summary, weight, shots = run.summary, run.weight, run.shots
-        program = summary.program
 
-        def core(strings: np.ndarray, weights: np.ndarray) -> cores.Core:
-            if engine == cores.TRANSFER:
-                return differentiable(*by_transfer(program, strings, weights, self.input_names))
-            if engine == cores.BATCHED:
-                return differentiable(*by_state_vectors(program, strings, weights))
-            count = trajectories if engine == cores.TRAJECTORIES else None
-            return differentiable(*cores.by_tfq(program, strings, weights, count))
-
-        strings, weights = summary.as_z_strings()
-        if shots is None:
-            return core(strings, weight * weights)
-        if len(program.readout) > limits.LAYER_PROBABILITY_QUBITS:
-            raise LimitError(
-                f"Shots in a layer can measure at most {limits.LAYER_PROBABILITY_QUBITS} qubits "
-                f"together, not {len(program.readout)}. Leave shots= out."
-            )
-        size = 2 ** len(program.readout)
-        every_string = core(np.arange(size), np.eye(size))
-        mixing = tf.constant(weight * weights, tf.float32)
-
-        def from_shots(z_strings: np.ndarray) -> np.ndarray:
-            reported = normalised(as_read(walsh(z_strings.astype(float)), program.readout))
-            mean, _ = summary.sampled(self.rng.multinomial(shots, reported))
-            return (weight * mean).astype(np.float32)
-
-        def part(values: Tensor) -> Tensor:
-            z_strings = every_string(values)
-            exact = tf.gather(z_strings, strings, axis=1) @ mixing
-            noisy = tf.numpy_function(from_shots, [tf.stop_gradient(z_strings)], tf.float32)
-            return exact + tf.stop_gradient(tf.reshape(noisy, tf.shape(exact)) - exact)
-
-        return part
-
-
-def _arguments(settings: dict[str, Any], target: Target) -> dict[str, Any]:
-    """The constructor's arguments from their stored form."""
-    terms = settings["observables"]
-    observables: list[cirq.PauliSum] | str = "probabilities"
-    if terms is not None:
-        observables = observables_of(terms, logical_qubits(target))
-    return settings | {"observables": observables, "noise": Noise(**settings["noise"])}
+def _observables(terms: Any, target: Target) -> list[cirq.PauliSum] | str:
+    return "probabilities" if terms is None else observables_of(terms, runnable(target).qubits)

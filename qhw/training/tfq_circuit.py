@@ -16,13 +16,13 @@ from qhw.compiler import matrices
 from qhw.compiler.matrices import I2, PAULIS, dagger, equal_up_to_phase
 from qhw.compiler.narrow import narrow
 from qhw.compiler.native import power_gate
-from qhw.compiler.ops import Channel, Gate, Interaction, Op, Rotation, moved
+from qhw.compiler.ops import Channel, Gate, Interaction, Rotation, moved
 from qhw.compiler.pairs import from_matrix
 from qhw.core.errors import InputError
 from qhw.noise import Program
 from qhw.noise.channels import transfer_matrix
 from qhw.noise.export import relaxation_gates
-from qhw.noise.program import Depolarize, Relax, Turn
+from qhw.noise.program import Depolarize, Instruction, Relax, Turn
 
 _DIRECT = [(matrices.CZ, cirq.CZ), (matrices.CNOT, cirq.CNOT), (matrices.SWAP, cirq.SWAP)]
 
@@ -52,7 +52,7 @@ class _Writer:
         self.operations: list[cirq.Operation] = []
         self._held = [I2] * width
 
-    def add(self, op: Op) -> None:
+    def add(self, op: Instruction) -> None:
         if isinstance(op, Turn):
             self._turn(op.qubits, op.word, sympy.Symbol(symbol_name(op.column)))
         elif isinstance(op, Rotation):

@@ -13,8 +13,8 @@ from qhw.compiler.lower import lower
 from qhw.core.angles import bind
 from qhw.core.archive import digest
 from qhw.core.errors import InputError
+from qhw.engines.distributions import normalised
 from qhw.simulate import probabilities
-from qhw.simulate.distributions import normalised
 from qhw.simulate.request import Request
 from qhw.study.interface import RESAMPLES, Condition, Metric, Model, Outcome, Score, Shared
 

@@ -1,0 +1,1 @@
+"""Reversible circuits on basis states, 64 to a machine word."""

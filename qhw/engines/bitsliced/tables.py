@@ -1,0 +1,159 @@
+"""A reversible circuit as the bit-sliced engine's blocks, each with its table of errors."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cirq
+import numpy as np
+
+from qhw.compiler import Compiled
+from qhw.compiler.matrices import X, walsh, widen
+from qhw.compiler.modes import require_reversible
+from qhw.compiler.narrow import classical_name
+from qhw.compiler.ops import Gate, Wait, moved
+from qhw.compiler.variants import native_gate
+from qhw.core.angles import AngleTable
+from qhw.core.errors import InputError
+from qhw.engines.bitsliced import kernels
+from qhw.engines.distributions import bits_of
+from qhw.engines.pauli_vectors import z_places
+from qhw.engines.qsim import density
+from qhw.noise import Noise, Program, program_of
+from qhw.noise.channels import transfer_matrix
+from qhw.noise.program import Instruction, Readout, Step, Turn
+from qhw.noise.targets import Runnable
+
+_LEAST_FOR_QSIM = 1e-4  # its single precision would round smaller errors away
+_KINDS = {
+    "x": kernels.X,
+    "cnot": kernels.CNOT,
+    "toffoli": kernels.TOFFOLI,
+    "swap": kernels.SWAP,
+}
+_IDEAL_OUTPUT = {
+    kernels.NOTHING: [0, 1],
+    kernels.X: [1, 0],
+    kernels.CNOT: [0, 1, 3, 2],
+    kernels.TOFFOLI: [0, 1, 2, 3, 4, 5, 7, 6],
+    kernels.SWAP: [0, 2, 1, 3],
+}
+
+
+class _Block(NamedTuple):
+    kind: int
+    wires: tuple[int, ...]
+    table: np.ndarray | None  # [in, out]; None if it never errs
+
+
+class Tables(NamedTuple):
+    arrays: tuple[np.ndarray, np.ndarray, np.ndarray]
+    width: int
+    start: Sequence[int]  # the wire of each logical qubit
+    read: np.ndarray
+
+
+def tables_of(target: Runnable, noise: Noise, loaded: tuple[int, ...]) -> Tables:
+    """`loaded` are the positions of the logical qubits that take inputs."""
+    program = program_of(target, noise)
+    return program.derived(("tables", loaded), lambda: _tables(target, program, noise, loaded))
+
+
+def _tables(target: Runnable, program: Program, noise: Noise, loaded: tuple[int, ...]) -> Tables:
+    start: Sequence[int]
+    if isinstance(target, Compiled):
+        start = [target.touched.index(qubit) for qubit in target.start]
+        blocks = [
+            _Block(kernels.NOTHING, (start[at],), _loading(target, target.start[at], noise))
+            for at in loaded
+        ] + _noisy_blocks(target, program)
+    else:
+        require_reversible(program.ops)
+        start = range(len(program.wires))
+        blocks = [_Block(_KINDS[classical_name(op) or ""], op.qubits, None) for op in program.ops]
+    for bit in program.readout:
+        kind = kernels.X if bit.inverted else kernels.NOTHING
+        blocks.append(_Block(kind, (bit.wire,), bit.confusion.T))
+
+    rows = np.array([(b.kind, len(b.wires), *(b.wires * 3)[:3]) for b in blocks], np.int64)
+    gaps, thresholds = np.full(len(blocks), -1.0), np.zeros((len(blocks), 8, 8))
+    for at, (kind, _, table) in enumerate(blocks):
+        if table is None:
+            continue
+        ideal, size = np.array(_IDEAL_OUTPUT[kind]), len(table)
+        chances = np.take_along_axis(table, ideal[:, None] ^ np.arange(size), axis=1)
+        chances[:, 0] = 0
+        chances[chances < 1e-14] = 0  # rounding
+        if largest := min(1.0, chances.sum(axis=1).max()):
+            gaps[at] = -1 / math.log1p(-largest) if largest < 1 else 0.0
+            thresholds[at, ideal, :size] = np.cumsum(chances, axis=1) / largest
+    return Tables((rows, gaps, thresholds), len(program.wires), start, np.array(program.measured))
+
+
+def _noisy_blocks(compiled: Compiled, program: Program) -> list[_Block]:
+    if compiled.blocks is None:
+        raise InputError("The bit-sliced engine needs a circuit compiled with blocks=True.")
+    wire = {qubit: at for at, qubit in enumerate(compiled.touched)}
+    tables: dict[tuple, np.ndarray] = {}
+    steps_of: dict[int, list[Step]] = {}
+    order: dict[object, tuple[int, tuple[int, ...], list[Step]]] = {}
+    for at, step in enumerate(program.steps):
+        if step.block is not None:
+            block = compiled.blocks[step.block]
+            steps = steps_of.setdefault(step.block, [])
+            steps.append(step)
+            order.setdefault(
+                step.block, (_KINDS[block.name], moved([block], wire)[0].qubits, steps)
+            )
+        elif len(step.op.qubits) == 1 and not isinstance(step.op, Wait):
+            order["wait", at] = kernels.NOTHING, step.op.qubits, [step]
+        elif step.source is not None:
+            raise InputError("Crosstalk joins blocks together, so block mode cannot simulate it.")
+    return [
+        _Block(
+            kind,
+            wires,
+            _table(wires, [s.op for s in steps], tables) if any(s.source for s in steps) else None,
+        )
+        for kind, wires, steps in order.values()
+    ]
+
+
+def _table(
+    wires: tuple[int, ...], ops: list[Instruction], known: dict[tuple, np.ndarray]
+) -> np.ndarray:
+    """P(bits out | bits in) of the operations, from qsim's density matrix."""
+    local = range(len(wires))
+    inner = moved(ops, dict(zip(wires, local, strict=True)))
+    key = tuple((op.qubits, op.matrix.tobytes()) if isinstance(op, Gate) else op for op in inner)
+    if key in known:  # on a uniform device, nearly all blocks repeat
+        return known[key]
+    program = Program(
+        tuple(cirq.LineQubit.range(len(wires))),
+        tuple(map(Step, [*(Turn((wire,), "X", wire) for wire in local), *inner])),
+        AngleTable((), ()),
+        tuple(map(Readout, local)),
+    )
+    flips = math.pi * bits_of(np.arange(2 ** len(wires)), len(wires))
+    table = np.concatenate(list(density.distributions(program, flips)))
+    if 1 - table.max(axis=1).min() < _LEAST_FOR_QSIM:
+        table = _in_double_precision(inner, len(wires))
+    return known.setdefault(key, table)
+
+
+def _in_double_precision(ops: list[Instruction], width: int) -> np.ndarray:
+    strings = z_places(np.arange(2**width), range(2 * width - 2, -1, -2))
+    whole = np.eye(4**width)[:, strings]
+    for op in ops:
+        whole = widen(transfer_matrix(op), op.qubits, range(width)) @ whole
+    return walsh(walsh(whole[strings]).T) / 2**width
+
+
+def _loading(compiled: Compiled, qubit: int, noise: Noise) -> np.ndarray | None:
+    flip = tuple(native_gate(Gate((qubit,), X), compiled.device.one_qubit_gates))
+    program = program_of(
+        Compiled(compiled.device, flip, compiled.qubits[:1], (qubit,), (qubit,), (), ()), noise
+    )
+    if not any(step.source for step in program.steps):
+        return None
+    return np.array([[1.0, 0.0], _table((0,), program.ops, {})[0]])

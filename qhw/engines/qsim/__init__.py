@@ -1,0 +1,1 @@
+"""The engines that run on qsim. Only `binding` touches it."""

@@ -1,0 +1,89 @@
+"""Noise too wide for a density matrix, as an average of random pure states on qsim."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qhw.compiler.matrices import rotation
+from qhw.compiler.ops import Gate
+from qhw.core import limits
+from qhw.core.threads import one_blas_thread
+from qhw.engines.distributions import marginal, squared
+from qhw.engines.protocol import Batch, Engine, Job, Reading
+from qhw.engines.qsim import binding
+from qhw.engines.shots import variance_of_mean
+from qhw.engines.summaries import Summary
+from qhw.noise import Program
+from qhw.noise.channels import kraus_operators
+from qhw.noise.program import Turn
+
+_FEWEST, _ROUND = 200, 50
+# Translating a step for qsim, drawing its error, and a block's work on an amplitude.
+_SECONDS_TO_TRANSLATE, _SECONDS_TO_DRAW, _SECONDS_AN_ENTRY = 25e-6, 1.3e-6, 0.6e-9
+
+
+class Trajectories(Engine):
+    name, noisy, most_qubits = "qsim-trajectories", True, limits.STATE_BITS
+
+    def is_exact(self, batch: Batch) -> bool:
+        """A shot costs one trajectory, and has just the right distribution."""
+        return batch.shots is not None and not batch.gradient
+
+    def cost(self, job: Job, batch: Batch) -> float:
+        runs = batch.shots or max(_FEWEST, batch.stderr**-2)
+        program, steps = job.program, len(job.program.ops)
+        work = program.blocks * binding.work_on(len(program.wires))
+        each_run = steps * _SECONDS_TO_DRAW + work * _SECONDS_AN_ENTRY
+        return len(batch.angles) * (steps * _SECONDS_TO_TRANSLATE + runs * each_run)
+
+    def expectations(self, job: Job, batch: Batch) -> Reading:
+        options = job.of_true_bits, batch.stderr, batch.rng()
+        means = (_average(job.program, row, *options) for row in batch.angles)
+        return self.joined((mean[None], variance[None]) for mean, variance in means)
+
+    def sample(self, job: Job, batch: Batch) -> Iterator[np.ndarray]:
+        assert batch.shots is not None
+        width, rng = len(job.program.wires), batch.rng()
+        measure = [width - 1 - wire for wire in job.program.measured]
+        for angles in batch.angles:
+            runner = binding.NoisyCircuit(width, _gates(job.program, angles), measure)
+            yield np.array([[runner.outcome(seed) for seed in _seeds(batch.shots, rng)]], np.uint8)
+
+
+@one_blas_thread()
+def _average(
+    program: Program, angles: np.ndarray, summary: Summary, stderr: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and its variance for one row of angles, once no standard error is above `stderr`."""
+    width = len(program.wires)
+    runner = binding.NoisyCircuit(width, _gates(program, angles))
+    count, total, squares, largest = 0, np.zeros(()), np.zeros(()), 0.0
+    while True:
+        for seed in _seeds(_ROUND if count else _FEWEST, rng):
+            probabilities = marginal(
+                squared(runner.state(seed))[None], range(width), program.measured
+            )
+            value = summary.of_distributions(probabilities)[0] / probabilities.sum(dtype=float)
+            count, total, squares = count + 1, total + value, squares + value**2
+            largest = max(largest, np.abs(value).max())
+        mean = total / count
+        if program.is_unitary:
+            return mean, np.zeros(mean.shape)
+        # An error can move the largest value seen to another output, or turn its sign.
+        spread = summary.spread._replace(step=largest + np.abs(mean))
+        variance = variance_of_mean(mean, squares / count, count, spread)
+        if variance.max() <= stderr**2:
+            return mean, variance
+
+
+def _seeds(count: int, rng: np.random.Generator) -> list[int]:
+    return rng.integers(2**31, size=count).tolist()
+
+
+def _gates(program: Program, angles: np.ndarray) -> Iterator[binding.MatrixOn]:
+    for op in program.ops:
+        bits = [len(program.wires) - 1 - wire for wire in op.qubits]
+        if isinstance(op, Turn):
+            yield bits, rotation(op.word, float(angles[op.column]))
+        else:
+            yield bits, op.matrix if isinstance(op, Gate) else np.array(kraus_operators(op))

@@ -1,0 +1,120 @@
+"""A compiled circuit with the errors of each source attached."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from qhw.compiler import Compiled
+from qhw.compiler.native import NativeOp, ideal_ops, physical_qubits
+from qhw.compiler.ops import moved
+from qhw.core.errors import InputError
+from qhw.device import Qubit
+from qhw.noise.program import Draft, Program, Readout
+from qhw.noise.settings import Noise
+from qhw.noise.sources import Error, Source
+from qhw.noise.timeline import Event, Timeline
+
+_SHORTEST_WAIT_NS = 1e-6  # anything less is rounding
+
+
+def noisy_program(compiled: Compiled, noise: Noise) -> Program:
+    builder = _Builder(compiled, noise)
+    readout = [
+        readout_of(compiled.device.qubit[qubit], noise, builder.wire[qubit], inverted)
+        for qubit, inverted in zip(compiled.measured, compiled.inverted, strict=True)
+    ]
+    names = physical_qubits(compiled.device)
+    wires = [names[qubit] for qubit in compiled.touched]
+    return Program.of(wires, builder.steps(), compiled.symbols, readout)
+
+
+def readout_of(qubit: Qubit, noise: Noise, wire: int, inverted: bool) -> Readout:
+    """Each source misreads the bit that those before it have left."""
+    up = down = 0.0
+    for source, strength in _acting(noise, "misreading"):
+        more_up, more_down = source.misreading(qubit, strength)
+        up, down = (
+            up * (1 - more_down) + (1 - up) * more_up,
+            down * (1 - more_up) + (1 - down) * more_down,
+        )
+    return Readout(wire, up, down, inverted)
+
+
+def _acting(noise: Noise, method: str) -> list[tuple[Source, float]]:
+    """The sources that override that method of `Source`, with their strengths."""
+    return [
+        (source, strength)
+        for source, strength in noise.acting
+        if getattr(type(source), method) is not getattr(Source, method)
+    ]
+
+
+class _Builder:
+    def __init__(self, compiled: Compiled, noise: Noise) -> None:
+        self.wire = {qubit: index for index, qubit in enumerate(compiled.touched)}
+        self._on_gates = _acting(noise, "after_gate")
+        self._on_waits = _acting(noise, "during_wait")
+        self._between = _acting(noise, "between_gates")
+        self._timeline = Timeline.of(compiled, by_start=bool(self._between))
+        self._repeated: dict[tuple, list[Draft]] = {}
+        self._last_in_block = {
+            (event.block, qubit): position
+            for position, event in enumerate(self._timeline.events)
+            if event.block is not None
+            for qubit in event.op.qubits
+        }
+
+    def steps(self) -> list[Draft]:
+        before: dict[int, list[Draft]] = defaultdict(list)
+        for source, strength in self._between:
+            for position, error in source.between_gates(self._timeline, strength):
+                before[position] += self._placed([error], source, error.qubits, None)
+        steps: list[Draft] = []
+        for position, event in enumerate(self._timeline.events):
+            steps += before.get(position, ())
+            ideal = ideal_ops(event.op) if isinstance(event.op, NativeOp) else [event.op]
+            steps += [Draft(part, None, (), event.block) for part in moved(ideal, self.wire)]
+            if event.calibration:
+                steps += self._after_gate(event)
+            if any(event.waits_ns):
+                steps += self._during_waits(event, position)
+        return steps + before[len(self._timeline.events)]
+
+    def _after_gate(self, gate: Event) -> list[Draft]:
+        assert isinstance(gate.op, NativeOp)
+        steps = []
+        for index, (source, strength) in enumerate(self._on_gates):
+            key = index, gate.op.qubits, gate.op.name, gate.block
+            found = self._repeated.get(key)
+            if found is None:
+                errors = source.after_gate(gate, self._timeline.device, strength)
+                found = self._placed(errors, source, gate.op.qubits, gate.block)
+                if source.repeats:
+                    self._repeated[key] = found
+            steps += found
+        return steps
+
+    def _during_waits(self, event: Event, position: int) -> list[Draft]:
+        steps = []
+        for qubit, duration_ns in zip(event.op.qubits, event.waits_ns, strict=True):
+            if duration_ns <= _SHORTEST_WAIT_NS:
+                continue
+            goes_on = event.block is not None and position < self._last_in_block[event.block, qubit]
+            for source, strength in self._on_waits:
+                errors = source.during_wait(
+                    self._timeline.device.qubit[qubit], duration_ns, strength
+                )
+                steps += self._placed(errors, source, (qubit,), event.block if goes_on else None)
+        return steps
+
+    def _placed(
+        self, errors: Iterable[Error], source: Source, site: tuple[int, ...], block: int | None
+    ) -> list[Draft]:
+        listed = list(errors)
+        for error in listed:
+            if not isinstance(error, Error) or not self.wire.keys() >= set(error.qubits):
+                raise InputError(
+                    f"The source {source.name!r} gave {error!r:.80}. An error is a Gate, Rotation, "
+                    "Depolarize, Relax or Channel on the ids of qubits that the circuit uses."
+                )
+        on = tuple([self.wire[qubit] for qubit in site])
+        return [Draft(op, source.name, on, block) for op in moved(listed, self.wire)]

@@ -1,0 +1,63 @@
+"""Gates that turn by the wrong angle."""
+
+import math
+from dataclasses import dataclass
+
+from qhw.compiler.matrices import rotation
+from qhw.compiler.native import NATIVE_GATES, NativeOp
+from qhw.compiler.ops import Gate, Rotation
+from qhw.core.angles import Angle
+from qhw.device import Coupler, Device
+from qhw.noise.channels import fsim
+from qhw.noise.sources.source import Error, Source
+from qhw.noise.timeline import Event
+
+_PULSE_TURNS = {"sx": 0.5, "rx90": 0.5, "rx270": -0.5, "x": 1.0, "rx180": 1.0}
+# The fSim angles, in half turns, of the gates in that family.
+_FSIM_TURNS = {
+    "cz": (0, -1),
+    "iswap": (-0.5, 0),
+    "sqrt_iswap": (-0.25, 0),
+    "sqrt_iswap_inv": (0.25, 0),
+    "syc": (0.5, 1 / 6),
+}
+
+
+@dataclass(frozen=True)
+class CalibratedAngles(Source):
+    """The fSim gate by which a coupler is measured to miss its target."""
+
+    name = "coherent"
+    coherent = repeats = True
+
+    def after_gate(self, gate: Event, device: Device, strength: float) -> list[Error]:
+        coupler = gate.calibration
+        if not isinstance(coupler, Coupler) or not (coupler.theta_error or coupler.phi_error):
+            return []
+        theta, phi = strength * coupler.theta_error, strength * coupler.phi_error
+        return [Gate(gate.op.qubits, fsim(theta, phi))]
+
+
+@dataclass(frozen=True)
+class OverRotation(Source):
+    """What follows the ideal gate if its drive stays on a `fraction` too long."""
+
+    fraction: float
+    name = "coherent"
+    coherent = True
+
+    def after_gate(self, gate: Event, device: Device, strength: float) -> list[Error]:
+        op, excess = gate.op, self.fraction * strength
+        assert isinstance(op, NativeOp)
+        if turns := NATIVE_GATES[op.name].turns:
+            if op.name == "zz":
+                return [Rotation(op.qubits, "ZZ", op.angles[0] * excess)]
+            _, (_, angle), (_, axis) = turns(*op.angles)
+            parts = [("Z", -axis), ("X", angle * excess), ("Z", axis)]
+            return [Rotation(op.qubits, word, angle) for word, angle in parts]
+        if op.name in _PULSE_TURNS:
+            return [Rotation(op.qubits, "X", Angle(math.pi * _PULSE_TURNS[op.name] * excess))]
+        if op.name in _FSIM_TURNS:
+            return [Gate(op.qubits, fsim(*(math.pi * t * excess for t in _FSIM_TURNS[op.name])))]
+        # Both cross-resonance gates are a quarter turn about ZX, in the opposite sense to this.
+        return [Gate(op.qubits, rotation("ZX", -math.pi / 2 * excess))]

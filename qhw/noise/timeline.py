@@ -1,0 +1,59 @@
+"""A compiled circuit as the sources of error see it: what runs when, and who waits."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qhw.compiler import Compiled
+from qhw.compiler.native import NativeOp
+from qhw.compiler.ops import Wait
+from qhw.compiler.schedule import calibration
+from qhw.device import Coupler, Device, Qubit
+
+
+class Event(NamedTuple):
+    """One operation, on the device's qubit ids.
+
+    Attributes:
+        calibration: The record with its error and duration; None for a Z rotation or a wait.
+        start_ns: From the start of the circuit.
+        waits_ns: How long each of its qubits then waits.
+        block: In block mode, the position of its block.
+    """
+
+    op: NativeOp | Wait
+    calibration: Qubit | Coupler | None
+    start_ns: float
+    waits_ns: tuple[float, ...]
+    block: int | None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """
+    Attributes:
+        qubits: The ids of those in use.
+        duration_ns: Up to the measurement.
+    """
+
+    device: Device
+    qubits: tuple[int, ...]
+    events: list[Event]
+    duration_ns: float
+
+    @staticmethod
+    def of(compiled: Compiled, *, by_start: bool) -> "Timeline":
+        """With the events in the circuit's own order, or in order of time."""
+        device, timing = compiled.device, compiled.schedule
+        block_at = {
+            position: index
+            for index, block in enumerate(compiled.blocks or ())
+            for position in range(block.start, block.stop)
+        }
+        timed = zip(compiled.ops, timing.before_end_ns, timing.idle_ns, strict=True)
+        events = [
+            Event(op, calibration(op, device), timing.duration_ns - left, waits, block_at.get(at))
+            for at, (op, left, waits) in enumerate(timed)
+        ]
+        if by_start:
+            events.sort(key=lambda event: event.start_ns)
+        return Timeline(device, compiled.touched, events, timing.duration_ns)

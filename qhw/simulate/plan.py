@@ -1,0 +1,165 @@
+"""The circuits to run for a result, and how their results combine into it.
+
+Simulating, training, the bill and the export all work from a plan, and a mitigation turns one plan
+into another.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from qhw.compiler import Compiled
+from qhw.compiler.matrices import TO_Z
+from qhw.compiler.ops import Gate, Measurement
+from qhw.compiler.variants import Bases, in_bases
+from qhw.core.errors import InputError
+from qhw.core.estimate import Estimate
+from qhw.engines import Outcomes, Parities, Reading, Summary
+from qhw.noise import Noise
+from qhw.noise.settings import CALIBRATED
+from qhw.noise.targets import Runnable, measured_qubits
+from qhw.simulate.observables import Terms, settings_of
+
+_FEWEST_SHOTS = 2  # with fewer, a circuit's scatter is unknown
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One circuit, which runs for each row of parameters.
+
+    Attributes:
+        circuit: With its measurement. In a plan that is mitigated, always a `Compiled`.
+        summary: What its reported bits add to the outputs, before the weight.
+        bases: The logical qubits that it measures, by position, each with its Pauli; None for the
+            circuit's own measurement. The runs with the same bases share the shots.
+        noise_factor: By how much a mitigation has amplified its noise.
+    """
+
+    circuit: Runnable
+    summary: Summary
+    weight: float = 1.0
+    bases: Bases | None = None
+    noise_factor: float = 1
+
+    @property
+    def compiled(self) -> Compiled:
+        """Its circuit, which must be on a device."""
+        if not isinstance(self.circuit, Compiled):
+            raise InputError("This needs a device. Compile the circuit, or give device=.")
+        return self.circuit
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The result is `constants` + Σ weight · summary, over the runs.
+
+    Attributes:
+        bounds: The least and the most that each output can be for any state.
+        noise: What a mitigation may assume, along with the device's `assumed` calibration.
+    """
+
+    runs: tuple[Run, ...]
+    constants: np.ndarray
+    bounds: tuple[np.ndarray, np.ndarray]
+    symbols: tuple[str, ...]
+    noise: Noise = CALIBRATED
+
+    @staticmethod
+    def of(circuit: Runnable, terms: Terms | None, noise: Noise = CALIBRATED) -> "Plan":
+        """Without mitigation, for observables or, if `terms` is None, for all probabilities."""
+        if terms is None:
+            run = Run(circuit, Outcomes.of(len(measured_qubits(circuit))))
+            return Plan((run,), np.zeros(1), (np.zeros(1), np.ones(1)), circuit.symbols, noise)
+        settings, constants = settings_of(terms)
+        runs = tuple(
+            Run(_measured_in(circuit, s.bases), Parities.of(s.strings, s.weights), bases=s.bases)
+            for s in settings
+        )
+        reach = sum((np.abs(setting.weights).sum(axis=0) for setting in settings), np.zeros(1))
+        return Plan(runs, constants, (constants - reach, constants + reach), circuit.symbols, noise)
+
+    @property
+    def outputs(self) -> int:
+        """How many numbers a row gives."""
+        return self.runs[0].summary.outputs if self.runs else len(self.constants)
+
+    def replacing(self, rule: Callable[[Run], Iterable[Run]]) -> "Plan":
+        """The plan with each run replaced by those that the rule gives for it."""
+        return replace(self, runs=tuple(new for run in self.runs for new in rule(run)))
+
+    def shares(self, shots: int | None) -> list[int | None]:
+        """The shots of each run, when each set of bases gets that many."""
+        return [None] * len(self.runs) if shots is None else list(self.shots_of_runs(shots))
+
+    def shots_of_runs(self, shots: int) -> list[int]:
+        """Sharing them in proportion to the weights gives the least variance."""
+        shares = [shots] * len(self.runs)
+        for members in self._sharing:
+            sizes = np.array([abs(self.runs[at].weight) for at in members])
+            if shots < (needed := int(np.ceil(_FEWEST_SHOTS * sizes.sum() / sizes.min()))):
+                raise InputError(
+                    f"The mitigation shares its shots among {len(members)} circuits, and needs at "
+                    f"least {needed}."
+                )
+            edges = np.round(shots * np.cumsum([0, *sizes]) / sizes.sum())
+            for at, share in zip(members, np.diff(edges).tolist(), strict=True):
+                shares[at] = int(share)
+        return shares
+
+    def total(self, values: Iterable[np.ndarray], rows: int) -> np.ndarray:
+        """The result, from each run's [rows, outputs]. It takes one run's at a time."""
+        total = None
+        for run, value in zip(self.runs, values, strict=True):
+            weighted = value if run.weight == 1 else run.weight * value
+            total = weighted if total is None else total + weighted
+        if total is None:
+            return np.tile(self.constants, (rows, 1))
+        return total + self.constants if self.constants.any() else total
+
+    def upstreams(self, upstream: np.ndarray) -> list[np.ndarray]:
+        """From the gradient of `total` to that of each run's values."""
+        return [run.weight * upstream for run in self.runs]
+
+    def combine(self, readings: Iterable[Reading], rows: int) -> Estimate:
+        """The result and its standard error, from what each run gave."""
+        variance, engines = np.zeros((rows, self.outputs)), dict[str, None]()
+
+        def values() -> Iterable[np.ndarray]:
+            for run, reading in zip(self.runs, readings, strict=True):
+                variance[...] += run.weight**2 * reading.variance
+                engines.update(dict.fromkeys(reading.engine.split("+")))
+                yield reading.value
+
+        value = self.total(values(), rows)
+        return Estimate(value, np.sqrt(variance, out=variance), "+".join(engines) or "none")
+
+    def is_physical(self, value: np.ndarray) -> bool:
+        """Whether some state could give each of these outputs."""
+        low, high = self.bounds
+        return not ((value < low - _ROUNDING) | (value > high + _ROUNDING)).any()
+
+    @cached_property
+    def error_gain(self) -> float:
+        """The result's standard error if each run's is 1."""
+        return sum(run.weight**2 for run in self.runs) ** 0.5 or 1.0
+
+    @cached_property
+    def _sharing(self) -> list[list[int]]:
+        """The positions of each group of runs that share their shots."""
+        groups: dict[Bases | None, list[int]] = {}
+        for at, run in enumerate(self.runs):
+            groups.setdefault(run.bases, []).append(at)
+        return [members for members in groups.values() if len(members) > 1]
+
+
+@lru_cache(maxsize=32)
+def _measured_in(circuit: Runnable, bases: Bases) -> Runnable:
+    """Kept, so that plans with and without a mitigation share their programs."""
+    if isinstance(circuit, Compiled):
+        return in_bases(circuit, bases)
+    turns = [Gate((qubit,), TO_Z[pauli]) for qubit, pauli in bases if pauli != "Z"]
+    read = Measurement(tuple(qubit for qubit, _ in bases), "m", (False,) * len(bases))
+    return replace(circuit, ops=[*circuit.ops, *turns], measurements=(read,))
