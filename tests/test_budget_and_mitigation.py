@@ -8,7 +8,7 @@ import sympy
 from helpers import GATE_SETS, device_with, random_circuit, random_values
 
 import qhw
-from qhw.compiler.variants import folded
+from qhw.compiler.folding import folded
 from qhw.noise import SOURCES
 from qhw.simulate import effects
 

@@ -95,7 +95,7 @@ def compile(
     """Write a circuit in a device's native gates, on its physical qubits."""
     import qhw
     from qhw.compiler import Check
-    from qhw.compiler.reading import read_circuit_file
+    from qhw.formats.reading import read_circuit_file
 
     source = read_circuit_file(file)
     require_other_file(output, file, device, *source.includes)

@@ -41,7 +41,7 @@ def params_of(settings: list[str] | None, circuit: Any = None) -> dict[str, floa
                 f"--param takes NAME=NUMBER, as in theta=0.5, not {setting!r}."
             ) from None
     if params and circuit is not None:
-        from qhw.compiler.lower import lower
+        from qhw.circuit.lowering import lower
 
         symbols = lower(circuit, channels=True).symbols
         for name in (name for name in params if name not in symbols):

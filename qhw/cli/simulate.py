@@ -13,7 +13,7 @@ from qhw.core.files import require_other_file
 
 if TYPE_CHECKING:
     from qhw import Compiled, Device, Estimate
-    from qhw.compiler.reading import CircuitFile
+    from qhw.formats.reading import CircuitFile
     from qhw.simulate import ErrorBudget
 
 _LARGEST_TERMS = 12
@@ -49,7 +49,7 @@ def simulate(
     A circuit that is native on the device runs where it stands. Any other is compiled.
     """
     import qhw
-    from qhw.compiler.reading import read_circuit_file
+    from qhw.formats.reading import read_circuit_file
 
     source = read_circuit_file(file)
     require_other_file(budget_map, file, device, *source.includes)
@@ -98,7 +98,7 @@ def simulate(
 def _placed(source: "CircuitFile", device: "Device", as_is: bool) -> "Compiled":
     """Unchanged if it is native; failing that, on the physical qubits that it names, if any."""
     import qhw
-    from qhw.compiler.native import physical_qubits
+    from qhw.circuit.native import physical_qubits
 
     circuit, names = source.circuit, physical_qubits(device)
     if source.physical:  # $n is the qubit with that id, also where circuits name it by position

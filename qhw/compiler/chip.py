@@ -10,12 +10,12 @@ from statistics import mode
 import numpy as np
 from scipy.sparse import csgraph
 
-from qhw.compiler.merge import merge_commuting
-from qhw.compiler.native import NativeOp
-from qhw.compiler.ops import Gate, Interaction, Op, Rotation, moved
-from qhw.compiler.pulses import pulses
-from qhw.compiler.runs import Run
-from qhw.compiler.synthesis import dress, expand
+from qhw.circuit.native import NativeOp
+from qhw.circuit.one_qubit import OneQubitRun
+from qhw.circuit.ops import Gate, Interaction, Op, Rotation, moved
+from qhw.circuit.pulses import pulses
+from qhw.compiler.passes.merge import merge_commuting
+from qhw.compiler.passes.synthesis import dress, expand
 from qhw.device import Device
 from qhw.device.fidelity import effective_error, relaxation_error
 
@@ -75,7 +75,7 @@ class Chip:
                 expanded.append(op)
 
         result: list[Op] = []
-        runs: dict[int, Run] = defaultdict(Run)
+        runs: dict[int, OneQubitRun] = defaultdict(OneQubitRun)
         for merged in merge_commuting(expanded):
             parts = [merged]
             if isinstance(merged, Interaction):
@@ -138,5 +138,5 @@ def _costs(errors: list[float]) -> np.ndarray:
     return -np.log1p(-np.array(errors))
 
 
-def _commutes(run: Run, op: Op) -> bool:
+def _commutes(run: OneQubitRun, op: Op) -> bool:
     return isinstance(op, NativeOp) and op.name in ("cz", "zz") and run.flips() is False

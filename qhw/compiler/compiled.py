@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import cirq
 
-from qhw.compiler.bit_order import keeping_order
-from qhw.compiler.cirq_json import to_cirq_json
-from qhw.compiler.native import NativeOp, cirq_gate, offence, physical_qubits
-from qhw.compiler.ops import ZERO, Measurement, Op, moved
-from qhw.compiler.qasm_out import write_qasm
-from qhw.compiler.schedule import Schedule, Usage, schedule
+from qhw.circuit.bit_order import keeping_order
+from qhw.circuit.native import NativeOp, cirq_gate, offence, physical_qubits
+from qhw.circuit.ops import ZERO, Measurement, Op, moved
+from qhw.compiler.timing import Schedule, Usage, schedule
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
+from qhw.formats.cirq_json import to_cirq_json
+from qhw.formats.qasm_out import write_qasm
 
 
 class Block(NamedTuple):

@@ -7,17 +7,17 @@ from typing import Any
 
 import cirq
 
-from qhw.compiler.as_is import take_as_is
+from qhw.circuit.lowering import Lowered, circuit_qubits, lower
+from qhw.circuit.native import physical_qubits
+from qhw.circuit.ops import Op, moved
+from qhw.circuit.snapshots import Content, content_of
+from qhw.circuit.wide_gates import classical_name
+from qhw.circuit.recognition import as_native
 from qhw.compiler.chip import chip_of
 from qhw.compiler.compiled import Compiled
-from qhw.compiler.keys import Content, content_of
-from qhw.compiler.lower import Lowered, circuit_qubits, lower
-from qhw.compiler.modes import Blocks, Merging, Mode
-from qhw.compiler.narrow import classical_name
-from qhw.compiler.native import physical_qubits
-from qhw.compiler.ops import Op, moved
-from qhw.compiler.parity import with_parity_networks
-from qhw.compiler.place import Placement, Placer
+from qhw.compiler.passes.gate_forms import Blocks, Merging, Mode
+from qhw.compiler.passes.parity import with_parity_networks
+from qhw.compiler.routing.place import Placement, Placer
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
 
@@ -65,7 +65,8 @@ def compile(
         given = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
         for name in (name for name, value in given.items() if value is not None):
             raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
-        return take_as_is(circuit, device)
+        given, native, qubits, ids, measurements, symbols = as_native(circuit, device)
+        return Compiled(device, native, qubits, ids, ids, measurements, symbols, given=given)
     width = len(circuit_qubits(circuit))
     if width > len(device.live_qubits):
         reason = f"it needs {width} qubits, and the device has {len(device.live_qubits)} that work"

@@ -12,17 +12,17 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw.compiler import expressions
-from qhw.compiler.bit_order import keeping_order
-from qhw.compiler.cirq_json import from_cirq_json
+from qhw.circuit.angles import Angle, symbols_of
+from qhw.circuit.bit_order import keeping_order
+from qhw.circuit.lowering import lower
+from qhw.circuit.native import NATIVE_GATES, NativeOp, cirq_gate, power_gate
+from qhw.circuit.ops import ZERO, Gate, Measurement, Op, Rotation, Wait
 from qhw.compiler.compiled import Compiled
-from qhw.compiler.lower import lower
-from qhw.compiler.native import NATIVE_GATES, NativeOp, cirq_gate, power_gate
-from qhw.compiler.ops import ZERO, Gate, Measurement, Op, Rotation, Wait
-from qhw.core.angles import Angle, symbols_of
 from qhw.core.errors import InputError
 from qhw.core.records import refusing_malformed
 from qhw.device.file import device_from_dict, device_to_dict
+from qhw.formats import expressions
+from qhw.formats.cirq_json import from_cirq_json
 
 
 def circuit_to_data(

@@ -199,7 +199,7 @@ class Device:
 
     def to_cirq(self) -> "cirq.Device":
         """A `cirq.Device` that accepts exactly the native gates on live qubits and couplers."""
-        from qhw.compiler.cirq_device import CirqDevice
+        from qhw.circuit.cirq_device import CirqDevice
 
         return CirqDevice(self)
 

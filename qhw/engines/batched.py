@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from qhw.compiler.matrices import I2
+from qhw.circuit.matrices import I2
 from qhw.core import limits
 from qhw.engines.distributions import marginal
 from qhw.engines.fuse import Factor, Fused, in_row_blocks

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qhw.compiler.matrices import on_each_bit
+from qhw.circuit.matrices import on_each_bit
 from qhw.core import limits
 from qhw.core.errors import LimitError
 from qhw.core.jit import kernel

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qhw.compiler.matrices import pauli_word, widen
+from qhw.circuit.matrices import pauli_word, widen
 from qhw.noise.channels import PREPARE, transfer_matrix, turn_transfer
 from qhw.noise.program import Instruction, Turn
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from qhw.compiler.matrices import I2, X, dagger
-from qhw.compiler.ops import Gate
+from qhw.circuit.matrices import I2, X, dagger
+from qhw.circuit.ops import Gate
 from qhw.noise import Program
 from qhw.noise.channels import kraus_operators
 from qhw.noise.program import Instruction, Step, Turn

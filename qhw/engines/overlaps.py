@@ -10,10 +10,10 @@ from functools import partial, reduce
 
 import numpy as np
 
-from qhw.compiler.matrices import WALSH
-from qhw.compiler.ops import Wait
+from qhw.circuit.angles import Params, bind
+from qhw.circuit.matrices import WALSH
+from qhw.circuit.ops import Wait
 from qhw.core import limits
-from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError, LimitError, unknown
 from qhw.engines import batched, selection
 from qhw.engines.distributions import require_result_size, squared

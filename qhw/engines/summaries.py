@@ -10,7 +10,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from qhw.compiler.matrices import WALSH, kron, on_each_bit
+from qhw.circuit.matrices import WALSH, kron, on_each_bit
 from qhw.core import limits
 from qhw.core.errors import LimitError
 from qhw.engines.distributions import bits_of, counts_of, product_means

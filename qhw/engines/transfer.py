@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from qhw.compiler.matrices import walsh
+from qhw.circuit.matrices import walsh
 from qhw.core import limits
 from qhw.engines.fuse import Factor, fuse, in_row_blocks, transfer_factor
 from qhw.engines.lanes.sweep import has_room_for_tape, seconds_a_block

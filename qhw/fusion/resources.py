@@ -7,8 +7,8 @@ import cirq
 import numpy as np
 from scipy.special import digamma
 
-from qhw.compiler.lower import lower
-from qhw.compiler.narrow import RELATIVE_PHASE_TOFFOLI, classical_name
+from qhw.circuit.lowering import lower
+from qhw.circuit.wide_gates import RELATIVE_PHASE_TOFFOLI, classical_name
 from qhw.core import limits
 from qhw.core.errors import require_count
 from qhw.fusion.dpcnn import Neuron, PaperRule

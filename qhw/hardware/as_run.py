@@ -4,8 +4,8 @@ from collections import Counter
 
 import cirq
 
+from qhw.circuit.native import physical_qubits
 from qhw.compiler import Compiled, check, compile
-from qhw.compiler.native import physical_qubits
 from qhw.core.errors import DoesNotFitError
 from qhw.device import Device
 

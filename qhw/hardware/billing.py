@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+from qhw.circuit.angles import bind
 from qhw.compiler import Compiled
 from qhw.core import limits
-from qhw.core.angles import bind
 from qhw.core.errors import InputError, require_count
 from qhw.simulate.request import Request
 

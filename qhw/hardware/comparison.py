@@ -7,8 +7,8 @@ from typing import Any
 import cirq
 import numpy as np
 
+from qhw.circuit.angles import Params, bind
 from qhw.compiler import Compiled
-from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device

@@ -13,11 +13,11 @@ import cirq
 import numpy as np
 import sympy
 
+from qhw.circuit.angles import Angle, AngleTable, bind
+from qhw.circuit.native import NativeOp
 from qhw.compiler import Compiled, stored
-from qhw.compiler.native import NativeOp
-from qhw.compiler.variants import in_bases
+from qhw.compiler.folding import in_bases
 from qhw.core import limits
-from qhw.core.angles import Angle, AngleTable, bind
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
 from qhw.core.files import PathLike

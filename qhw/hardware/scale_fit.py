@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import brentq, minimize_scalar
 
-from qhw.compiler.matrices import on_each_bit
+from qhw.circuit.matrices import on_each_bit
 
 LARGEST_SCALE = 64.0
 _GRID = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, LARGEST_SCALE)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from qhw.circuit.native import NativeOp, ideal_ops, physical_qubits
+from qhw.circuit.ops import moved
 from qhw.compiler import Compiled
-from qhw.compiler.native import NativeOp, ideal_ops, physical_qubits
-from qhw.compiler.ops import moved
 from qhw.core.errors import InputError
 from qhw.device import Qubit
 from qhw.noise.program import Draft, Program, Readout

@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 import cirq
 import numpy as np
 
-from qhw.compiler.matrices import Z, dagger, pauli_word
-from qhw.compiler.ops import Channel, Gate
+from qhw.circuit.matrices import Z, dagger, pauli_word
+from qhw.circuit.ops import Channel, Gate
 from qhw.device import Qubit
 from qhw.device.fidelity import decay_exponents
 from qhw.noise.program import Depolarize, Instruction, Relax

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import cirq
 
+from qhw.circuit.native import power_gate
+from qhw.circuit.ops import Gate
 from qhw.compiler import Compiled
-from qhw.compiler.native import power_gate
-from qhw.compiler.ops import Gate
 from qhw.core.errors import InputError
 from qhw.noise.channels import damping
 from qhw.noise.program import Depolarize, Instruction, Program, Relax, Turn

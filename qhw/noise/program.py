@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cirq
 import numpy as np
 
-from qhw.compiler.matrices import rotation
-from qhw.compiler.ops import Channel, Gate, Rotation, Wait
-from qhw.core.angles import Angle, AngleTable
+from qhw.circuit.angles import Angle, AngleTable
+from qhw.circuit.matrices import rotation
+from qhw.circuit.ops import Channel, Gate, Rotation, Wait
 from qhw.core.recent import Recent
 
 

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import cirq
 
+from qhw.circuit.lowering import Lowered, lower
+from qhw.circuit.ops import Channel, Rotation
+from qhw.circuit.snapshots import Snapshot
+from qhw.circuit.wide_gates import ladder
 from qhw.compiler import Compiled
-from qhw.compiler.keys import Snapshot
-from qhw.compiler.lower import Lowered, lower
-from qhw.compiler.narrow import ladder
-from qhw.compiler.ops import Channel, Rotation
 from qhw.core.errors import InputError
 from qhw.core.recent import cannot_change
 from qhw.noise.attach import noisy_program

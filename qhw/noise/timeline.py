@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from qhw.circuit.native import NativeOp
+from qhw.circuit.ops import Wait
 from qhw.compiler import Compiled
-from qhw.compiler.native import NativeOp
-from qhw.compiler.ops import Wait
-from qhw.compiler.schedule import calibration
+from qhw.compiler.timing import calibration
 from qhw.device import Coupler, Device, Qubit
 
 

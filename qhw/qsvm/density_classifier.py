@@ -8,7 +8,7 @@ import cirq
 import numpy as np
 from sklearn.svm import SVC
 
-from qhw.compiler.matrices import pauli_word
+from qhw.circuit.matrices import pauli_word
 from qhw.core.errors import require_count
 from qhw.device import DeviceLike
 from qhw.noise import Noise

@@ -8,8 +8,8 @@ from typing import Any
 import cirq
 import sympy
 
+from qhw.circuit.lowering import lower
 from qhw.compiler import barrier
-from qhw.compiler.lower import lower
 from qhw.compiler.stored import circuit_from_data, circuit_to_data
 from qhw.core.errors import InputError, require_count, unknown
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 import cirq
 import numpy as np
 
+from qhw.circuit.snapshots import Content, content_of
 from qhw.compiler import Compiled
-from qhw.compiler.keys import Content, content_of
 from qhw.compiler.pipeline import compiled_once
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count

@@ -6,7 +6,7 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw.compiler.matrices import dagger, walsh
+from qhw.circuit.matrices import dagger, walsh
 
 
 @cache

@@ -10,7 +10,7 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw.compiler.matrices import walsh
+from qhw.circuit.matrices import walsh
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.threads import one_blas_thread
 from qhw.device import DeviceLike

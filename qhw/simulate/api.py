@@ -9,8 +9,8 @@ from typing import Any
 import cirq
 import numpy as np
 
+from qhw.circuit.angles import Params, bind
 from qhw.core import limits
-from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.estimate import Estimate, Shots
 from qhw.core.seeds import Seed, lazy_generator, random_generator

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qhw.circuit.angles import Params, bind
+from qhw.circuit.native import physical_qubits
 from qhw.compiler import Compiled
-from qhw.compiler.native import physical_qubits
-from qhw.core.angles import Params, bind
 from qhw.core.errors import InputError, LimitError
 from qhw.device import Device
 from qhw.engines import candidates

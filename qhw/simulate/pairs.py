@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from qhw.circuit.angles import Params
 from qhw.compiler import Compiled
-from qhw.core.angles import Params
 from qhw.engines import Outcomes
 from qhw.engines.overlaps import split_products
 from qhw.noise import Noise, program_of

@@ -10,10 +10,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from qhw.circuit.matrices import TO_Z
+from qhw.circuit.ops import Gate, Measurement
 from qhw.compiler import Compiled
-from qhw.compiler.matrices import TO_Z
-from qhw.compiler.ops import Gate, Measurement
-from qhw.compiler.variants import Bases, in_bases
+from qhw.compiler.folding import Bases, in_bases
 from qhw.core.errors import InputError
 from qhw.core.estimate import Estimate
 from qhw.engines import Outcomes, Parities, Reading, Summary

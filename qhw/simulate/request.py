@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from qhw.core.angles import Params
+from qhw.circuit.angles import Params
 from qhw.core.estimate import Estimate
 from qhw.core.seeds import Seed
 from qhw.noise import Noise, Target

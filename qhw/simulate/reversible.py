@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import sympy
 
+from qhw.circuit.angles import Angle
+from qhw.circuit.native import NativeOp
+from qhw.circuit.ops import Rotation
 from qhw.compiler import Compiled
-from qhw.compiler.native import NativeOp
-from qhw.compiler.ops import Rotation
-from qhw.compiler.variants import native_gate
+from qhw.compiler.folding import native_gate
 from qhw.core import limits
-from qhw.core.angles import Angle
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
 from qhw.core.seeds import Seed, random_generator

@@ -3,8 +3,8 @@
 import cirq
 import numpy as np
 
+from qhw.circuit.lowering import lower
 from qhw.compiler import Compiled
-from qhw.compiler.lower import lower
 from qhw.core.errors import InputError
 from qhw.noise import Target
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from qhw.core.errors import InputError, PlatformError
-from qhw.study import work
+from qhw.study import evaluation
 from qhw.study.cells import Group, code_digest
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def run_on_cluster(
             model = client.submit(_opened, _Sealed(group.model), code_digest(), pure=False)
             stored = store.shared(group)
             if stored is None:
-                shared = client.submit(work.prepare, model, group.seed, priority=1, pure=False)
+                shared = client.submit(evaluation.prepare, model, group.seed, priority=1, pure=False)
                 tasks[shared] = group, None
             else:
                 shared = client.submit(_opened, _Sealed(stored), code_digest(), pure=False)
@@ -55,12 +55,12 @@ def run_on_cluster(
             try:
                 result = future.result()
             except Exception as error:  # a worker died of it each time, or has another qhw
-                result = work.explained(error)
+                result = evaluation.explained(error)
             if cell is None:
                 store.save_shared(group, result)
                 continue
             if isinstance(result, str):
-                result = work.run_cell(group.model, group.seed, group.cells[cell], result)
+                result = evaluation.run_cell(group.model, group.seed, group.cells[cell], result)
             store.save_cell(cell, result)
             done[group.name] += 1
             report(group.label, done[group.name], len(group.cells))
@@ -80,7 +80,7 @@ def _opened(sealed: _Sealed, digest: str) -> Any:
 
 def _run_cell(model: Any, seed: int, condition: _Sealed, shared: Any, digest: str) -> Any:
     _require_same_code(digest)
-    return work.run_cell(model, seed, condition.value, shared)
+    return evaluation.run_cell(model, seed, condition.value, shared)
 
 
 def _require_same_code(digest: str) -> None:

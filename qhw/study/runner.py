@@ -11,7 +11,8 @@ from qhw.core.errors import InputError
 from qhw.core.files import PathLike, write_atomically
 from qhw.core.output_folder import OutputFolder
 from qhw.device.file import device_to_dict
-from qhw.study import results, work
+from qhw.study import evaluation
+from qhw.study import results
 from qhw.study.cells import Group, groups_of, versions
 from qhw.study.folder import output_folder
 from qhw.study.interface import Model, Shared
@@ -110,12 +111,12 @@ def _run_here(group: Group, store: Store, report: StudyProgress) -> None:
     report(group.label, 0, len(group.cells))
     shared: Shared | str | None = store.shared(group)
     if shared is None:
-        shared = work.prepare(
+        shared = evaluation.prepare(
             group.model, group.seed, lambda *steps: report(f"{group.label}: training", *steps)
         )
         store.save_shared(group, shared)
     for done, (name, condition) in enumerate(group.cells.items(), 1):
-        store.save_cell(name, work.run_cell(group.model, group.seed, condition, shared))
+        store.save_cell(name, evaluation.run_cell(group.model, group.seed, condition, shared))
         report(group.label, done, len(group.cells))
 
 

@@ -12,12 +12,12 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw.compiler import matrices
-from qhw.compiler.matrices import I2, PAULIS, dagger, equal_up_to_phase
-from qhw.compiler.narrow import narrow
-from qhw.compiler.native import power_gate
-from qhw.compiler.ops import Channel, Gate, Interaction, Rotation, moved
-from qhw.compiler.pairs import from_matrix
+from qhw.circuit import matrices
+from qhw.circuit.matrices import I2, PAULIS, dagger, equal_up_to_phase
+from qhw.circuit.native import power_gate
+from qhw.circuit.ops import Channel, Gate, Interaction, Rotation, moved
+from qhw.circuit.two_qubit import from_matrix
+from qhw.circuit.wide_gates import narrow
 from qhw.core.errors import InputError
 from qhw.noise import Program
 from qhw.noise.channels import transfer_matrix

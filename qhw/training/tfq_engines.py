@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cirq
 import numpy as np
 
-from qhw.compiler.matrices import walsh
+from qhw.circuit.matrices import walsh
 from qhw.core import limits
 from qhw.core.errors import LimitError, QhwError, unknown
 from qhw.engines import ENGINES, Batch, DistributionEngine, EngineLike, Job, Outcomes, Reading

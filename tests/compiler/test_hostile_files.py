@@ -12,10 +12,10 @@ import sympy
 from sympy.parsing import sympy_parser
 
 import qhw
+from qhw.circuit.lowering import lower
 from qhw.compiler import stored
-from qhw.compiler.cirq_json import from_cirq_json
-from qhw.compiler.lower import lower
 from qhw.core.errors import InputError, QhwError
+from qhw.formats.cirq_json import from_cirq_json
 
 TRIALS = 200
 a, b, c = cirq.LineQubit.range(3)

@@ -7,9 +7,9 @@ import sympy
 from helpers import assert_equivalent, cirq_probabilities, device_with
 
 import qhw
-from qhw.compiler.keys import Snapshot
-from qhw.compiler.lower import lower
-from qhw.compiler.ops import unitary
+from qhw.circuit.lowering import lower
+from qhw.circuit.ops import unitary
+from qhw.circuit.snapshots import Snapshot
 from qhw.compiler.pipeline import compiled_once
 from qhw.core.errors import InputError, LimitError
 

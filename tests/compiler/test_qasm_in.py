@@ -8,7 +8,7 @@ from qiskit.circuit.library import efficient_su2
 from qiskit.quantum_info import Operator
 
 import qhw
-from qhw.compiler.ops import Wait
+from qhw.circuit.ops import Wait
 from qhw.core.errors import InputError, LimitError
 
 V2 = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'

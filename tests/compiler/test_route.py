@@ -10,8 +10,8 @@ from helpers import assert_equivalent, device_with
 
 import qhw
 from qhw.compiler.chip import chip_of
-from qhw.compiler.embed import embed
-from qhw.compiler.route import Needs, Router, Swap, region_of
+from qhw.compiler.routing.embed import embed
+from qhw.compiler.routing.route import Needs, Router, Swap, region_of
 from qhw.core.errors import DoesNotFitError, InputError
 
 q = cirq.LineQubit.range(8)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import cirq
 import numpy as np
 
+from qhw.circuit.angles import AngleTable
+from qhw.circuit.matrices import X, walsh, widen
+from qhw.circuit.ops import Gate, Wait, moved
+from qhw.circuit.wide_gates import classical_name
 from qhw.compiler import Compiled
-from qhw.compiler.matrices import X, walsh, widen
-from qhw.compiler.modes import require_reversible
-from qhw.compiler.narrow import classical_name
-from qhw.compiler.ops import Gate, Wait, moved
-from qhw.compiler.variants import native_gate
-from qhw.core.angles import AngleTable
+from qhw.compiler.folding import native_gate
+from qhw.compiler.passes.gate_forms import require_reversible
 from qhw.core.errors import InputError
 from qhw.engines.bitsliced import kernels
 from qhw.engines.distributions import bits_of

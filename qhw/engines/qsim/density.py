@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qhw.compiler.matrices import walsh
+from qhw.circuit.matrices import walsh
 from qhw.core import limits
 from qhw.core.errors import LimitError, QhwError
 from qhw.engines.distributions import marginal

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qhw.compiler.matrices import rotation
-from qhw.compiler.ops import Gate
+from qhw.circuit.matrices import rotation
+from qhw.circuit.ops import Gate
 from qhw.core import limits
 from qhw.core.threads import one_blas_thread
 from qhw.engines.distributions import marginal, squared

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from qhw.compiler.matrices import rotation
-from qhw.compiler.native import NATIVE_GATES, NativeOp
-from qhw.compiler.ops import Gate, Rotation
-from qhw.core.angles import Angle
+from qhw.circuit.angles import Angle
+from qhw.circuit.matrices import rotation
+from qhw.circuit.native import NATIVE_GATES, NativeOp
+from qhw.circuit.ops import Gate, Rotation
 from qhw.device import Coupler, Device
 from qhw.noise.channels import fsim
 from qhw.noise.sources.source import Error, Source

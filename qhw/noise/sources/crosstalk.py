@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from qhw.compiler.ops import Gate
+from qhw.circuit.ops import Gate
 from qhw.noise.channels import fsim
 from qhw.noise.sources.source import Error, Source
 from qhw.noise.timeline import Timeline

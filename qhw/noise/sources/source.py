@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from qhw.compiler.ops import Channel, Gate, Rotation
+from qhw.circuit.ops import Channel, Gate, Rotation
 from qhw.device import Device, Qubit
 from qhw.noise.program import Depolarize, Relax
 from qhw.noise.timeline import Event, Timeline

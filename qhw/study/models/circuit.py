@@ -8,9 +8,9 @@ import cirq
 import numpy as np
 from pydantic import Field, InstanceOf, PrivateAttr
 
+from qhw.circuit.angles import bind
+from qhw.circuit.lowering import lower
 from qhw.compiler import read_circuit, stored
-from qhw.compiler.lower import lower
-from qhw.core.angles import bind
 from qhw.core.archive import digest
 from qhw.core.errors import InputError
 from qhw.engines.distributions import normalised

@@ -1,0 +1,151 @@
+"""The gates that chips run: what each does, and how Cirq writes it."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import cirq
+import numpy as np
+
+from qhw.circuit.angles import Angle
+from qhw.circuit.matrices import CNOT, CZ, X, pauli_word, rotation
+from qhw.circuit.ops import ZERO, Gate, Op, Rotation, Wait
+
+
+class NativeOp(NamedTuple):
+    """A gate from `NATIVE_GATES` on physical qubits, named by their ids."""
+
+    qubits: tuple[int, ...]
+    name: str
+    angles: tuple[Angle, ...] = ()
+
+
+class NativeGate(NamedTuple):
+    """
+    Attributes:
+        to_cirq: From its angles, in half turns, to a Cirq gate.
+        matrix: Its unitary, if it takes no angles.
+        turns: Otherwise, from its angles to the Pauli rotations that it is made of.
+    """
+
+    to_cirq: Callable[..., cirq.Gate]
+    matrix: np.ndarray | None = None
+    turns: Callable[..., list[tuple[str, Angle]]] | None = None
+
+
+def _fixed(gate: cirq.Gate, matrix: np.ndarray | None = None) -> NativeGate:
+    return NativeGate(lambda: gate, cirq.unitary(gate) if matrix is None else matrix)
+
+
+def _pulse(angle: Angle, axis: Angle, z: Angle = ZERO) -> list[tuple[str, Angle]]:
+    return [("Z", -axis), ("X", angle), ("Z", axis + z)]
+
+
+def _phased_x(angle: Any, axis: Any) -> cirq.Gate:
+    return cirq.PhasedXPowGate(exponent=angle, phase_exponent=axis)
+
+
+def _phased_xz(angle: Any, axis: Any, z: Any) -> cirq.Gate:
+    return cirq.PhasedXZGate(x_exponent=angle, axis_phase_exponent=axis, z_exponent=z)
+
+
+ECR = cirq.MatrixGate((pauli_word("XI") - pauli_word("YX")) / math.sqrt(2), name="ECR")
+
+NATIVE_GATES = {
+    "rz": NativeGate(lambda t: cirq.ZPowGate(exponent=t), turns=lambda a: [("Z", a)]),
+    "id": NativeGate(lambda: cirq.I, turns=lambda: _pulse(ZERO, ZERO)),  # as long as any pulse
+    "sx": _fixed(cirq.X**0.5),
+    "x": _fixed(cirq.X, X),
+    "rx90": _fixed(cirq.rx(math.pi / 2)),
+    "rx270": _fixed(cirq.rx(-math.pi / 2), rotation("X", -math.pi / 2)),
+    "rx180": _fixed(cirq.rx(math.pi)),
+    "gpi2": NativeGate(lambda t: _phased_x(0.5, t), turns=lambda a: _pulse(Angle(math.pi / 2), a)),
+    "gpi": NativeGate(lambda t: _phased_x(1, t), turns=lambda a: _pulse(Angle(math.pi), a)),
+    "phased_x": NativeGate(_phased_x, turns=_pulse),
+    "phased_xz": NativeGate(_phased_xz, turns=_pulse),
+    "cz": _fixed(cirq.CZ, CZ),
+    "cx": _fixed(cirq.CNOT, CNOT),
+    "ecr": _fixed(ECR),
+    "iswap": _fixed(cirq.ISWAP),
+    "sqrt_iswap": _fixed(cirq.SQRT_ISWAP),
+    "sqrt_iswap_inv": _fixed(cirq.SQRT_ISWAP_INV),
+    "syc": _fixed(cirq.FSimGate(math.pi / 2, math.pi / 6)),
+    "zz": NativeGate(lambda t: cirq.ZZPowGate(exponent=t), turns=lambda a: [("ZZ", a)]),
+}
+
+CALIBRATED_AS = {"rx270": "rx90", "sqrt_iswap_inv": "sqrt_iswap"}
+"""Gates that differ from a calibrated one only by free Z rotations."""
+
+
+def ideal_ops(op: NativeOp) -> list[Op]:
+    """What a native gate does without noise, up to a global phase."""
+    gate = NATIVE_GATES[op.name]
+    if gate.turns is None:
+        assert gate.matrix is not None
+        return [Gate(op.qubits, gate.matrix)]
+    turns = gate.turns(*op.angles)
+    return [Rotation(op.qubits, w, a) for w, a in turns if not a.is_multiple_of(2 * math.pi)]
+
+
+_POWERS = {"X": cirq.XPowGate, "Y": cirq.YPowGate, "Z": cirq.ZPowGate}
+_POWERS |= {"XX": cirq.XXPowGate, "YY": cirq.YYPowGate, "ZZ": cirq.ZZPowGate}
+
+
+def power_gate(word: str, half_turns: cirq.TParamVal) -> cirq.Gate:
+    """The rotation about a Pauli word, up to a global phase."""
+    if word in _POWERS:
+        return _POWERS[word](exponent=half_turns)
+    return cirq.PauliStringPhasorGate(cirq.DensePauliString(word), exponent_neg=half_turns)
+
+
+def cirq_gate(op: NativeOp | Wait) -> cirq.Gate:
+    if isinstance(op, Wait):
+        return cirq.WaitGate(cirq.Duration(nanos=op.duration_ns), num_qubits=len(op.qubits))
+    return NATIVE_GATES[op.name].to_cirq(*((a * (1 / math.pi)).expression() for a in op.angles))
+
+
+class Wiring(Protocol):
+    """What decides whether a device can run a gate. A `qhw.Device` has all of it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def qubit_type(self) -> str: ...
+    @property
+    def qubit(self) -> Mapping[int, Any]: ...
+    @property
+    def one_qubit_gates(self) -> tuple[str, ...]: ...
+    @property
+    def two_qubit_gates(self) -> tuple[str, ...]: ...
+    @property
+    def live_pairs(self) -> Sequence[tuple[int, int]]: ...
+    def is_live(self, *qubits: int) -> bool: ...
+    def coupler(self, gate: str, pair: tuple[int, ...]) -> object | None: ...
+    def label(self, qubit: int) -> str: ...
+
+
+def physical_qubits(device: Wiring) -> dict[int, cirq.Qid]:
+    """How circuits name each qubit of the device."""
+    if device.qubit_type == "grid":
+        return {q.id: cirq.GridQubit(*q.position) for q in device.qubit.values() if q.position}
+    return {q.id: cirq.LineQubit(q.id) for q in device.qubit.values()}
+
+
+def offence(op: NativeOp | Wait, device: Wiring) -> str | None:
+    """Why the device cannot run the operation; None if it can."""
+    for qubit in op.qubits:
+        if not device.is_live(qubit):
+            if qubit in device.qubit:
+                return f"qubit {device.label(qubit)} is dead"
+            return f"there is no qubit {qubit}"
+    if isinstance(op, Wait) or op.name in ("rz", "id"):
+        return None
+    name = CALIBRATED_AS.get(op.name, op.name)
+    if name not in (device.one_qubit_gates if len(op.qubits) == 1 else device.two_qubit_gates):
+        return f"{name} is not a native gate"
+    if len(op.qubits) == 1 or device.coupler(name, op.qubits):
+        return None
+    first, second = map(device.label, op.qubits)
+    if device.coupler(name, op.qubits[::-1]):
+        return f"{name} runs only from qubit {second} to qubit {first}"
+    return f"qubits {first} and {second} have no live {name} coupler"

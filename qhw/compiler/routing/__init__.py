@@ -1,0 +1,1 @@
+"""Choosing physical qubits, and the swaps between them."""

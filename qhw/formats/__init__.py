@@ -1,0 +1,1 @@
+"""Other tools' circuit files, in and out."""

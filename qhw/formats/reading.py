@@ -1,0 +1,63 @@
+"""`qhw.read_circuit`."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cirq
+
+from qhw.circuit.lowering import circuit_qubits, split_measurements
+from qhw.core.errors import InputError, LimitError
+from qhw.core.files import PathLike, read_text
+from qhw.core.records import parse_json, refusing_malformed
+from qhw.formats.cirq_json import from_cirq_json
+
+
+class CircuitFile(NamedTuple):
+    """
+    Attributes:
+        includes: The other files that were read for it.
+        physical: Whether it names a chip's own qubits, as OpenQASM's $0 does.
+    """
+
+    circuit: cirq.Circuit
+    includes: tuple[Path, ...] = ()
+    physical: bool = False
+
+
+def read_circuit(path: PathLike) -> cirq.Circuit:
+    """Reads OpenQASM 2, OpenQASM 3 or Cirq's JSON, told apart by their contents.
+
+    QASM's qubits become `cirq.LineQubit`s in declared order, and its inputs become symbols. Each
+    classical register becomes one measurement under its name, and results follow the order in which
+    the bits are declared. If the file measures anything, or names physical qubits such as $5,
+    qubits that it never uses are left out.
+
+    Raises:
+        InputError: Also for mid-circuit measurement, reset and classical control.
+    """
+    return read_circuit_file(path).circuit
+
+
+def read_circuit_file(path: PathLike) -> CircuitFile:
+    text = read_text(path)
+    data = parse_json(text, path) if text.lstrip()[0] in "{[" else None
+    try:
+        with refusing_malformed("It holds no valid circuit"):
+            if data is None:
+                from qhw.formats.qasm_in import read_qasm  # loads Qiskit
+
+                found = CircuitFile(*read_qasm(text, Path(path).parent))
+            else:
+                found = CircuitFile(_from_json(data))
+            circuit_qubits(found.circuit)
+    except (InputError, LimitError) as error:
+        raise type(error)(f"{path}: {error}") from error
+    return found
+
+
+def _from_json(data: object) -> cirq.Circuit:
+    circuit = from_cirq_json(data)
+    if not isinstance(circuit, cirq.AbstractCircuit):
+        raise InputError("It is JSON, but not a circuit from cirq.to_json.")
+    split_measurements(circuit, {q: at for at, q in enumerate(circuit_qubits(circuit))})
+    return circuit.unfreeze(copy=False)
