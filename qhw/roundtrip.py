@@ -15,16 +15,14 @@ from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError, require_count
 from qhw.core.files import PathLike
 from qhw.device import DeviceLike, load_device
-from qhw.engines.distributions import require_result_size
+from qhw.engines import require_result_size
 from qhw.fusion import colour, neuron, select
 from qhw.fusion.network import compiled_neuron
 from qhw.hardware import Bill, bill, measured_values
 from qhw.hardware.folder import CONTEXT, MODEL, reading_job, room_for_job, write_job
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier
-from qhw.simulate import run_reversible
-from qhw.simulate.request import Request
-from qhw.simulate.reversible import twirled_rows
+from qhw.simulate import Request, run_reversible, twirled_rows
 
 __all__ = ["ReadBack", "export_classifier", "export_fusion", "export_gan", "read_back"]
 

@@ -1,6 +1,7 @@
 """Recognising a Cirq circuit that is already native, gate for gate."""
 
 from typing import NamedTuple
+
 import cirq
 import numpy as np
 

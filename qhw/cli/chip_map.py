@@ -5,8 +5,7 @@ from statistics import median
 from rich.text import Text
 
 from qhw.cli.printing import out
-from qhw.device import Device
-from qhw.device.summary import pair_errors, qubit_errors
+from qhw.device import Device, pair_errors, qubit_errors
 
 # Marks for a qubit and for a coupler across and down, from good to dead. They read without colour.
 _GRADES = [("o", "─", "│", "green"), ("+", "━", "┃", "yellow"), ("#", "═", "║", "red")]

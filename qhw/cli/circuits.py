@@ -44,7 +44,7 @@ def check(
     bad input.
     """
     import qhw
-    from qhw.compiler.compatibility import ranked
+    from qhw.compiler import ranked
 
     given = {"qubits": qubits, "layers": layers, "repetitions": repetitions, "rule": rule}
     model = _model(subject, {key: value for key, value in given.items() if value is not None})
@@ -95,7 +95,7 @@ def compile(
     """Write a circuit in a device's native gates, on its physical qubits."""
     import qhw
     from qhw.compiler import Check
-    from qhw.formats.reading import read_circuit_file
+    from qhw.formats import read_circuit_file
 
     source = read_circuit_file(file)
     require_other_file(output, file, device, *source.includes)

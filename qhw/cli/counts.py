@@ -28,7 +28,7 @@ def compare(
 ) -> None:
     """Compare a circuit's measured counts with the prediction, and fit the noise scale."""
     import qhw
-    from qhw.formats.reading import read_circuit_file
+    from qhw.formats import read_circuit_file
     from qhw.hardware.as_run import as_run
 
     source = read_circuit_file(file)

@@ -16,8 +16,7 @@ app = typer.Typer(help="The catalogue of chips, and your own calibrations.", no_
 @app.command("list")
 def list_devices(as_json: Json = False) -> None:
     """List the bundled chips, with their median errors."""
-    from qhw.device import device_names, load_device
-    from qhw.device.summary import summary
+    from qhw.device import device_names, load_device, summary
 
     found = [summary(load_device(name)) for name in device_names()]
     if as_json:
@@ -45,9 +44,7 @@ def show(
 ) -> None:
     """Print a chip's summary and assumptions, and draw its error map."""
     from qhw.cli.chip_map import print_map
-    from qhw.device import load_device
-    from qhw.device.importers import configuration_beside
-    from qhw.device.summary import summary
+    from qhw.device import configuration_beside, load_device, summary
 
     require_other_file(picture, name, configuration_beside(Path(name)))
     device = load_device(name)
@@ -76,8 +73,7 @@ def import_device(
     configuration: Annotated[Path | None, typer.Option(help="IBM's configuration file.")] = None,
 ) -> None:
     """Convert a vendor's calibration into qhw's readable device file."""
-    from qhw.device import load_device, save_device
-    from qhw.device.importers import configuration_beside
+    from qhw.device import configuration_beside, load_device, save_device
 
     require_other_file(output, file, configuration or configuration_beside(file))
     if name is not None and not name.strip():

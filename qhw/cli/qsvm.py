@@ -120,7 +120,7 @@ def _print_scores(scores: dict[str, Any], titles: dict[str, str], rows: int, as_
 
 def _as_asked(model: Any, context: typer.Context) -> Any:
     """The saved model, with each setting that the command line gives in place of its own."""
-    from qhw.noise.settings import noise_or_default
+    from qhw.noise import noise_or_default
 
     names = ("device", "shots", "mitigation", "seed", "noise_scale")
     changes = {name: context.params[name] for name in names if was_given(context, name)}

@@ -13,7 +13,7 @@ from qhw.core.files import require_other_file
 
 if TYPE_CHECKING:
     from qhw import Compiled, Device, Estimate
-    from qhw.formats.reading import CircuitFile
+    from qhw.formats import CircuitFile
     from qhw.simulate import ErrorBudget
 
 _LARGEST_TERMS = 12
@@ -49,7 +49,7 @@ def simulate(
     A circuit that is native on the device runs where it stands. Any other is compiled.
     """
     import qhw
-    from qhw.formats.reading import read_circuit_file
+    from qhw.formats import read_circuit_file
 
     source = read_circuit_file(file)
     require_other_file(budget_map, file, device, *source.includes)

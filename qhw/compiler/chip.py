@@ -16,8 +16,7 @@ from qhw.circuit.ops import Gate, Interaction, Op, Rotation, moved
 from qhw.circuit.pulses import pulses
 from qhw.compiler.passes.merge import merge_commuting
 from qhw.compiler.passes.synthesis import dress, expand
-from qhw.device import Device
-from qhw.device.fidelity import effective_error, relaxation_error
+from qhw.device import Device, effective_error, relaxation_error
 
 # Keeps a gate from costing nothing on a noiseless what-if device, where counts should decide.
 _FLOOR = 1e-7

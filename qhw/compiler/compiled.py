@@ -14,8 +14,7 @@ from qhw.circuit.ops import ZERO, Measurement, Op, moved
 from qhw.compiler.timing import Schedule, Usage, schedule
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
-from qhw.formats.cirq_json import to_cirq_json
-from qhw.formats.qasm_out import write_qasm
+from qhw.formats import to_cirq_json, write_qasm
 
 
 class Block(NamedTuple):

@@ -10,9 +10,9 @@ import cirq
 from qhw.circuit.lowering import Lowered, circuit_qubits, lower
 from qhw.circuit.native import physical_qubits
 from qhw.circuit.ops import Op, moved
+from qhw.circuit.recognition import as_native
 from qhw.circuit.snapshots import Content, content_of
 from qhw.circuit.wide_gates import classical_name
-from qhw.circuit.recognition import as_native
 from qhw.compiler.chip import chip_of
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.passes.gate_forms import Blocks, Merging, Mode

@@ -20,9 +20,8 @@ from qhw.circuit.ops import ZERO, Gate, Measurement, Op, Rotation, Wait
 from qhw.compiler.compiled import Compiled
 from qhw.core.errors import InputError
 from qhw.core.records import refusing_malformed
-from qhw.device.file import device_from_dict, device_to_dict
-from qhw.formats import expressions
-from qhw.formats.cirq_json import from_cirq_json
+from qhw.device import device_from_dict, device_to_dict
+from qhw.formats import expressions, from_cirq_json
 
 
 def circuit_to_data(

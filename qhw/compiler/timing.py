@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from qhw.circuit.native import CALIBRATED_AS
 from qhw.circuit.ops import Op, Wait
-from qhw.device import Coupler, Device, Qubit
-from qhw.device.fidelity import effective_error, relaxation_error
+from qhw.device import Coupler, Device, Qubit, effective_error, relaxation_error
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from qhw.circuit.matrices import on_each_bit
 from qhw.core import limits
 from qhw.core.errors import LimitError
 from qhw.core.jit import kernel
-from qhw.noise.program import Readout
+from qhw.noise import Readout
 
 _BLOCK = 32
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qhw.circuit.matrices import pauli_word, widen
-from qhw.noise.channels import PREPARE, transfer_matrix, turn_transfer
-from qhw.noise.program import Instruction, Turn
+from qhw.noise import PREPARE, Instruction, Turn, transfer_matrix, turn_transfer
 
 
 class Factor(NamedTuple):

@@ -12,9 +12,7 @@ import numpy as np
 
 from qhw.circuit.matrices import I2, X, dagger
 from qhw.circuit.ops import Gate
-from qhw.noise import Program
-from qhw.noise.channels import kraus_operators
-from qhw.noise.program import Instruction, Step, Turn
+from qhw.noise import Instruction, Program, Step, Turn, kraus_operators
 
 
 def drawn_halves(

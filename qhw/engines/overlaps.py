@@ -26,8 +26,7 @@ from qhw.engines.protocol import Batch, Engine, Job
 from qhw.engines.pullback import transposed
 from qhw.engines.qsim import density, state_vector
 from qhw.engines.summaries import Outcomes
-from qhw.noise import Program, Target, program_of
-from qhw.noise.program import Instruction, Turn
+from qhw.noise import Instruction, Program, Target, Turn, program_of
 
 _BLOCK_VALUES = 2**25
 _KERNEL_ENGINES = selection.DENSITY, selection.TRAJECTORIES, selection.TRANSFER

@@ -1,1 +1,14 @@
 """Other tools' circuit files, in and out."""
+
+from qhw.formats.cirq_json import from_cirq_json, to_cirq_json
+from qhw.formats.qasm_out import write_qasm
+from qhw.formats.reading import CircuitFile, read_circuit, read_circuit_file
+
+__all__ = [
+    "CircuitFile",
+    "from_cirq_json",
+    "read_circuit",
+    "read_circuit_file",
+    "to_cirq_json",
+    "write_qasm",
+]

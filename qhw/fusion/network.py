@@ -6,8 +6,7 @@ from functools import lru_cache
 import cirq
 import numpy as np
 
-from qhw.compiler import Compiled
-from qhw.compiler.pipeline import compiled_once
+from qhw.compiler import Compiled, compiled_once
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.seeds import Seed, random_generator
@@ -16,7 +15,7 @@ from qhw.fusion import colour, neuron, paper, select
 from qhw.fusion.dpcnn import PaperRule
 from qhw.fusion.images import eight_bit_grey
 from qhw.noise import Noise, Target
-from qhw.simulate.reversible import ENGINE, TWIRLED, packed, run_packed, unpacked
+from qhw.simulate import ENGINE, TWIRLED, packed, run_packed, unpacked
 
 RULES, FORMS = ("select", "paper"), ("per-pixel", "superposed")
 

@@ -11,7 +11,7 @@ from qhw.core.errors import InputError, LimitError
 from qhw.fusion.addressing import AROUND
 from qhw.fusion.dpcnn import Neuron, PaperRule, normalised
 from qhw.noise import Target
-from qhw.simulate.reversible import packed, unpacked
+from qhw.simulate import packed, unpacked
 
 Runner = Callable[[Target, dict], np.ndarray]
 """From a circuit and its packed inputs to the packed majority of its measured bits."""

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from qhw.core.errors import require_count
 from qhw.core.threads import map_in_threads
-from qhw.simulate.reversible import packed
+from qhw.simulate import packed
 
 _SMOOTHING = 2.0  # pixels
 _BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16

@@ -9,21 +9,18 @@ import numpy as np
 from scipy.special import expit
 
 from qhw import training
-from qhw.compiler import Compiled, stored
-from qhw.compiler.pipeline import compiled_once
+from qhw.compiler import Compiled, compiled_once, stored
 from qhw.core import limits
 from qhw.core.archive import load_archive, rebuilding, require_shapes, save_archive
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
 from qhw.core.seeds import Seed, random_generator
-from qhw.device import Device, DeviceLike, load_device
-from qhw.device.file import device_from_dict, device_to_dict
-from qhw.engines.overlaps import states
+from qhw.device import Device, DeviceLike, device_from_dict, device_to_dict, load_device
+from qhw.engines import states
 from qhw.gan.base import GAN
 from qhw.gan.circuit import generator_circuit, latent_names
-from qhw.noise import Noise, Target, program_of
-from qhw.noise.settings import noise_or_default
-from qhw.simulate.request import Request
+from qhw.noise import Noise, Target, noise_or_default, program_of
+from qhw.simulate import Request
 
 FORMAT, VERSION = "qhw-gan", 1
 READOUTS = ("probabilities", "expectations", "amplitudes")

@@ -8,7 +8,7 @@ from qhw.circuit.angles import bind
 from qhw.compiler import Compiled
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
-from qhw.simulate.request import Request
+from qhw.simulate import Request
 
 _LOAD_MS = 10.0
 _RESET_US = {"superconducting": 250.0, "ion trap": 10_000.0}

@@ -12,7 +12,7 @@ from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device
-from qhw.engines.distributions import normalised
+from qhw.engines import normalised
 from qhw.hardware.as_run import as_run
 from qhw.hardware.counts import count_vector, load_counts
 from qhw.hardware.scale_fit import fit_to_probabilities, fit_to_samples

@@ -14,8 +14,8 @@ from qhw.core import limits
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.records import read_json
 from qhw.core.tables import Sheet
-from qhw.engines.distributions import require_result_size
-from qhw.formats.cirq_json import from_cirq_json
+from qhw.engines import require_result_size
+from qhw.formats import from_cirq_json
 
 BIT_ORDERS = ("qiskit", "cirq")
 """The first measured bit is the last of a string or a row for Qiskit, and the first for Cirq."""

@@ -15,8 +15,7 @@ import sympy
 
 from qhw.circuit.angles import Angle, AngleTable, bind
 from qhw.circuit.native import NativeOp
-from qhw.compiler import Compiled, stored
-from qhw.compiler.folding import in_bases
+from qhw.compiler import Compiled, in_bases, stored
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
@@ -25,10 +24,7 @@ from qhw.core.output_folder import LEDGER, OutputFolder
 from qhw.core.records import read_json, refusing_malformed, without_header
 from qhw.engines import Reading, from_counts
 from qhw.hardware.counts import count_vector, load_counts
-from qhw.simulate.mitigation import mitigations_of, name_of
-from qhw.simulate.observables import observables_of
-from qhw.simulate.plan import Run
-from qhw.simulate.request import Request
+from qhw.simulate import Request, Run, mitigations_of, name_of, observables_of
 
 FORMAT, VERSION, MANIFEST = "qhw-job", 1, "job.json"
 CONTEXT, MODEL = "context.npz", "model.npz"

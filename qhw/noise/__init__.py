@@ -1,22 +1,39 @@
 """From a calibration to channels, attached once to the one form that every engine runs."""
 
-from qhw.noise.export import noisy_circuit
-from qhw.noise.program import Depolarize, Program, Relax
-from qhw.noise.settings import Noise
+from qhw.noise.attach import readout_of
+from qhw.noise.channels import PREPARE, kraus_operators, transfer_matrix, turn_transfer
+from qhw.noise.export import noisy_circuit, relaxation_gates
+from qhw.noise.program import Depolarize, Instruction, Program, Readout, Relax, Step, Turn
+from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 from qhw.noise.sources import SOURCES, Source
-from qhw.noise.targets import Target, program_of
+from qhw.noise.targets import Runnable, Target, measured_qubits, program_of, runnable
 from qhw.noise.timeline import Event, Timeline
 
 __all__ = [
+    "CALIBRATED",
+    "PREPARE",
     "SOURCES",
     "Depolarize",
     "Event",
+    "Instruction",
     "Noise",
     "Program",
+    "Readout",
     "Relax",
+    "Runnable",
     "Source",
+    "Step",
     "Target",
     "Timeline",
+    "Turn",
+    "kraus_operators",
+    "measured_qubits",
+    "noise_or_default",
     "noisy_circuit",
     "program_of",
+    "readout_of",
+    "relaxation_gates",
+    "runnable",
+    "transfer_matrix",
+    "turn_transfer",
 ]

@@ -9,8 +9,7 @@ import numpy as np
 
 from qhw.circuit.matrices import Z, dagger, pauli_word
 from qhw.circuit.ops import Channel, Gate
-from qhw.device import Qubit
-from qhw.device.fidelity import decay_exponents
+from qhw.device import Qubit, decay_exponents
 from qhw.noise.program import Depolarize, Instruction, Relax
 
 PREPARE = np.zeros((4, 4))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from qhw.circuit.native import NativeOp
 from qhw.circuit.ops import Wait
-from qhw.compiler import Compiled
-from qhw.compiler.timing import calibration
+from qhw.compiler import Compiled, calibration
 from qhw.device import Coupler, Device, Qubit
 
 

@@ -14,20 +14,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qhw.compiler import stored
-from qhw.compiler.pipeline import compiled_once
+from qhw.compiler import compiled_once, stored
 from qhw.core import limits
 from qhw.core.archive import load_archive, rebuilding, require_shapes, save_archive
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
 from qhw.core.seeds import random_generator
-from qhw.device import DeviceLike, load_device
-from qhw.device.file import device_from_dict, device_to_dict
-from qhw.noise import Noise, Target
-from qhw.noise.settings import noise_or_default
+from qhw.device import DeviceLike, device_from_dict, device_to_dict, load_device
+from qhw.noise import Noise, Target, noise_or_default
 from qhw.qsvm.classical import reduction
 from qhw.qsvm.feature_map import feature_names
-from qhw.simulate.request import Request
+from qhw.simulate import Request
 
 FORMAT, VERSION = "qhw-classifier", 1
 _RUN_SETTINGS = ("device", "shots", "mitigation", "noise", "engine", "seed")

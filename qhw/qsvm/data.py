@@ -7,7 +7,7 @@ from scipy.stats import unitary_group
 
 from qhw.core.errors import InputError, require_count
 from qhw.core.seeds import Seed, random_generator
-from qhw.engines.overlaps import states
+from qhw.engines import states
 from qhw.qsvm.feature_map import zz_feature_map
 
 _GRID, _GAP = 100, 0.3

@@ -15,7 +15,7 @@ from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, choices
 from qhw.qsvm.classical import PENALTIES, affine, best_setting, reduction, tuning_rows
 from qhw.qsvm.purification import preparation_angles, preparation_circuit
-from qhw.simulate.request import Request
+from qhw.simulate import Request
 
 _MOST_QUBITS = 4
 

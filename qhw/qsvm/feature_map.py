@@ -9,8 +9,7 @@ import cirq
 import sympy
 
 from qhw.circuit.lowering import lower
-from qhw.compiler import barrier
-from qhw.compiler.stored import circuit_from_data, circuit_to_data
+from qhw.compiler import barrier, circuit_from_data, circuit_to_data
 from qhw.core.errors import InputError, require_count, unknown
 
 Pairs = str | Iterable[Sequence[int]]

@@ -7,14 +7,12 @@ import cirq
 import numpy as np
 
 from qhw.circuit.snapshots import Content, content_of
-from qhw.compiler import Compiled
-from qhw.compiler.pipeline import compiled_once
+from qhw.compiler import Compiled, compiled_once
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device
-from qhw.engines.distributions import require_result_size
-from qhw.engines.overlaps import state_overlaps
+from qhw.engines import require_result_size, state_overlaps
 from qhw.noise import Noise
 from qhw.qsvm.feature_map import (
     Pairs,
@@ -24,9 +22,7 @@ from qhw.qsvm.feature_map import (
     renamed,
     zz_feature_map,
 )
-from qhw.simulate import probabilities
-from qhw.simulate.mitigation import MitigationLike, mitigations_of
-from qhw.simulate.pairs import all_zeros, as_measured
+from qhw.simulate import MitigationLike, all_zeros, as_measured, mitigations_of, probabilities
 
 _DIAGONAL_ROWS = 128
 

@@ -12,13 +12,13 @@ from sklearn.svm import SVC
 from qhw.core.errors import InputError
 from qhw.core.seeds import Seed
 from qhw.device import DeviceLike
-from qhw.engines.distributions import require_result_size
+from qhw.engines import require_result_size
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, angle_maps, choices
 from qhw.qsvm.classical import PENALTIES, affine, best_setting, tuning_rows
 from qhw.qsvm.feature_map import Pairs
 from qhw.qsvm.kernel import QuantumKernel, named, normalised
-from qhw.simulate.request import Request
+from qhw.simulate import Request
 
 _BANDWIDTHS = (0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33)
 _AFFORDABLE_SHOTS = 10_000

@@ -15,15 +15,13 @@ from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.threads import one_blas_thread
 from qhw.device import DeviceLike
 from qhw.engines import EngineLike
-from qhw.noise import Noise, Target
-from qhw.noise.targets import runnable
+from qhw.noise import Noise, Target, runnable
 from qhw.qsvm import risk
 from qhw.qsvm.base import QuantumClassifier, angle_maps
 from qhw.qsvm.classical import affine
 from qhw.qsvm.feature_map import Pairs, qubit_pairs
 from qhw.qsvm.kernel import QuantumKernel, named
-from qhw.simulate import QuantumFunction
-from qhw.simulate.request import Request
+from qhw.simulate import QuantumFunction, Request
 
 _BANDWIDTHS = (0.15, 0.3)
 _STEPS = {"gradient": 90, "spsa": 250}

@@ -4,22 +4,47 @@ from qhw.engines import ENGINES
 from qhw.simulate.api import expectations, probabilities, sample
 from qhw.simulate.budget import ErrorBudget, error_budget
 from qhw.simulate.function import QuantumFunction
-from qhw.simulate.mitigation import MITIGATIONS
+from qhw.simulate.mitigation import MITIGATIONS, MitigationLike, mitigations_of, name_of
+from qhw.simulate.observables import Observable, observables_of
+from qhw.simulate.pairs import all_zeros, as_measured
 from qhw.simulate.plan import Plan, Run
 from qhw.simulate.request import Request
-from qhw.simulate.reversible import run_reversible
+from qhw.simulate.reversible import (
+    ENGINE,
+    TWIRLED,
+    loading_from_symbols,
+    packed,
+    run_packed,
+    run_reversible,
+    twirled_rows,
+    unpacked,
+)
 
 __all__ = [
+    "ENGINE",
     "ENGINES",
     "MITIGATIONS",
+    "TWIRLED",
     "ErrorBudget",
+    "MitigationLike",
+    "Observable",
     "Plan",
     "QuantumFunction",
     "Request",
     "Run",
+    "all_zeros",
+    "as_measured",
     "error_budget",
     "expectations",
+    "loading_from_symbols",
+    "mitigations_of",
+    "name_of",
+    "observables_of",
+    "packed",
     "probabilities",
+    "run_packed",
     "run_reversible",
     "sample",
+    "twirled_rows",
+    "unpacked",
 ]

@@ -14,12 +14,8 @@ from qhw.core import limits
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.estimate import Estimate, Shots
 from qhw.core.seeds import Seed, lazy_generator, random_generator
-from qhw.engines import EngineLike, candidates
-from qhw.engines.distributions import require_result_size
-from qhw.engines.protocol import USUAL_STDERR
-from qhw.noise import Noise, Target
-from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import Runnable, measured_qubits, runnable
+from qhw.engines import USUAL_STDERR, EngineLike, candidates, require_result_size
+from qhw.noise import Noise, Runnable, Target, measured_qubits, noise_or_default, runnable
 from qhw.simulate.mitigation import Mitigation, MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, Terms, terms_of
 from qhw.simulate.samplers import run_on_sampler

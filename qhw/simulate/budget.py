@@ -13,8 +13,7 @@ from qhw.compiler import Compiled
 from qhw.core.errors import InputError, LimitError
 from qhw.device import Device
 from qhw.engines import candidates
-from qhw.noise import SOURCES, Noise
-from qhw.noise.settings import noise_or_default
+from qhw.noise import SOURCES, Noise, noise_or_default
 from qhw.simulate.effects import Site, Term, effects_of
 from qhw.simulate.observables import Observable, terms_of
 from qhw.simulate.simulation import Simulation, Work, simulation_of

@@ -6,10 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from qhw.core.errors import LimitError
-from qhw.engines import Batch, DistributionEngine, Job, candidates, choose
-from qhw.engines.fuse import Factor, transfer_factor
-from qhw.engines.pauli_vectors import ZStrings
-from qhw.noise.program import Turn
+from qhw.engines import (
+    Batch,
+    DistributionEngine,
+    Factor,
+    Job,
+    ZStrings,
+    candidates,
+    choose,
+    transfer_factor,
+)
+from qhw.noise import Turn
 
 Site = tuple[int, ...]
 Term = tuple[str, Site]

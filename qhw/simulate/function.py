@@ -13,9 +13,7 @@ from qhw.core.errors import InputError, LimitError, require_count, unknown
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike
 from qhw.engines import Batch, EngineLike, candidates, choose
-from qhw.noise import Noise, Target
-from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import runnable
+from qhw.noise import Noise, Target, noise_or_default, runnable
 from qhw.simulate.mitigation import MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, terms_of
 from qhw.simulate.simulation import Work, simulation_of

@@ -8,7 +8,7 @@ from typing import Any
 import cirq
 import numpy as np
 
-from qhw.compiler.folding import Bases
+from qhw.compiler import Bases
 from qhw.core.errors import InputError
 
 Observable = cirq.PauliSum | cirq.PauliString | cirq.Operation

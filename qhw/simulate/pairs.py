@@ -4,10 +4,8 @@ import numpy as np
 
 from qhw.circuit.angles import Params
 from qhw.compiler import Compiled
-from qhw.engines import Outcomes
-from qhw.engines.overlaps import split_products
-from qhw.noise import Noise, program_of
-from qhw.noise.settings import noise_or_default
+from qhw.engines import Outcomes, split_products
+from qhw.noise import Noise, noise_or_default, program_of
 from qhw.simulate.mitigation import MitigationLike, mitigated, mitigations_of
 from qhw.simulate.plan import Plan, Run
 

@@ -12,14 +12,11 @@ import numpy as np
 
 from qhw.circuit.matrices import TO_Z
 from qhw.circuit.ops import Gate, Measurement
-from qhw.compiler import Compiled
-from qhw.compiler.folding import Bases, in_bases
+from qhw.compiler import Bases, Compiled, in_bases
 from qhw.core.errors import InputError
 from qhw.core.estimate import Estimate
 from qhw.engines import Outcomes, Parities, Reading, Summary
-from qhw.noise import Noise
-from qhw.noise.settings import CALIBRATED
-from qhw.noise.targets import Runnable, measured_qubits
+from qhw.noise import CALIBRATED, Noise, Runnable, measured_qubits
 from qhw.simulate.observables import Terms, settings_of
 
 _FEWEST_SHOTS = 2  # with fewer, a circuit's scatter is unknown

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from qhw.circuit.angles import Params
 from qhw.core.estimate import Estimate
 from qhw.core.seeds import Seed
-from qhw.noise import Noise, Target
-from qhw.noise.targets import runnable
+from qhw.noise import Noise, Target, runnable
 from qhw.simulate.api import expectations, probabilities
 from qhw.simulate.mitigation import MitigationLike, mitigated, mitigations_of
 from qhw.simulate.observables import Observable, Terms, terms_of

@@ -16,20 +16,16 @@ import sympy
 from qhw.circuit.angles import Angle
 from qhw.circuit.native import NativeOp
 from qhw.circuit.ops import Rotation
-from qhw.compiler import Compiled
-from qhw.compiler.folding import native_gate
+from qhw.compiler import Compiled, native_gate
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
 from qhw.core.seeds import Seed, random_generator
 from qhw.core.threads import cores, map_in_threads
+from qhw.engines import Spread, require_result_size, variance_of_mean
 from qhw.engines.bitsliced import kernels
 from qhw.engines.bitsliced.tables import tables_of
-from qhw.engines.distributions import require_result_size
-from qhw.engines.shots import Spread, variance_of_mean
-from qhw.noise import Noise, Target
-from qhw.noise.settings import noise_or_default
-from qhw.noise.targets import runnable
+from qhw.noise import Noise, Target, noise_or_default, runnable
 
 ENGINE, TWIRLED = "bit-sliced", "bit-sliced, twirled"
 

@@ -7,11 +7,17 @@ import numpy as np
 
 from qhw.core.estimate import Estimate
 from qhw.core.recent import cannot_change
-from qhw.engines import Batch, Engine, Job, Parities, Reading, choose
-from qhw.engines.distributions import require_result_size
-from qhw.engines.protocol import USUAL_STDERR
-from qhw.noise import Noise, Program, program_of
-from qhw.noise.targets import Runnable
+from qhw.engines import (
+    USUAL_STDERR,
+    Batch,
+    Engine,
+    Job,
+    Parities,
+    Reading,
+    choose,
+    require_result_size,
+)
+from qhw.noise import Noise, Program, Runnable, program_of
 from qhw.simulate.mitigation import Mitigation, mitigated
 from qhw.simulate.observables import Terms
 from qhw.simulate.plan import Plan

@@ -7,8 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from qhw.device import Device
-from qhw.device.file import device_to_dict
+from qhw.device import Device, device_to_dict
 from qhw.study.chance import Chance
 from qhw.study.fingerprint import fingerprint
 from qhw.study.interface import Condition, Model

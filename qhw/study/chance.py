@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from qhw.device import Device
-from qhw.noise import Noise
-from qhw.noise.settings import SOURCES
+from qhw.noise import SOURCES, Noise
 from qhw.study.interface import Condition
 
 _COIN = 0.5 - 1e-12  # a live qubit's readout must tell something

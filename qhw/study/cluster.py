@@ -33,7 +33,9 @@ def run_on_cluster(
             model = client.submit(_opened, _Sealed(group.model), code_digest(), pure=False)
             stored = store.shared(group)
             if stored is None:
-                shared = client.submit(evaluation.prepare, model, group.seed, priority=1, pure=False)
+                shared = client.submit(
+                    evaluation.prepare, model, group.seed, priority=1, pure=False
+                )
                 tasks[shared] = group, None
             else:
                 shared = client.submit(_opened, _Sealed(stored), code_digest(), pure=False)

@@ -10,9 +10,8 @@ from PIL import Image
 
 from qhw.compiler import Compiled
 from qhw.core.errors import DoesNotFitError, QhwError
-from qhw.noise.settings import CALIBRATED
-from qhw.simulate import error_budget
-from qhw.simulate.request import Request
+from qhw.noise import CALIBRATED
+from qhw.simulate import Request, error_budget
 from qhw.study.cells import versions
 from qhw.study.chance import Chance
 from qhw.study.interface import Condition, Model, Outcome, Progress, Shared

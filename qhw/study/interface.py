@@ -10,15 +10,14 @@ import cirq
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
 
-from qhw.compiler import Compiled
-from qhw.compiler.pipeline import compiled_once
+from qhw.compiler import Compiled, compiled_once
 from qhw.core import limits
 from qhw.core.errors import unknown
 from qhw.core.records import validate
 from qhw.device import Device, load_device, what_if_device
 from qhw.hardware import Bill, bill
 from qhw.noise import Noise
-from qhw.simulate.request import Request
+from qhw.simulate import Request
 
 Progress = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""

@@ -13,8 +13,7 @@ from pydantic import BaseModel, Field
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike
 from qhw.core.records import read_json, validate, without_header
-from qhw.device import Device
-from qhw.device.file import device_from_dict
+from qhw.device import Device, device_from_dict
 from qhw.hardware import Bill
 from qhw.study.interface import Metric, Score
 

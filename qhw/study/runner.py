@@ -10,9 +10,8 @@ from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike, write_atomically
 from qhw.core.output_folder import OutputFolder
-from qhw.device.file import device_to_dict
-from qhw.study import evaluation
-from qhw.study import results
+from qhw.device import device_to_dict
+from qhw.study import evaluation, results
 from qhw.study.cells import Group, groups_of, versions
 from qhw.study.folder import output_folder
 from qhw.study.interface import Model, Shared

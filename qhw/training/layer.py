@@ -14,11 +14,8 @@ from qhw.compiler import Compiled, stored
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.records import without_header
 from qhw.device import DeviceLike
-from qhw.noise import Noise, Target
-from qhw.noise.targets import runnable
-from qhw.simulate import QuantumFunction
-from qhw.simulate.mitigation import MitigationLike, name_of
-from qhw.simulate.observables import Observable, observables_of
+from qhw.noise import Noise, Target, runnable
+from qhw.simulate import MitigationLike, Observable, QuantumFunction, name_of, observables_of
 from qhw.training.backend import Tensor, differentiable, keras, tf
 from qhw.training.tfq_engines import USUAL_TRAJECTORIES, TfqTrajectories, engine_named
 

@@ -19,10 +19,15 @@ from qhw.circuit.ops import Channel, Gate, Interaction, Rotation, moved
 from qhw.circuit.two_qubit import from_matrix
 from qhw.circuit.wide_gates import narrow
 from qhw.core.errors import InputError
-from qhw.noise import Program
-from qhw.noise.channels import transfer_matrix
-from qhw.noise.export import relaxation_gates
-from qhw.noise.program import Depolarize, Instruction, Relax, Turn
+from qhw.noise import (
+    Depolarize,
+    Instruction,
+    Program,
+    Relax,
+    Turn,
+    relaxation_gates,
+    transfer_matrix,
+)
 
 _DIRECT = [(matrices.CZ, cirq.CZ), (matrices.CNOT, cirq.CNOT), (matrices.SWAP, cirq.SWAP)]
 

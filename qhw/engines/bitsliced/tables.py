@@ -11,18 +11,23 @@ from qhw.circuit.angles import AngleTable
 from qhw.circuit.matrices import X, walsh, widen
 from qhw.circuit.ops import Gate, Wait, moved
 from qhw.circuit.wide_gates import classical_name
-from qhw.compiler import Compiled
-from qhw.compiler.folding import native_gate
-from qhw.compiler.passes.gate_forms import require_reversible
+from qhw.compiler import Compiled, native_gate, require_reversible
 from qhw.core.errors import InputError
 from qhw.engines.bitsliced import kernels
 from qhw.engines.distributions import bits_of
 from qhw.engines.pauli_vectors import z_places
 from qhw.engines.qsim import density
-from qhw.noise import Noise, Program, program_of
-from qhw.noise.channels import transfer_matrix
-from qhw.noise.program import Instruction, Readout, Step, Turn
-from qhw.noise.targets import Runnable
+from qhw.noise import (
+    Instruction,
+    Noise,
+    Program,
+    Readout,
+    Runnable,
+    Step,
+    Turn,
+    program_of,
+    transfer_matrix,
+)
 
 _LEAST_FOR_QSIM = 1e-4  # its single precision would round smaller errors away
 _KINDS = {

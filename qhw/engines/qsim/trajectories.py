@@ -13,9 +13,7 @@ from qhw.engines.protocol import Batch, Engine, Job, Reading
 from qhw.engines.qsim import binding
 from qhw.engines.shots import variance_of_mean
 from qhw.engines.summaries import Summary
-from qhw.noise import Program
-from qhw.noise.channels import kraus_operators
-from qhw.noise.program import Turn
+from qhw.noise import Program, Turn, kraus_operators
 
 _FEWEST, _ROUND = 200, 50
 # Translating a step for qsim, drawing its error, and a block's work on an amplitude.

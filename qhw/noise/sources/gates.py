@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from qhw.device import Device
-from qhw.device.fidelity import unavoidable_error
+from qhw.device import Device, unavoidable_error
 from qhw.noise.channels import depolarising, relaxation
 from qhw.noise.sources.source import Error, Source
 from qhw.noise.timeline import Event

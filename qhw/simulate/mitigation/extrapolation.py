@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from qhw.compiler.folding import folded
+from qhw.compiler import folded
 from qhw.simulate.plan import Plan, Run
 
 # Richardson extrapolation: the parabola through the noise factors 1, 3 and 5, read at 0.

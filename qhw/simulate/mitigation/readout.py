@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qhw.noise.attach import readout_of
+from qhw.noise import readout_of
 from qhw.simulate.plan import Plan, Run
 
 

@@ -13,9 +13,8 @@ from qhw.circuit.lowering import lower
 from qhw.compiler import read_circuit, stored
 from qhw.core.archive import digest
 from qhw.core.errors import InputError
-from qhw.engines.distributions import normalised
-from qhw.simulate import probabilities
-from qhw.simulate.request import Request
+from qhw.engines import normalised
+from qhw.simulate import Request, probabilities
 from qhw.study.interface import RESAMPLES, Condition, Metric, Model, Outcome, Score, Shared
 
 

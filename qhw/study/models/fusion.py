@@ -9,15 +9,13 @@ from PIL import Image
 from pydantic import PrivateAttr
 
 from qhw import fusion
-from qhw.compiler.pipeline import compiled_once
+from qhw.compiler import compiled_once
 from qhw.core.archive import digest
 from qhw.device import Device
 from qhw.fusion import colour
 from qhw.fusion.images import checked_images
 from qhw.noise import Noise
-from qhw.simulate import run_reversible
-from qhw.simulate.request import Request
-from qhw.simulate.reversible import loading_from_symbols
+from qhw.simulate import Request, loading_from_symbols, run_reversible
 from qhw.study.interface import Condition, Count, Metric, Model, Outcome, Score, Shared, Shots
 
 # The scores are not averages over shots, so their errors come from running everything again.

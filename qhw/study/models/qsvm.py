@@ -20,7 +20,7 @@ from qhw.hardware import Bill, bill
 from qhw.qsvm.evaluation import require_classes
 from qhw.qsvm.kernel import named
 from qhw.qsvm.purification import preparation_circuit
-from qhw.simulate.request import Request
+from qhw.simulate import Request
 from qhw.study.interface import (
     ONE_OR_MORE,
     Condition,
