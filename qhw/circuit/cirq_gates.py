@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import cirq
 import numpy as np
@@ -13,18 +13,14 @@ import sympy
 from qhw.circuit import matrices
 from qhw.circuit.angles import Angle
 from qhw.circuit.matrices import CNOT, TOFFOLI, H, dagger, equal_up_to_phase
-from qhw.circuit.ops import Gate, Op, Rotation, moved, require_size, unitary
+from qhw.circuit.native import POWER_GATES
+from qhw.circuit.ops import Gate, PlainGate, Rotation, moved, require_size, undone, unitary
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError
 
-_SIMPLE_ROTATIONS: dict[Any, str] = {
-    cirq.XPowGate: "X",
-    cirq.YPowGate: "Y",
-    cirq.ZPowGate: "Z",
-    cirq.XXPowGate: "XX",
-    cirq.YYPowGate: "YY",
-    cirq.ZZPowGate: "ZZ",
-}
+Result = TypeVar("Result")
+
+_SIMPLE_ROTATIONS = {kind: word for word, kind in POWER_GATES.items()}
 _COMMON: list[Any] = [cirq.X, cirq.Y, cirq.Z, cirq.H, cirq.CZ, cirq.CNOT]
 _COMMON += [cirq.rx(0), cirq.ry(0), cirq.rz(0), *(kind() for kind in _SIMPLE_ROTATIONS)]
 # On the eigenvalues 0 and 1. Cirq's protocols take longer to get the common gates' matrices than a
@@ -42,7 +38,23 @@ _MOST_CONTROLS_BY_DIAGONAL = 8
 _MOST_CONTROLS_OF_A_SYMBOL = 14
 
 
-def lower_gate(gate: cirq.Gate) -> list[Op]:
+def once_a_gate(
+    work: Callable[[cirq.Operation, cirq.Gate], Result],
+) -> Callable[[cirq.Operation], Result]:
+    """For one walk through a circuit: does the work only for the first use of each gate object."""
+    known: dict[int, tuple[cirq.Gate, Result]] = {}  # holding each gate keeps its id its own
+
+    def result(operation: cirq.Operation) -> Result:
+        gate = operation.gate
+        assert gate is not None
+        if id(gate) not in known:
+            known[id(gate)] = gate, work(operation, gate)
+        return known[id(gate)][1]
+
+    return result
+
+
+def lower_gate(gate: cirq.Gate) -> list[PlainGate]:
     """The gate on the qubits 0, 1, ...; only Toffolis and rotations act on more than two."""
     if common := lower_common(gate):
         return common
@@ -54,7 +66,7 @@ def lower_gate(gate: cirq.Gate) -> list[Op]:
         return [_phase(_phase_angle(gate.coefficient))]
     if len(qubits) > 3 and (forward := fourier_within(gate)):
         ops = _fourier(forward)
-        return ops if forward is gate else [Gate(op.qubits, dagger(op.matrix)) for op in ops[::-1]]
+        return [*(ops if forward is gate else undone(ops[::-1]))]
     symbolic = cirq.is_parameterized(gate)
     if not symbolic and len(qubits) <= 3 and not getattr(gate, "reversible_parts", False):
         matrix = _matrix(gate)
@@ -83,7 +95,7 @@ def lower_gate(gate: cirq.Gate) -> list[Op]:
     return _decomposed(gate)
 
 
-def lower_common(gate: Any) -> list[Op] | None:
+def lower_common(gate: Any) -> list[PlainGate] | None:
     """`lower_gate` for the commonest kinds of gate, and None for any other."""
     if (projectors := _PROJECTORS.get(type(gate))) is None:
         return None
@@ -116,13 +128,13 @@ def with_whole_controls(gate: cirq.Gate) -> cirq.Gate:
     )
 
 
-def z_rotations(qubits: Sequence[int], weights: np.ndarray, angle: Angle) -> list[Op]:
+def z_rotations(qubits: Sequence[int], weights: np.ndarray, angle: Angle) -> list[PlainGate]:
     """diag(exp(i angle weights)) as rotations about Z strings.
 
     They come in Gray-code order, so that the CNOTs of consecutive strings cancel.
     """
     coefficients = matrices.walsh(weights) / len(weights)
-    ops: list[Op] = []
+    ops: list[PlainGate] = []
     for count in range(len(weights)):
         gray = count ^ (count >> 1)
         bits = [bit for bit in range(len(qubits)) if gray >> bit & 1]
@@ -153,7 +165,7 @@ def _phase_angle(coefficient: cirq.TParamValComplex) -> Angle:
     return Angle.of(sympy.arg(coefficient))
 
 
-def _power(gate: cirq.EigenGate) -> list[Op]:
+def _power(gate: cirq.EigenGate) -> list[PlainGate]:
     """exp(i π t Σ λ P), from the gate's eigenvalues λ and their projectors P."""
     angle = Angle.of(gate.exponent) * math.pi
     for kind in type(gate).__mro__:
@@ -186,7 +198,7 @@ def _rotation(qubits: Sequence[int], word: str, angle: Angle) -> Rotation:
     return Rotation(on, word.replace("I", ""), angle)
 
 
-def _phased(axis: cirq.TParamVal, pulse: cirq.Gate, z: cirq.TParamVal) -> list[Op]:
+def _phased(axis: cirq.TParamVal, pulse: cirq.Gate, z: cirq.TParamVal) -> list[PlainGate]:
     phase, after = Angle.of(axis) * math.pi, Angle.of(z) * math.pi
     return [
         Rotation((0,), "Z", -phase),
@@ -196,13 +208,13 @@ def _phased(axis: cirq.TParamVal, pulse: cirq.Gate, z: cirq.TParamVal) -> list[O
     ]
 
 
-def _phasor(gate: cirq.PauliStringPhasorGate) -> list[Op]:
+def _phasor(gate: cirq.PauliStringPhasorGate) -> list[PlainGate]:
     minus, plus = Angle.of(gate.exponent_neg) * math.pi, Angle.of(gate.exponent_pos) * math.pi
     word = "".join("IXYZ"[letter] for letter in gate.dense_pauli_string.pauli_mask)
     return [_rotation(range(len(word)), word, minus + -plus), _phase((minus + plus) * 0.5)]
 
 
-def _diagonal(phases: Sequence[cirq.TParamVal], qubits: tuple[int, ...]) -> list[Op]:
+def _diagonal(phases: Sequence[cirq.TParamVal], qubits: tuple[int, ...]) -> list[PlainGate]:
     angles = [Angle.of(phase) for phase in phases]
     ops = z_rotations(qubits, np.array([angle.constant for angle in angles]), Angle(1.0))
     for state, angle in enumerate(angles):
@@ -219,12 +231,12 @@ def fourier_within(gate: Any) -> cirq.QuantumFourierTransformGate | None:
     return inner if type(inner) is cirq.QuantumFourierTransformGate else None
 
 
-def _fourier(gate: cirq.QuantumFourierTransformGate) -> list[Op]:
+def _fourier(gate: cirq.QuantumFourierTransformGate) -> list[Gate]:
     """Cirq's own decomposition takes minutes to reach the limit of gates, and overflows first."""
     width = gate.num_qubits()
     require_size(width * (width + 1) // 2)
     phases = [np.diag([1, 1, 1, np.exp(1j * math.pi * 0.5**gap)]) for gap in range(width)]
-    ops: list[Op] = []
+    ops: list[Gate] = []
     for qubit in range(width):
         ops += [Gate((qubit, other), phases[qubit - other]) for other in reversed(range(qubit))]
         ops.append(Gate((qubit,), H))
@@ -233,7 +245,7 @@ def _fourier(gate: cirq.QuantumFourierTransformGate) -> list[Op]:
     return ops
 
 
-def _controlled(gate: cirq.ControlledGate) -> list[Op]:
+def _controlled(gate: cirq.ControlledGate) -> list[PlainGate]:
     """Each part of the inner gate, diagonalised, becomes a diagonal on the controls too."""
     count = gate.num_controls()
     controls = tuple(range(count))
@@ -247,7 +259,7 @@ def _controlled(gate: cirq.ControlledGate) -> list[Op]:
     active = np.zeros((2,) * count)
     for pattern in gate.control_values.expand():
         active[pattern] = 1
-    ops: list[Op] = []
+    ops: list[PlainGate] = []
     for op in moved(lower_gate(gate.sub_gate), range(count, gate.num_qubits())):
         if isinstance(op, Rotation):
             basis = [Gate((q,), matrices.TO_Z[p]) for q, p in zip(op.qubits, op.word, strict=True)]
@@ -260,12 +272,12 @@ def _controlled(gate: cirq.ControlledGate) -> list[Op]:
             basis = [Gate(op.qubits, dagger(vectors))]
             values, angle = np.angle(np.diag(diagonal)), Angle(1.0)
         inner = z_rotations(controls + op.qubits, np.outer(active, values).ravel(), angle)
-        ops += [*basis, *inner, *(Gate(b.qubits, dagger(b.matrix)) for b in basis)]
+        ops += [*basis, *inner, *undone(basis)]
         require_size(len(ops))
     return ops
 
 
-def _decomposed(gate: cirq.Gate) -> list[Op]:
+def _decomposed(gate: cirq.Gate) -> list[PlainGate]:
     """By the gate's own decomposition or, failing that, from its matrix."""
     line = cirq.LineQubit.range(gate.num_qubits())
     parts: Iterable[cirq.Operation] | None = None
@@ -280,22 +292,18 @@ def _decomposed(gate: cirq.Gate) -> list[Op]:
                 f"{limits.MATRIX_GATE_QUBITS}. Give it a _decompose_."
             )
         return _shannon(_matrix(gate), tuple(range(len(line))))
-    ops: list[Op] = []
+    ops: list[PlainGate] = []
     index: dict[cirq.Qid, int] = {qubit: i for i, qubit in enumerate(line)}
-    known: dict[int, tuple[cirq.Gate, list[Op]]] = {}  # holding each gate keeps its id its own
+    lowered = once_a_gate(lambda _, inner: lower_gate(inner))
     for part in cirq.decompose(parts, keep=lambda op: op.gate is not None):
         if not set(part.qubits) <= index.keys():
             raise InputError(f"{gate} allocates ancillas. Decompose it onto the circuit's qubits.")
-        inner = part.gate
-        assert inner is not None
-        if id(inner) not in known:
-            known[id(inner)] = inner, lower_gate(inner)
-        ops += moved(known[id(inner)][1], [index[qubit] for qubit in part.qubits])
+        ops += moved(lowered(part), [index[qubit] for qubit in part.qubits])
         require_size(len(ops))
     return ops + _lost_phase(gate, ops)
 
 
-def _lost_phase(gate: cirq.Gate, ops: list[Op]) -> list[Op]:
+def _lost_phase(gate: cirq.Gate, ops: list[PlainGate]) -> list[PlainGate]:
     """Cirq's decompositions may drop a global phase, which matters under a control."""
     if (
         gate.num_qubits() > 4
@@ -309,18 +317,18 @@ def _lost_phase(gate: cirq.Gate, ops: list[Op]) -> list[Op]:
     return [_phase(Angle(float(np.angle(np.vdot(found, wanted)))))]
 
 
-def _shannon(matrix: np.ndarray, qubits: tuple[int, ...]) -> list[Op]:
+def _shannon(matrix: np.ndarray, qubits: tuple[int, ...]) -> list[PlainGate]:
     """The quantum Shannon decomposition. Cirq's own is inaccurate on degenerate matrices."""
     if len(qubits) <= 2:
         return [Gate(qubits, matrix)]
-    if np.abs(matrix - np.diag(np.diag(matrix))).max() < matrices.TOLERANCE:
+    if matrices.is_diagonal(matrix):
         return z_rotations(qubits, np.angle(np.diag(matrix)), Angle(1.0))
     top, rest = qubits[:1], qubits[1:]
 
-    def selected_z(phases: np.ndarray) -> list[Op]:
+    def selected_z(phases: np.ndarray) -> list[PlainGate]:
         return z_rotations(rest + top, np.outer(phases, [1, -1]).ravel(), Angle(1.0))
 
-    def selected(if_zero: np.ndarray, if_one: np.ndarray) -> list[Op]:
+    def selected(if_zero: np.ndarray, if_one: np.ndarray) -> list[PlainGate]:
         diagonal, after = scipy.linalg.schur(if_zero @ dagger(if_one), output="complex")
         phases = np.angle(np.diag(diagonal)) / 2
         before = np.exp(1j * phases)[:, None] * dagger(after) @ if_one

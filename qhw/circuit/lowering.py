@@ -10,8 +10,14 @@ import numpy as np
 
 from qhw.circuit.angles import symbols_of
 from qhw.circuit.bit_order import in_order
-from qhw.circuit.cirq_gates import fourier_within, lower_common, lower_gate, with_whole_controls
-from qhw.circuit.ops import Channel, Measurement, Op, Rotation, Wait, moved, require_size
+from qhw.circuit.cirq_gates import (
+    fourier_within,
+    lower_common,
+    lower_gate,
+    once_a_gate,
+    with_whole_controls,
+)
+from qhw.circuit.ops import Channel, LoweredOp, Measurement, Rotation, Wait, moved, require_size
 from qhw.core.errors import InputError, LimitError, QhwError
 
 UNUSED = "qhw:unused"
@@ -23,7 +29,7 @@ class Lowered:
     """A circuit whose qubits are their positions in `qubits`, which is sorted."""
 
     qubits: tuple[cirq.Qid, ...]
-    ops: list[Op]
+    ops: list[LoweredOp]
     measurements: tuple[Measurement, ...]
     symbols: tuple[str, ...]
 
@@ -42,15 +48,12 @@ def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False) -> Lowered:
     qubits = circuit_qubits(circuit)
     index = {qubit: i for i, qubit in enumerate(qubits)}
     operations, measurements = split_measurements(circuit, index)
-    ops: list[Op] = []
-    known: dict[int, list[Op]] = {}
+    ops: list[LoweredOp] = []
+    lowered = once_a_gate(lambda operation, _: lower_operation(operation, channels=channels))
     for operation in operations:
-        key = id(operation.gate)
-        if key not in known:
-            known[key] = lower_operation(operation, channels=channels)
-        ops += moved(known[key], [index[qubit] for qubit in operation.qubits])
+        ops += moved(lowered(operation), [index[qubit] for qubit in operation.qubits])
         require_size(len(ops))
-    angles = (op.angle for parts in known.values() for op in parts if isinstance(op, Rotation))
+    angles = (op.angle for op in ops if isinstance(op, Rotation))
     return Lowered(qubits, ops, measurements, symbols_of(angles))
 
 
@@ -118,7 +121,7 @@ def _measurement(operation: cirq.Operation, index: dict[cirq.Qid, int]) -> Measu
     return Measurement(qubits, gate.key, tuple(map(bool, gate.full_invert_mask())))
 
 
-def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[Op]:
+def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[LoweredOp]:
     """One operation's gate, on the qubits 0, 1, ..."""
     try:
         return _lower_operation(operation, channels)
@@ -132,7 +135,7 @@ def lower_operation(operation: cirq.Operation, *, channels: bool) -> list[Op]:
         ) from error
 
 
-def _lower_operation(operation: cirq.Operation, channels: bool) -> list[Op]:
+def _lower_operation(operation: cirq.Operation, channels: bool) -> list[LoweredOp]:
     gate = operation.gate
     assert gate is not None
     if common := lower_common(gate):  # ahead of the checks below, which are slow and cannot apply

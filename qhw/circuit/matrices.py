@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache, reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def kron(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return product.reshape(*product.shape[:-4], a.shape[-2] * b.shape[-2], -1)
 
 
-@cache
+@lru_cache(maxsize=512)
 def pauli_word(word: str) -> np.ndarray:
     return reduce(kron, (PAULIS[letter] for letter in word), np.ones((1, 1), dtype=complex))
 
@@ -71,6 +71,15 @@ def equal_up_to_phase(a: np.ndarray, b: np.ndarray) -> bool:
         return False
     overlap = np.vdot(a, b)
     return bool(abs(overlap) > 0.5 and np.abs(a * (overlap / abs(overlap)) - b).max() < 1e-7)
+
+
+def as_key(matrix: np.ndarray, digits: int) -> bytes:
+    """Rounded, and without −0.0, so that matrices that differ only by rounding share a key."""
+    return (matrix.round(digits) + 0.0).tobytes()
+
+
+def is_diagonal(matrix: np.ndarray, tolerance: float = TOLERANCE) -> bool:
+    return bool(np.abs(matrix - np.diag(np.diag(matrix))).max() < tolerance)
 
 
 def flips(matrix: np.ndarray) -> bool | None:

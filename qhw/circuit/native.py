@@ -1,15 +1,16 @@
 """The gates that chips run: what each does, and how Cirq writes it."""
 
+import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import cirq
 import numpy as np
 
-from qhw.circuit.angles import Angle
+from qhw.circuit.angles import Angle, symbols_of
 from qhw.circuit.matrices import CNOT, CZ, X, pauli_word, rotation
-from qhw.circuit.ops import ZERO, Gate, Op, Rotation, Wait
+from qhw.circuit.ops import HALF_TURN, QUARTER_TURN, ZERO, Gate, PlainGate, Rotation, Wait
 
 
 class NativeOp(NamedTuple):
@@ -18,6 +19,10 @@ class NativeOp(NamedTuple):
     qubits: tuple[int, ...]
     name: str
     angles: tuple[Angle, ...] = ()
+
+
+DeviceOp = NativeOp | Wait
+"""What a compiled circuit holds."""
 
 
 class NativeGate(NamedTuple):
@@ -59,8 +64,8 @@ NATIVE_GATES = {
     "rx90": _fixed(cirq.rx(math.pi / 2)),
     "rx270": _fixed(cirq.rx(-math.pi / 2), rotation("X", -math.pi / 2)),
     "rx180": _fixed(cirq.rx(math.pi)),
-    "gpi2": NativeGate(lambda t: _phased_x(0.5, t), turns=lambda a: _pulse(Angle(math.pi / 2), a)),
-    "gpi": NativeGate(lambda t: _phased_x(1, t), turns=lambda a: _pulse(Angle(math.pi), a)),
+    "gpi2": NativeGate(lambda t: _phased_x(0.5, t), turns=lambda a: _pulse(QUARTER_TURN, a)),
+    "gpi": NativeGate(lambda t: _phased_x(1, t), turns=lambda a: _pulse(HALF_TURN, a)),
     "phased_x": NativeGate(_phased_x, turns=_pulse),
     "phased_xz": NativeGate(_phased_xz, turns=_pulse),
     "cz": _fixed(cirq.CZ, CZ),
@@ -77,7 +82,35 @@ CALIBRATED_AS = {"rx270": "rx90", "sqrt_iswap_inv": "sqrt_iswap"}
 """Gates that differ from a calibrated one only by free Z rotations."""
 
 
-def ideal_ops(op: NativeOp) -> list[Op]:
+def _shape(gate: NativeGate) -> tuple[int, int]:
+    """How many qubits and angles it takes."""
+    angles = len(inspect.signature(gate.to_cirq).parameters)
+    return gate.to_cirq(*[0] * angles).num_qubits(), angles
+
+
+_SHAPES = {name: _shape(gate) for name, gate in NATIVE_GATES.items()}
+
+
+def flaw(op: DeviceOp) -> str | None:
+    """Why an operation from a file or a user's pass makes no sense on any device; None if it does."""
+    if not 0 < len(set(op.qubits)) == len(op.qubits):
+        return "an operation needs distinct qubits"
+    if isinstance(op, Wait):
+        return None if 0 <= op.duration_ns < math.inf else "a wait is negative or not finite"
+    if op.name not in _SHAPES:
+        return f"{op.name!r:.60} is no native gate"
+    if (len(op.qubits), len(op.angles)) != _SHAPES[op.name]:
+        return "a {} takes {} qubit(s) and {} angle(s)".format(op.name, *_SHAPES[op.name])
+    if not all(isinstance(angle, Angle) and math.isfinite(angle.constant) for angle in op.angles):
+        return f"the angles of a {op.name} must be finite Angles, as from Angle.of(radians)"
+    return None
+
+
+def symbols_in(ops: Iterable[DeviceOp]) -> tuple[str, ...]:
+    return symbols_of(angle for op in ops if isinstance(op, NativeOp) for angle in op.angles)
+
+
+def ideal_ops(op: NativeOp) -> list[PlainGate]:
     """What a native gate does without noise, up to a global phase."""
     gate = NATIVE_GATES[op.name]
     if gate.turns is None:
@@ -87,18 +120,18 @@ def ideal_ops(op: NativeOp) -> list[Op]:
     return [Rotation(op.qubits, w, a) for w, a in turns if not a.is_multiple_of(2 * math.pi)]
 
 
-_POWERS = {"X": cirq.XPowGate, "Y": cirq.YPowGate, "Z": cirq.ZPowGate}
-_POWERS |= {"XX": cirq.XXPowGate, "YY": cirq.YYPowGate, "ZZ": cirq.ZZPowGate}
+POWER_GATES: dict[str, Any] = {"X": cirq.XPowGate, "Y": cirq.YPowGate, "Z": cirq.ZPowGate}
+POWER_GATES |= {"XX": cirq.XXPowGate, "YY": cirq.YYPowGate, "ZZ": cirq.ZZPowGate}
 
 
 def power_gate(word: str, half_turns: cirq.TParamVal) -> cirq.Gate:
     """The rotation about a Pauli word, up to a global phase."""
-    if word in _POWERS:
-        return _POWERS[word](exponent=half_turns)
+    if word in POWER_GATES:
+        return POWER_GATES[word](exponent=half_turns)
     return cirq.PauliStringPhasorGate(cirq.DensePauliString(word), exponent_neg=half_turns)
 
 
-def cirq_gate(op: NativeOp | Wait) -> cirq.Gate:
+def cirq_gate(op: DeviceOp) -> cirq.Gate:
     if isinstance(op, Wait):
         return cirq.WaitGate(cirq.Duration(nanos=op.duration_ns), num_qubits=len(op.qubits))
     return NATIVE_GATES[op.name].to_cirq(*((a * (1 / math.pi)).expression() for a in op.angles))
@@ -131,7 +164,7 @@ def physical_qubits(device: Wiring) -> dict[int, cirq.Qid]:
     return {q.id: cirq.LineQubit(q.id) for q in device.qubit.values()}
 
 
-def offence(op: NativeOp | Wait, device: Wiring) -> str | None:
+def offence(op: DeviceOp, device: Wiring) -> str | None:
     """Why the device cannot run the operation; None if it can."""
     for qubit in op.qubits:
         if not device.is_live(qubit):

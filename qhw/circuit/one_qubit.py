@@ -4,7 +4,7 @@ import numpy as np
 
 from qhw.circuit.angles import Angle
 from qhw.circuit.matrices import I2, TO_Z, dagger, flips, rotation
-from qhw.circuit.ops import Gate, Op, Rotation
+from qhw.circuit.ops import Gate, PlainGate, Rotation
 
 
 class OneQubitRun:
@@ -17,11 +17,11 @@ class OneQubitRun:
 
     __slots__ = ("last", "steps")
 
-    def __init__(self) -> None:
+    def __init__(self, last: np.ndarray = I2) -> None:
         self.steps: list[tuple[np.ndarray, Angle]] = []
-        self.last = I2
+        self.last = last
 
-    def add(self, op: Gate | Rotation) -> None:
+    def add(self, op: PlainGate) -> None:
         if isinstance(op, Gate):
             self.last = op.matrix if self.last is I2 else op.matrix @ self.last
         elif not op.angle.terms:
@@ -37,8 +37,8 @@ class OneQubitRun:
             return None
         return flips(self.last)
 
-    def ops(self, qubit: int) -> list[Op]:
-        ops: list[Op] = []
+    def ops(self, qubit: int) -> list[PlainGate]:
+        ops: list[PlainGate] = []
         for matrix, angle in self.steps:
             ops += [] if matrix is I2 else [Gate((qubit,), matrix)]
             ops.append(Rotation((qubit,), "Z", angle))

@@ -1,10 +1,13 @@
-"""The few kinds of operation that the compiler's passes work on. Qubits are integers."""
+"""The kinds of operation, and the closed unions that say which a circuit can hold at each stage.
+
+Qubits are integers. The native gates are in `native`, and the router's swap in the compiler.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import cirq
 import numpy as np
@@ -16,6 +19,7 @@ from qhw.core.errors import LimitError
 
 ZERO = Angle()
 QUARTER_TURN = Angle(math.pi / 2)
+HALF_TURN = Angle(math.pi)
 
 Angles = tuple[Angle, Angle, Angle]
 
@@ -68,7 +72,7 @@ class Channel(NamedTuple):
 
 
 class Measurement(NamedTuple):
-    """One of the circuit's terminal measurement gates."""
+    """Reads its qubits into the bits named `key`."""
 
     qubits: tuple[int, ...]
     key: str
@@ -83,13 +87,55 @@ class Measurement(NamedTuple):
         )
 
 
-Op = Any
-"""Any of the records above, or a `NativeOp`. Each has `qubits` as its first field."""
+class Reset(NamedTuple):
+    """Returns its qubits to |0⟩."""
+
+    qubits: tuple[int, ...]
 
 
-def moved(ops: Iterable[Op], to: Sequence[int] | dict[int, int]) -> list[Op]:
+class Conditioned(NamedTuple):
+    """Runs `body`, which is on positions in `qubits`, if the bits named `key` were read as `bits`."""
+
+    qubits: tuple[int, ...]
+    key: str
+    bits: tuple[bool, ...]
+    body: tuple[UnitaryOp, ...]
+
+
+PlainGate = Gate | Rotation
+"""What a Cirq gate is lowered to."""
+
+LoweredOp = PlainGate | Wait | Channel
+"""What a Cirq circuit is lowered to."""
+
+UnitaryOp = PlainGate | Interaction
+
+LogicalOp = UnitaryOp | Wait
+"""What the compiler rewrites before routing."""
+
+DynamicOp = Measurement | Reset | Conditioned
+"""What acts on bits in the middle of a circuit. No stage takes these, and `Compiled` says so."""
+
+
+class OnQubits(Protocol):
+    """Any named tuple whose first field is `qubits`."""
+
+    @property
+    def qubits(self) -> tuple[int, ...]: ...
+
+
+Op = TypeVar("Op", bound=OnQubits)
+
+
+def moved(ops: Iterable[Op], to: Sequence[int] | Mapping[int, int]) -> list[Op]:
     """The same operations with each qubit q replaced by `to[q]`."""
-    return [op._make((tuple([to[q] for q in op[0]]), *op[1:])) for op in ops]
+    records: Iterable[Any] = ops  # rebuilt by position, which is faster than `_replace`
+    return [op._make((tuple([to[q] for q in op[0]]), *op[1:])) for op in records]
+
+
+def undone(gates: Iterable[Gate]) -> list[Gate]:
+    """The inverse of each, in the same order."""
+    return [Gate(gate.qubits, matrices.dagger(gate.matrix)) for gate in gates]
 
 
 def require_size(gates: int) -> None:
@@ -102,20 +148,25 @@ def with_swap(angles: Angles) -> Angles:
     return x + QUARTER_TURN, y + QUARTER_TURN, z + QUARTER_TURN
 
 
-def is_symbolic(op: Op) -> bool:
+def is_symbolic(op: UnitaryOp) -> bool:
     if isinstance(op, Interaction):
         return any(angle.terms for angle in op.angles)
     return isinstance(op, Rotation) and bool(op.angle.terms)
 
 
-def unitary(ops: Iterable[Op], qubits: Sequence[int]) -> np.ndarray:
+def plain_gates(ops: Iterable[UnitaryOp]) -> list[PlainGate]:
+    """With each interaction as its rotations."""
+    return [
+        part for op in ops for part in (op.rotations() if isinstance(op, Interaction) else [op])
+    ]
+
+
+def unitary(ops: Iterable[UnitaryOp], qubits: Sequence[int]) -> np.ndarray:
     """The product of a few gates, rotations and interactions that hold no symbol."""
     total = matrices.pauli_word("I" * len(qubits))
-    for op in ops:
-        for part in op.rotations() if isinstance(op, Interaction) else [op]:
-            if isinstance(part, Rotation):
-                matrix = matrices.rotation(part.word, part.angle.constant)
-            else:
-                matrix = part.matrix
-            total = matrices.widen(matrix, part.qubits, qubits) @ total
+    for op in plain_gates(ops):
+        matrix = (
+            op.matrix if isinstance(op, Gate) else matrices.rotation(op.word, op.angle.constant)
+        )
+        total = matrices.widen(matrix, op.qubits, qubits) @ total
     return total

@@ -6,28 +6,30 @@ from functools import lru_cache
 import numpy as np
 
 from qhw.circuit.angles import Angle
-from qhw.circuit.matrices import euler_angles
+from qhw.circuit.matrices import as_key, euler_angles
 from qhw.circuit.native import NativeOp
 from qhw.circuit.one_qubit import OneQubitRun
-from qhw.circuit.ops import QUARTER_TURN, ZERO
+from qhw.circuit.ops import HALF_TURN, QUARTER_TURN, ZERO, PlainGate
 
-_HALF_TURN = Angle(math.pi)
 _Pulse = tuple[str, tuple[Angle, ...]]
 
 
 def pulses(run: OneQubitRun, qubit: int, gates: tuple[str, ...]) -> list[NativeOp]:
     """The run in one of `qhw.device.model.ONE_QUBIT_GATE_SETS`."""
-    found = (
-        _pulses(run, gates) if run.steps else _fixed((run.last.round(12) + 0.0).tobytes(), gates)
-    )
+    found = _pulses(run, gates) if run.steps else _fixed(as_key(run.last, 12), gates)
     return [NativeOp((qubit,), name, angles) for name, angles in found]
+
+
+def native_gate(gate: PlainGate, gates: tuple[str, ...]) -> list[NativeOp]:
+    """A one-qubit gate in a device's `one_qubit_gates`."""
+    run = OneQubitRun()
+    run.add(gate)
+    return pulses(run, gate.qubits[0], gates)
 
 
 @lru_cache(maxsize=2**14)
 def _fixed(matrix: bytes, gates: tuple[str, ...]) -> list[_Pulse]:
-    run = OneQubitRun()
-    run.last = np.frombuffer(matrix, dtype=complex).reshape(2, 2)
-    return _pulses(run, gates)
+    return _pulses(OneQubitRun(np.frombuffer(matrix, dtype=complex).reshape(2, 2)), gates)
 
 
 def _pulses(run: OneQubitRun, gates: tuple[str, ...]) -> list[_Pulse]:
@@ -61,20 +63,22 @@ def _pulses(run: OneQubitRun, gates: tuple[str, ...]) -> list[_Pulse]:
     carried = ZERO
     for index, (phase, angle) in enumerate(zip(phases, tilts, strict=False)):
         carried += phase
-        name = gates[-1] if _is(angle, _HALF_TURN) else gates[0]
+        name = gates[-1] if _is(angle, HALF_TURN) else gates[0]
         if name == "phased_xz":
             z = carried + phases[-1] if index == len(tilts) - 1 else carried
             result.append((name, (angle, _wrapped(-carried), _wrapped(z))))
             carried = carried + -z
         elif name in ("phased_x", "gpi2", "gpi"):
-            if _is(angle, _HALF_TURN) and index == len(tilts) - 1:
+            if _is(angle, HALF_TURN) and index == len(tilts) - 1:
                 # A half turn absorbs the last phase in its axis.
                 axis = (phases[-1] + -carried) * 0.5
                 carried = -phases[-1]
             else:
                 axis = -carried
-            result.append((name, (angle, _wrapped(axis))[name != "phased_x" :]))
-        elif name == "rx90" and _is(carried, _HALF_TURN):
+            result.append(
+                (name, (angle, _wrapped(axis)) if name == "phased_x" else (_wrapped(axis),))
+            )
+        elif name == "rx90" and _is(carried, HALF_TURN):
             result.append(("rx270", ()))
         else:
             result += [*_rz(carried), (name, ())]

@@ -5,12 +5,21 @@ from typing import NamedTuple
 import cirq
 import numpy as np
 
-from qhw.circuit.angles import Angle, symbols_of
+from qhw.circuit.angles import Angle
+from qhw.circuit.cirq_gates import once_a_gate
 from qhw.circuit.lowering import UNUSED, circuit_qubits, lower_operation, split_measurements
 from qhw.circuit.matrices import equal_up_to_phase, rotation
-from qhw.circuit.native import NATIVE_GATES, NativeOp, Wiring, offence, physical_qubits
+from qhw.circuit.native import (
+    NATIVE_GATES,
+    DeviceOp,
+    NativeOp,
+    Wiring,
+    offence,
+    physical_qubits,
+    symbols_in,
+)
 from qhw.circuit.one_qubit import OneQubitRun
-from qhw.circuit.ops import Gate, Measurement, Op, Rotation, Wait, moved
+from qhw.circuit.ops import Gate, Measurement, PlainGate, Rotation, Wait, moved
 from qhw.circuit.pulses import pulses
 from qhw.core.errors import DoesNotFitError
 
@@ -23,7 +32,7 @@ class Recognised(NamedTuple):
     """
 
     circuit: cirq.FrozenCircuit
-    ops: tuple[Op, ...]
+    ops: tuple[DeviceOp, ...]
     qubits: tuple[cirq.Qid, ...]
     ids: tuple[int, ...]
     measurements: tuple[Measurement, ...]
@@ -42,12 +51,10 @@ def as_native(circuit: cirq.AbstractCircuit, device: Wiring) -> Recognised:
         for qubit in qubits
         if qubit not in ids or not device.is_live(ids[qubit])
     ]
-    ops: list[Op] = []
-    known: dict[int, list[Op] | None] = {}
+    ops: list[DeviceOp] = []
+    recognised = once_a_gate(lambda operation, _: _recognise(operation, device))
     for operation in operations:
-        if id(operation.gate) not in known:
-            known[id(operation.gate)] = _recognise(operation, device)
-        native = known[id(operation.gate)]
+        native = recognised(operation)
         if native is None:
             gates = ", ".join(("rz", *device.one_qubit_gates, *device.two_qubit_gates))
             reasons.append(f"{operation}: not one of the native gates {gates}")
@@ -58,8 +65,7 @@ def as_native(circuit: cirq.AbstractCircuit, device: Wiring) -> Recognised:
     if reasons:
         raise DoesNotFitError.because(device.name, reasons, "Compile it without as_is.")
     layout = tuple(ids[qubit] for qubit in qubits)
-    symbols = symbols_of(angle for op in ops if isinstance(op, NativeOp) for angle in op.angles)
-    return Recognised(circuit.freeze(), tuple(ops), qubits, layout, measurements, symbols)
+    return Recognised(circuit.freeze(), tuple(ops), qubits, layout, measurements, symbols_in(ops))
 
 
 def _without_unused(circuit: cirq.AbstractCircuit) -> cirq.AbstractCircuit:
@@ -70,7 +76,7 @@ def _without_unused(circuit: cirq.AbstractCircuit) -> cirq.AbstractCircuit:
     return used if used.all_qubits() else circuit
 
 
-def _recognise(operation: cirq.Operation, device: Wiring) -> list[Op] | None:
+def _recognise(operation: cirq.Operation, device: Wiring) -> list[DeviceOp] | None:
     """The operation as at most one native gate on the qubits 0 and 1, if it is one."""
     if isinstance(operation.gate, cirq.IdentityGate):
         return [NativeOp((qubit,), "id") for qubit in range(len(operation.qubits))]
@@ -78,10 +84,11 @@ def _recognise(operation: cirq.Operation, device: Wiring) -> list[Op] | None:
         return None
     parts = lower_operation(operation, channels=False)
     if not parts or isinstance(parts[0], Wait):
-        return parts
+        return [part for part in parts if isinstance(part, Wait)]
     if len(operation.qubits) == 1:
         run = OneQubitRun()
         for part in parts:
+            assert isinstance(part, PlainGate)
             run.add(part)
         found = pulses(run, 0, device.one_qubit_gates)
         if not found and not isinstance(operation.gate, cirq.ZPowGate):

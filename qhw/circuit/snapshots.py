@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import cirq
-import numpy as np
 
 from qhw.circuit.lowering import lower, lower_operation, unrolled
-from qhw.circuit.ops import Channel, Op
+from qhw.circuit.ops import Channel, Gate, LoweredOp
 from qhw.core.errors import InputError, QhwError
 
 # Cirq's gates that keep none of the caller's arrays, lists or dictionaries.
@@ -26,7 +25,7 @@ _UNCHANGING = (
 _WRAPPERS = (cirq.ControlledGate, cirq.ParallelGate, cirq.RandomGateChannel)
 
 
-class _Moments:
+class _SameMoments:
     """Equal only to the very same moments, which it keeps alive so that their ids stay theirs."""
 
     def __init__(self, moments: Iterable[cirq.Moment]) -> None:
@@ -38,7 +37,7 @@ class _Moments:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Moments) and self.ids == other.ids
+        return isinstance(other, _SameMoments) and self.ids == other.ids
 
 
 class Snapshot:
@@ -53,7 +52,7 @@ class Snapshot:
             raise InputError(
                 f"Expected a cirq.Circuit or a qhw.Compiled, not a {type(circuit).__name__}."
             )
-        same, changeable = _survey(_Moments(circuit.moments))
+        same, changeable = _survey(_SameMoments(circuit.moments))
         self.moments = same.moments
         self._key = same, tuple(map(_state, changeable))
 
@@ -84,14 +83,14 @@ def _content(snapshot: Snapshot) -> Content:
     return Content(circuit, frozenset([(lowered.qubits, lowered.measurements, *ops)]))
 
 
-def _hashable(op: Op) -> Hashable:
+def _hashable(op: LoweredOp) -> Hashable:
     if isinstance(op, Channel):
         return op.qubits, tuple(operator.tobytes() for operator in op.kraus)
-    return tuple(part.tobytes() if isinstance(part, np.ndarray) else part for part in op)
+    return (op.qubits, op.matrix.tobytes()) if isinstance(op, Gate) else op
 
 
 @lru_cache(maxsize=32)
-def _survey(same: _Moments) -> tuple[_Moments, tuple[cirq.Operation, ...]]:
+def _survey(same: _SameMoments) -> tuple[_SameMoments, tuple[cirq.Operation, ...]]:
     """The first such moments, so that later keys match by identity, and what in them can change."""
     return same, tuple(_changeable(same.moments, set()))
 
@@ -121,7 +120,7 @@ def _can_change(gate: Any) -> bool:
     return not _is_unchanging(type(gate))  # type: ignore[arg-type]
 
 
-@cache
+@lru_cache(maxsize=256)
 def _is_unchanging(kind: type) -> bool:
     package = kind.__module__.partition(".")[0]
     is_cirqs = package in ("cirq", "cirq_google") and issubclass(kind, _UNCHANGING)

@@ -2,19 +2,20 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from qhw.circuit.angles import Angle
-from qhw.circuit.matrices import CNOT, SWAP, TO_Z, TOFFOLI, H, X, dagger, rotation
-from qhw.circuit.ops import Gate, Op, Rotation, Wait, moved
+from qhw.circuit.matrices import CNOT, SWAP, TO_Z, TOFFOLI, H, X, dagger, is_diagonal, rotation
+from qhw.circuit.ops import Gate, OnQubits, Op, PlainGate, Rotation, moved, undone
 
 _T = rotation("Z", math.pi / 4)
 _EIGHTH = rotation("Y", math.pi / 4)
 
 # The controls meet only in a gate that commutes with the rest, so the router can put it where a
 # swap is cheapest: seven CZ on any three qubits in a row.
-_EXACT_TOFFOLI = [
+_EXACT_TOFFOLI: list[PlainGate] = [
     Rotation((0, 1), "ZZ", Angle(-math.pi / 4)),
     *(Gate((0,), _T), Gate((1,), _T), Gate((2,), _T @ H)),
     *(Gate((1, 2), CNOT), Gate((2,), dagger(_T))),
@@ -31,12 +32,12 @@ RELATIVE_PHASE_TOFFOLI = [
 """Margolus's gate: a Toffoli but for the sign of |101⟩, and its own inverse."""
 
 
-def narrow(ops: list[Op], *, pair_toffolis: bool = True) -> list[Op]:
+def narrow(ops: Sequence[Op], *, pair_toffolis: bool = True) -> list[Op | PlainGate]:
     """The same unitary in operations on one or two qubits (and barriers)."""
     paired = _paired_toffolis(ops) if pair_toffolis else {}
-    result: list[Op] = []
+    result: list[Op | PlainGate] = []
     for position, op in enumerate(ops):
-        if len(op.qubits) <= 2 or isinstance(op, Wait):
+        if len(op.qubits) <= 2 or not isinstance(op, PlainGate):
             result.append(op)
         elif isinstance(op, Rotation):
             result += ladder(op)
@@ -47,7 +48,7 @@ def narrow(ops: list[Op], *, pair_toffolis: bool = True) -> list[Op]:
     return result
 
 
-def classical_name(op: Op) -> str | None:
+def classical_name(op: OnQubits) -> str | None:
     """Which of "x", "cnot", "swap" and "toffoli" the operation is, if any."""
     if isinstance(op, Gate):
         for name, matrix in (("x", X), ("cnot", CNOT), ("swap", SWAP), ("toffoli", TOFFOLI)):
@@ -56,16 +57,15 @@ def classical_name(op: Op) -> str | None:
     return None
 
 
-def ladder(op: Rotation) -> list[Op]:
+def ladder(op: Rotation) -> list[PlainGate]:
     """Gathers the word's parity on its last qubit, by CNOTs that commute with each other."""
     *others, last = op.qubits
     basis = [Gate((q,), TO_Z[p]) for q, p in zip(op.qubits, op.word, strict=True) if p != "Z"]
     gather = [Gate((q, last), CNOT) for q in others]
-    undo = [Gate(gate.qubits, dagger(gate.matrix)) for gate in basis]
-    return [*basis, *gather, Rotation((last,), "Z", op.angle), *gather[::-1], *undo]
+    return [*basis, *gather, Rotation((last,), "Z", op.angle), *gather[::-1], *undone(basis)]
 
 
-def _paired_toffolis(ops: list[Op]) -> dict[int, tuple[int, ...]]:
+def _paired_toffolis(ops: Sequence[OnQubits]) -> dict[int, tuple[int, ...]]:
     """Finds Toffolis that a later one undoes: the qubits of each, by its position in `ops`.
 
     Both of a pair may be relative-phase Toffolis, at half the cost, because they see the same
@@ -101,7 +101,7 @@ def _paired_toffolis(ops: list[Op]) -> dict[int, tuple[int, ...]]:
     return paired
 
 
-def _is_diagonal(op: Op) -> bool:
+def _is_diagonal(op: OnQubits) -> bool:
     if isinstance(op, Gate):
-        return bool(np.abs(op.matrix - np.diag(np.diag(op.matrix))).max() < 1e-9)
+        return is_diagonal(op.matrix, 1e-9)
     return isinstance(op, Rotation) and set(op.word) == {"Z"}

@@ -1,11 +1,15 @@
 """From any Cirq circuit to native gates on a device's live couplers."""
 
 from qhw.circuit.lowering import barrier
+from qhw.circuit.pulses import native_gate
+from qhw.compiler import stored
+from qhw.compiler.bases import Bases, in_bases
 from qhw.compiler.compatibility import Check, check, rank_devices, ranked
 from qhw.compiler.compiled import Compiled
-from qhw.compiler.folding import Bases, folded, in_bases, native_gate
+from qhw.compiler.folding import folded
 from qhw.compiler.passes.gate_forms import require_reversible
 from qhw.compiler.pipeline import compile, compiled_once
+from qhw.compiler.stages import Pass
 from qhw.compiler.stored import circuit_from_data, circuit_to_data
 from qhw.compiler.timing import calibration
 from qhw.formats import read_circuit
@@ -14,6 +18,7 @@ __all__ = [
     "Bases",
     "Check",
     "Compiled",
+    "Pass",
     "barrier",
     "calibration",
     "check",
@@ -28,4 +33,5 @@ __all__ = [
     "ranked",
     "read_circuit",
     "require_reversible",
+    "stored",
 ]

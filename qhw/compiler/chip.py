@@ -1,7 +1,6 @@
 """A device as the compiler sees it: live sites numbered from 0, and what using each one costs."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import combinations
@@ -10,18 +9,14 @@ from statistics import mode
 import numpy as np
 from scipy.sparse import csgraph
 
-from qhw.circuit.native import NativeOp
-from qhw.circuit.one_qubit import OneQubitRun
-from qhw.circuit.ops import Gate, Interaction, Op, Rotation, moved
-from qhw.circuit.pulses import pulses
-from qhw.compiler.passes.merge import merge_commuting
-from qhw.compiler.passes.synthesis import dress, expand
 from qhw.device import Device, effective_error, relaxation_error
 
 # Keeps a gate from costing nothing on a noiseless what-if device, where counts should decide.
 _FLOOR = 1e-7
 # On a large all-to-all device, how many qubits beyond the circuit's own are worth a look.
 _SHORTLIST = 64
+PULSES_A_SITE = 3
+"""A guess, for ranking sites before the gates on them are known."""
 
 
 class Chip:
@@ -64,41 +59,13 @@ class Chip:
         self.neighbours = [np.flatnonzero(row).tolist() for row in self.linked]
         self.part = csgraph.connected_components(self.linked)[1]
 
-    def native(self, ops: list[Op]) -> list[Op]:
-        """Simplified operations on neighbouring qubits, named by id, as native gates."""
-        expanded: list[Op] = []
-        for op in ops:
-            if isinstance(op, Interaction):
-                expanded += moved(expand(op.angles, self._link(op.qubits)[0]), op.qubits)
-            else:
-                expanded.append(op)
-
-        result: list[Op] = []
-        runs: dict[int, OneQubitRun] = defaultdict(OneQubitRun)
-        for merged in merge_commuting(expanded):
-            parts = [merged]
-            if isinstance(merged, Interaction):
-                gate, pair = self._link(merged.qubits)
-                parts = moved(dress(merged.angles[2], gate), pair)
-            for op in parts:
-                if isinstance(op, Gate | Rotation):
-                    runs[op.qubits[0]].add(op)
-                    continue
-                for qubit in op.qubits:
-                    if qubit in runs and not _commutes(runs[qubit], op):
-                        result += pulses(runs.pop(qubit), qubit, self.device.one_qubit_gates)
-                result.append(op)
-        for qubit, run in sorted(runs.items()):
-            result += pulses(run, qubit, self.device.one_qubit_gates)
-        return result
-
     def wiring(self, qubits: tuple[int, ...]) -> tuple:
         """For each pair of these, which comes first and the gate between them, if any."""
         return tuple(
             (a < b, self._best.get((min(a, b), max(a, b)))) for a, b in combinations(qubits, 2)
         )
 
-    def _link(self, qubits: tuple[int, ...]) -> tuple[str, tuple[int, int]]:
+    def link(self, qubits: tuple[int, ...]) -> tuple[str, tuple[int, int]]:
         """The best gate between two qubits, and the order in which it takes them."""
         a, b = sorted(qubits)
         gate, reverse = self._best[a, b]
@@ -125,7 +92,7 @@ def _best_qubits(device: Device, count: int) -> frozenset[int]:
     """The best at a mix of readout and gates, at gates alone, and by a coupler of their own."""
     qubits = [device.qubit[id_] for id_ in device.live_qubits]
     gates = _costs([effective_error(q, [q]) for q in qubits])
-    mixed = _costs([q.readout_error for q in qubits]) + 3 * gates
+    mixed = _costs([q.readout_error for q in qubits]) + PULSES_A_SITE * gates
     best = {qubits[at].id for cost in (mixed, gates) for at in cost.argsort(kind="stable")[:count]}
     listed = (c for c in device.couplers if c.qubits != "all" and not c.dead)
     for coupler in sorted(listed, key=lambda c: c.pauli_error)[:count]:
@@ -135,7 +102,3 @@ def _best_qubits(device: Device, count: int) -> frozenset[int]:
 
 def _costs(errors: list[float]) -> np.ndarray:
     return -np.log1p(-np.array(errors))
-
-
-def _commutes(run: OneQubitRun, op: Op) -> bool:
-    return isinstance(op, NativeOp) and op.name in ("cz", "zz") and run.flips() is False

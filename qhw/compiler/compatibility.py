@@ -10,6 +10,7 @@ import cirq
 
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.pipeline import compile
+from qhw.compiler.stages import passes_of
 from qhw.core.errors import DoesNotFitError, InputError, unknown
 from qhw.device import Device, DeviceLike, device_names, load_device
 
@@ -80,6 +81,8 @@ def rank_devices(
     known = list(inspect.signature(compile).parameters)[2:]
     for name in options.keys() - known:
         raise unknown("option", name, known)
+    for name in options.keys() & {"before_routing", "after_scheduling"}:
+        options[name] = passes_of(options[name], name)  # an iterator would serve only one device
     return ranked(lambda device: compile(circuit, device, **options), devices)
 
 

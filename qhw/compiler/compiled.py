@@ -2,15 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import cirq
 
 from qhw.circuit.bit_order import keeping_order
-from qhw.circuit.native import NativeOp, cirq_gate, offence, physical_qubits
-from qhw.circuit.ops import ZERO, Measurement, Op, moved
+from qhw.circuit.native import DeviceOp, NativeOp, cirq_gate, offence, physical_qubits
+from qhw.circuit.ops import ZERO, DynamicOp, Measurement, moved
 from qhw.compiler.timing import Schedule, Usage, schedule
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
@@ -42,7 +43,7 @@ class Compiled:
     """
 
     device: Device
-    ops: tuple[Op, ...]
+    ops: tuple[DeviceOp, ...]
     qubits: tuple[cirq.Qid, ...]
     start: tuple[int, ...]
     end: tuple[int, ...]
@@ -53,6 +54,14 @@ class Compiled:
     given: cirq.FrozenCircuit | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        for kind in set(map(type, self.ops)):
+            if issubclass(kind, DynamicOp):
+                raise InputError(
+                    f"qhw does not support a {kind.__name__} in the middle of a circuit. Control "
+                    "gates on the qubit itself, and measure at the end."
+                )
+            if not issubclass(kind, DeviceOp):
+                raise InputError(f"A Compiled holds NativeOps and Waits, not a {kind.__name__}.")
         distinct = {(op.qubits, getattr(op, "name", None)): op for op in self.ops}
         placed = [NativeOp((qubit,), "rz") for qubit in self.start]
         for op in [*placed, *distinct.values()]:
@@ -141,6 +150,10 @@ class Compiled:
         """The native circuit as Cirq's JSON."""
         return to_cirq_json(self.circuit)
 
+    def with_ops(self, ops: Iterable[DeviceOp]) -> "Compiled":
+        """Other native gates between the same layouts, as a pass after scheduling returns them."""
+        return replace(self, ops=tuple(ops), blocks=None, given=None)
+
     def with_device(self, other: DeviceLike) -> "Compiled":
         """The same gates on the same qubits, under another calibration."""
         device = load_device(other)
@@ -179,15 +192,13 @@ class Compiled:
         ops = [NativeOp((qubit,), "rz", (ZERO,)) for qubit in sorted(idle)] + list(self.ops)
         depth: Counter[int] = Counter()
         moments: list[list[cirq.Operation]] = []
-        gates: dict[tuple, cirq.Gate] = {}
+        gate_of = cache(cirq_gate)  # for this call only
         for op in reversed(ops):
-            key = (len(op.qubits), *op[1:])
-            if key not in gates:
-                gates[key] = cirq_gate(op)
+            gate = gate_of(op._replace(qubits=tuple(range(len(op.qubits)))))
             at = max([depth[qubit] for qubit in op.qubits])
             if at == len(moments):
                 moments.append([])
-            moments[at].append(cirq.GateOperation(gates[key], [physical[q] for q in op.qubits]))
+            moments[at].append(cirq.GateOperation(gate, [physical[q] for q in op.qubits]))
             for qubit in op.qubits:
                 depth[qubit] = at + 1
         readout = self.measurement_gates()

@@ -1,6 +1,12 @@
-"""`qhw.compile`: lower, simplify, place and route, and write native gates."""
+"""`qhw.compile`, stage by stage.
 
-from collections.abc import Mapping, Sequence, Set, Sized
+cirq.Circuit   the user's passes before routing
+Logical        qhw's own passes, which give one or more circuits that do the same
+Compiled       each placed, routed, made native and scheduled; the best one is kept
+Compiled       the user's passes after scheduling
+"""
+
+from collections.abc import Iterator, Mapping, Sequence, Set, Sized
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
@@ -9,32 +15,35 @@ import cirq
 
 from qhw.circuit.lowering import Lowered, circuit_qubits, lower
 from qhw.circuit.native import physical_qubits
-from qhw.circuit.ops import Op, moved
+from qhw.circuit.ops import Channel, moved
 from qhw.circuit.recognition import as_native
 from qhw.circuit.snapshots import Content, content_of
-from qhw.circuit.wide_gates import classical_name
-from qhw.compiler.chip import chip_of
+from qhw.compiler.chip import Chip, chip_of
 from qhw.compiler.compiled import Compiled
-from qhw.compiler.passes.gate_forms import Blocks, Merging, Mode
+from qhw.compiler.passes.gate_forms import Blocks, GateForm, Merging
+from qhw.compiler.passes.logical import Logical, without_swaps
 from qhw.compiler.passes.parity import with_parity_networks
 from qhw.compiler.routing.place import Placement, Placer
+from qhw.compiler.stages import Pass, Passes, passes_of, run_after_scheduling, run_before_routing
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
 
-Layout = Mapping[cirq.Qid, Any] | Sequence[Any]
+LayoutLike = Mapping[cirq.Qid, Any] | Sequence[Any]
 
-_GAIN_FOR_A_SPARE = 0.02
+_GAIN_FOR_A_SPARE = 0.02  # the share of the loss that a spare qubit must save
 
 
 def compile(
     circuit: cirq.AbstractCircuit,
     device: DeviceLike,
     *,
-    layout: Layout | None = None,
+    layout: LayoutLike | None = None,
     as_is: bool = False,
     blocks: bool = False,
     spare_qubits: int | None = None,
     seed: int | None = None,
+    before_routing: Passes[cirq.Circuit] = None,
+    after_scheduling: Passes[Compiled] = None,
 ) -> Compiled:
     """Turns a unitary circuit with terminal measurements into native gates on live couplers.
 
@@ -53,6 +62,8 @@ def compile(
             noisy simulation four times as costly, so it is used only where it clearly pays. By
             default 1 or, with a layout, as many as it takes to join the qubits.
         seed: Of the search for a placement; by default 0.
+        before_routing: Your own passes, in order: functions from a `cirq.Circuit` to another.
+        after_scheduling: The same from a `Compiled` to another, for the placement that was chosen.
 
     Raises:
         DoesNotFitError: The device cannot run the circuit.
@@ -61,66 +72,98 @@ def compile(
     for name, value in (("spare_qubits", spare_qubits), ("seed", seed)):
         if value is not None and (not isinstance(value, Integral) or value < 0):
             raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")
+    before = passes_of(before_routing, "before_routing")
+    after = passes_of(after_scheduling, "after_scheduling")
+    if blocks and after:
+        raise InputError("A pass in after_scheduling would break up the blocks. Leave one out.")
     if as_is:
-        given = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
-        for name in (name for name, value in given.items() if value is not None):
-            raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
+        options = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
+        for name, option in (options | {"before_routing": before or None}).items():
+            if option is not None:
+                raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
         given, native, qubits, ids, measurements, symbols = as_native(circuit, device)
-        return Compiled(device, native, qubits, ids, ids, measurements, symbols, given=given)
+        compiled = Compiled(device, native, qubits, ids, ids, measurements, symbols, given=given)
+        return run_after_scheduling(compiled, after)
     width = len(circuit_qubits(circuit))
     if width > len(device.live_qubits):
         reason = f"it needs {width} qubits, and the device has {len(device.live_qubits)} that work"
         raise DoesNotFitError.because(device.name, [reason], "Use a larger device.")
 
-    lowered = lower(circuit)
+    lowered = lower(run_before_routing(circuit, before))
     pinned = [] if layout is None else _pinned_ids(layout, lowered.qubits, device)
-    chip, spare = chip_of(device, width, pinned), 1 if spare_qubits is None else spare_qubits
-    mode: Mode = Blocks(chip) if blocks else Merging(chip)
-    ops, wire_of = _without_swaps(lowered)
-    forms = [(mode.prepare(ops), wire_of)]
-    if not blocks and (rewritten := with_parity_networks(forms[0][0], width)):
-        forms.append((mode.prepare(rewritten[0]), [rewritten[1][wire] for wire in wire_of]))
-    read = [qubit for m in lowered.measurements for qubit in m.qubits] or range(width)
+    chip = chip_of(device, width, pinned)
+    form = Blocks(chip) if blocks else Merging(chip)
+    spare = 1 if spare_qubits is None else spare_qubits
+    candidates = [
+        compiled
+        for logical in _rewritten(lowered, form, [] if blocks else [with_parity_networks])
+        for compiled in _routed(logical, lowered, chip, form, pinned, seed or 0, spare)
+    ]
+    return run_after_scheduling(_best(candidates, chip, spare_qubits), after)
 
-    def finish(placement: Placement, ends: list[int]) -> Compiled:
+
+def _rewritten(lowered: Lowered, form: GateForm, tries: list[Pass[Logical]]) -> list[Logical]:
+    """The circuit ready to route, and what each pass that only sometimes pays makes of it."""
+    ops = [op for op in lowered.ops if not isinstance(op, Channel)]  # lowering refused those
+    circuit = form.prepare(without_swaps(Logical([*ops], list(range(len(lowered.qubits))))))
+    others = (rewrite(circuit) for rewrite in tries)
+    return [circuit, *(form.prepare(other) for other in others if other is not circuit)]
+
+
+def _routed(
+    logical: Logical,
+    lowered: Lowered,
+    chip: Chip,
+    form: GateForm,
+    pinned: list[int],
+    seed: int,
+    spare: int,
+) -> Iterator[Compiled]:
+    """In native gates, at a few good places or from the pinned one."""
+
+    def finish(placement: Placement) -> Compiled:
         ids = [chip.ids[site] for site in placement.sites]
-        native, native_blocks = mode.native(moved(placement.ops, ids))
+        native, blocks = form.native(moved(placement.ops, ids))
         return Compiled(
-            device,
+            chip.device,
             tuple(native),
             lowered.qubits,
             tuple(ids[slot] for slot in placement.start),
-            tuple(ids[placement.end[wire]] for wire in ends),
+            tuple(ids[placement.end[wire]] for wire in logical.ends),
             lowered.measurements,
             lowered.symbols,
             placement.swaps,
-            native_blocks,
+            blocks,
         )
 
-    results = []
-    for ops, ends in forms:
-        placer = Placer(ops, width, [ends[q] for q in read], chip, mode, seed or 0, spare)
-        if layout is not None:
-            results.append(finish(placer.pinned([chip.site[id_] for id_ in pinned]), ends))
-            continue
-        for placement in placer.free():
-            results.append(finish(placement, ends))
-            if better := placer.moved_to_best(placement, results[-1].usage):
-                results.append(finish(better, ends))
+    read = [logical.ends[qubit] for m in lowered.measurements for qubit in m.qubits] or logical.ends
+    placer = Placer(logical.ops, len(logical.ends), read, chip, form, seed, spare)
+    if pinned:
+        yield finish(placer.pinned([chip.site[id_] for id_ in pinned]))
+        return
+    for placement in placer.free():
+        yield (compiled := finish(placement))
+        if better := placer.moved_to_best(placement, compiled.usage):
+            yield finish(better)
 
-    if spare_qubits is not None:
-        needed = min(len(compiled.touched) for compiled in results) - width
-        results = [found for found in results if len(found.touched) - width <= spare_qubits]
-        if not results:
-            reason = f"joining the layout's qubits takes {needed} more, and spare_qubits is {spare}"
-            raise DoesNotFitError.because(device.name, [reason], "Change one of them.")
+
+def _best(candidates: list[Compiled], chip: Chip, most_spares: int | None) -> Compiled:
+    def spares(compiled: Compiled) -> int:
+        return len(compiled.touched) - len(compiled.qubits)
 
     def badness(compiled: Compiled) -> float:
         # Calibrations drift towards the typical, so each gate also counts at a typical error.
         expected = compiled.loss + chip.typical_link_cost * compiled.two_qubit_count
-        return expected * (1 + _GAIN_FOR_A_SPARE * (len(compiled.touched) - width))
+        return expected * (1 + _GAIN_FOR_A_SPARE * spares(compiled))
 
-    return min(results, key=badness)
+    allowed = [found for found in candidates if most_spares is None or spares(found) <= most_spares]
+    if not allowed:
+        needed = min(map(spares, candidates))
+        reason = (
+            f"joining the layout's qubits takes {needed} more, and spare_qubits is {most_spares}"
+        )
+        raise DoesNotFitError.because(chip.device.name, [reason], "Change one of them.")
+    return min(allowed, key=badness)
 
 
 def compiled_once(circuit: cirq.AbstractCircuit, device: Device, blocks: bool) -> Compiled:
@@ -133,20 +176,7 @@ def _compiled_once(content: Content, device: Device, blocks: bool) -> Compiled:
     return compile(content.circuit, device, blocks=blocks, spare_qubits=0)
 
 
-def _without_swaps(lowered: Lowered) -> tuple[list[Op], list[int]]:
-    """Replaces the circuit's own SWAPs by renaming. Also returns each qubit's wire at the end."""
-    wire_of = list(range(len(lowered.qubits)))
-    ops: list[Op] = []
-    for op in lowered.ops:
-        if len(op.qubits) == 2 and classical_name(op) == "swap":
-            a, b = op.qubits
-            wire_of[a], wire_of[b] = wire_of[b], wire_of[a]
-        else:
-            ops += moved([op], wire_of)
-    return ops, wire_of
-
-
-def _pinned_ids(layout: Layout, qubits: tuple[cirq.Qid, ...], device: Device) -> list[int]:
+def _pinned_ids(layout: LayoutLike, qubits: tuple[cirq.Qid, ...], device: Device) -> list[int]:
     if isinstance(layout, Mapping):
         if missing := [qubit for qubit in qubits if qubit not in layout]:
             raise InputError(f"The layout has no place for {missing[0]}. Give one for every qubit.")

@@ -12,11 +12,11 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw.circuit.angles import Angle, symbols_of
+from qhw.circuit.angles import Angle
 from qhw.circuit.bit_order import keeping_order
 from qhw.circuit.lowering import lower
-from qhw.circuit.native import NATIVE_GATES, NativeOp, cirq_gate, power_gate
-from qhw.circuit.ops import ZERO, Gate, Measurement, Op, Rotation, Wait
+from qhw.circuit.native import DeviceOp, NativeOp, cirq_gate, flaw, power_gate, symbols_in
+from qhw.circuit.ops import Gate, LoweredOp, Measurement, Rotation, Wait
 from qhw.compiler.compiled import Compiled
 from qhw.core.errors import InputError
 from qhw.core.records import refusing_malformed
@@ -74,8 +74,7 @@ def compiled_from_data(data: dict[str, Any]) -> Compiled:
     ops = tuple(_native(*op) for op in data["ops"])
     qubits, symbols = _qubits(data), tuple(expressions.symbol(s).name for s in data["symbols"])
     start, end = _positions(data["start"]), _positions(data["end"])
-    used = symbols_of(angle for op in ops if isinstance(op, NativeOp) for angle in op.angles)
-    _require(set(used) <= set(symbols), "an angle has a symbol that is not listed")
+    _require(set(symbols_in(ops)) <= set(symbols), "an angle has a symbol that is not listed")
     _require(len(start) == len(end) == len(qubits), "its layout does not match its qubits")
     device = device_from_dict(data["device"], "The saved device")
     compiled = Compiled(
@@ -108,17 +107,13 @@ def _finite(value: Any) -> float:
     return float(value)
 
 
-def _native(kind: str, on: list[int], *rest: Any) -> Op:
+def _native(kind: str, on: list[int], *rest: Any) -> DeviceOp:
+    op: DeviceOp
     if kind == "wait":
-        (duration,) = map(_finite, rest)
-        _require(duration >= 0, "a wait is negative")
-        return Wait(_positions(on), duration)
-    _require(kind in NATIVE_GATES, f"{kind!r:.60} is no native gate")
-    op = NativeOp(_positions(on), kind, tuple(map(_angle, rest)))
-    _require(
-        cirq_gate(op._replace(angles=(ZERO,) * len(rest))).num_qubits() == len(on),
-        f"a {kind} has {len(on)} qubits",
-    )
+        op = Wait(_positions(on), *map(_finite, rest))
+    else:
+        op = NativeOp(_positions(on), kind, tuple(map(_angle, rest)))
+    _require(not (fault := flaw(op)), str(fault))
     return op
 
 
@@ -139,7 +134,7 @@ def _measurements(data: dict[str, Any]) -> tuple[Measurement, ...]:
     return found
 
 
-def _op_to_data(op: Op) -> list[Any]:
+def _op_to_data(op: LoweredOp | NativeOp) -> list[Any]:
     if isinstance(op, NativeOp):
         return [op.name, op.qubits, *map(_angle_to_data, op.angles)]
     if isinstance(op, Wait):

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from qhw.circuit.native import CALIBRATED_AS
-from qhw.circuit.ops import Op, Wait
+from qhw.circuit.native import CALIBRATED_AS, DeviceOp
+from qhw.circuit.ops import Wait
 from qhw.device import Coupler, Device, Qubit, effective_error, relaxation_error
 
 
@@ -27,7 +27,7 @@ class Schedule:
     duration_ns: float
 
 
-def calibration(op: Op, device: Device) -> Qubit | Coupler | None:
+def calibration(op: DeviceOp, device: Device) -> Qubit | Coupler | None:
     """The record with the operation's error and duration; None for a Z rotation or a wait."""
     if isinstance(op, Wait) or op.name == "rz":
         return None
@@ -38,7 +38,7 @@ def calibration(op: Op, device: Device) -> Qubit | Coupler | None:
     return coupler
 
 
-def schedule(ops: Sequence[Op], device: Device) -> Schedule:
+def schedule(ops: Sequence[DeviceOp], device: Device) -> Schedule:
     # Times count backwards from the measurement.
     needed_at: dict[int, float] = defaultdict(float)
     idle, starts = [], []
@@ -77,7 +77,9 @@ class Usage:
     measured: tuple[int, ...]
 
     @staticmethod
-    def of(ops: Sequence[Op], timing: Schedule, measured: Iterable[int], device: Device) -> "Usage":
+    def of(
+        ops: Sequence[DeviceOp], timing: Schedule, measured: Iterable[int], device: Device
+    ) -> "Usage":
         counts: dict[tuple[tuple[int, ...], str], list] = {}
         idle: dict[int, float] = defaultdict(float)
         for op, waits in zip(ops, timing.idle_ns, strict=True):

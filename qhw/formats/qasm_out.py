@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from qhw.circuit.angles import Angle
-from qhw.circuit.ops import Op, Wait
+from qhw.circuit.native import DeviceOp
+from qhw.circuit.ops import Wait
 from qhw.core.errors import InputError
 from qhw.device import Device
 
@@ -55,7 +56,7 @@ _FUNCTIONS |= {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 
 
 def write_qasm(
-    ops: Sequence[Op],
+    ops: Sequence[DeviceOp],
     measured: Sequence[int],
     symbols: Sequence[str],
     device: Device,

@@ -11,14 +11,16 @@ from graphlib import CycleError, TopologicalSorter
 import networkx as nx
 
 from qhw.circuit.matrices import CNOT
-from qhw.circuit.ops import ZERO, Gate, Interaction, Op, Rotation, moved
+from qhw.circuit.ops import ZERO, Gate, Interaction, LogicalOp, Rotation, moved
+from qhw.compiler.passes.logical import Logical
 
 
-def with_parity_networks(ops: list[Op], wires: int) -> tuple[list[Op], list[int]] | None:
-    """The simplified circuit rewritten, and the wire on which each wire ends; None if none is dense."""
+def with_parity_networks(circuit: Logical) -> Logical:
+    """Takes a simplified circuit, and returns the very same one if no group is dense."""
+    ops = circuit.ops
     groups = _dense_groups(ops)
     if not groups:
-        return None
+        return circuit
     node = {at: group[0] for group in groups for at in group}
     order: TopologicalSorter[int] = TopologicalSorter()
     latest: dict[int, int] = {}
@@ -29,10 +31,10 @@ def with_parity_networks(ops: list[Op], wires: int) -> tuple[list[Op], list[int]
     try:
         sequence = list(order.static_order())
     except CycleError:  # some other gate must run in the middle of a group
-        return None
+        return circuit
     members = {group[0]: [ops[at] for at in group] for group in groups}
-    result: list[Op] = []
-    wire_of = list(range(wires))
+    result: list[LogicalOp] = []
+    wire_of = list(range(len(circuit.ends)))
     for at in sequence:
         if at not in members:
             result += moved([ops[at]], wire_of)
@@ -42,10 +44,10 @@ def with_parity_networks(ops: list[Op], wires: int) -> tuple[list[Op], list[int]
         result += _network(group, line)
         mirrored = dict(zip(line, reversed(line), strict=True))
         wire_of = [mirrored.get(wire, wire) for wire in wire_of]
-    return result, wire_of
+    return Logical(result, [wire_of[wire] for wire in circuit.ends])
 
 
-def _dense_groups(ops: list[Op]) -> list[list[int]]:
+def _dense_groups(ops: list[LogicalOp]) -> list[list[int]]:
     """The positions of interactions that commute, and cover most pairs of at least four wires."""
     stretch: dict[int, int] = defaultdict(int)
     graph = nx.Graph()
@@ -62,13 +64,13 @@ def _dense_groups(ops: list[Op]) -> list[list[int]]:
     return groups
 
 
-def _network(group: list[Op], line: list[int]) -> list[Op]:
+def _network(group: list[LogicalOp], line: list[int]) -> list[LogicalOp]:
     """Leaves the wires in reverse order.
 
     Pass k carries qubit k down the line, leaving its parity with each later qubit behind it.
     """
-    angles = {tuple(sorted(op.qubits)): op.angles[2] for op in group}
-    ops: list[Op] = []
+    angles = {tuple(sorted(op.qubits)): op.angles[2] for op in group if type(op) is Interaction}
+    ops: list[LogicalOp] = []
     for k, first in enumerate(line):
         for a, b, second in zip(line, line[1:], line[k + 1 :], strict=False):
             turn = Rotation((a,), "Z", angles.get((first, second), ZERO))

@@ -1,6 +1,7 @@
 """An interaction in terms of each native two-qubit gate. All of it is on the qubits 0 and 1."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import cirq
@@ -15,18 +16,21 @@ from qhw.circuit.ops import (
     Angles,
     Gate,
     Interaction,
-    Op,
+    PlainGate,
     Rotation,
+    UnitaryOp,
     moved,
     unitary,
     with_swap,
 )
 from qhw.circuit.two_qubit import PAIR, reduced
 
+_Part = UnitaryOp | NativeOp
+
 _S = rotation("Z", math.pi / 2)
 _MAXIMAL = Interaction(PAIR, (ZERO, ZERO, QUARTER_TURN))
-_CZ = [_MAXIMAL, Gate((0,), dagger(_S)), Gate((1,), dagger(_S))]
-_CX = [Gate((1,), H), *_CZ, Gate((1,), H)]
+_CZ: list[_Part] = [_MAXIMAL, Gate((0,), dagger(_S)), Gate((1,), dagger(_S))]
+_CX: list[_Part] = [Gate((1,), H), *_CZ, Gate((1,), H)]
 _LIKE_CZ = ("cz", "cx", "ecr")
 
 
@@ -43,11 +47,11 @@ def gate_count(angles: Angles, gate: str) -> int:
 
 
 @lru_cache(maxsize=2**14)
-def expand(angles: Angles, gate: str) -> list[Op]:
+def expand(angles: Angles, gate: str) -> list[_Part]:
     """One-qubit gates around native gates, or around ZZ interactions that `dress` makes native."""
     interaction, paulis = reduced(Interaction(PAIR, angles))
     if interaction is None:
-        return paulis
+        return [*paulis]
     angles = interaction.angles
     if gate == "zz":
         ops = [op for turn in interaction.rotations() for op in _along_z(turn)]
@@ -61,11 +65,11 @@ def expand(angles: Angles, gate: str) -> list[Op]:
         ops = [part for op in template for part in (maximal if op is _MAXIMAL else [op])]
     else:
         ops = _by_sqrt_iswap(interaction) if gate == "sqrt_iswap" else _by_sycamore(interaction)
-    return ops + paulis
+    return [*ops, *paulis]
 
 
 @lru_cache(maxsize=2**10)
-def dress(angle: Angle, gate: str) -> list[Op]:
+def dress(angle: Angle, gate: str) -> list[PlainGate | NativeOp]:
     """A ZZ interaction from `expand` as one native gate, from qubit 0 to qubit 1."""
     if gate == "zz":
         return [NativeOp(PAIR, gate, (angle,))]
@@ -84,15 +88,15 @@ def _cz_count(angles: Angles) -> int:
     return len(acting)
 
 
-def _in_frame(matrix: np.ndarray, ops: list[Op]) -> list[Op]:
+def _in_frame(matrix: np.ndarray, ops: Sequence[_Part]) -> list[_Part]:
     return [*(Gate((q,), matrix) for q in PAIR), *ops, *(Gate((q,), dagger(matrix)) for q in PAIR)]
 
 
-def _along_z(turn: Rotation) -> list[Op]:
+def _along_z(turn: Rotation) -> list[_Part]:
     return _in_frame(frame(PAULIS[turn.word[0]]), [Interaction(PAIR, (ZERO, ZERO, turn.angle))])
 
 
-def _by_cz(angles: Angles, count: int) -> list[Op]:
+def _by_cz(angles: Angles, count: int) -> list[_Part]:
     """With exactly `count` maximal ZZ interactions. The angles are reduced.
 
     A CNOT turns XX, ZZ and YY into X₀, Z₁ and −X₀Z₁, so the angles stay linear in the symbols.
@@ -100,22 +104,27 @@ def _by_cz(angles: Angles, count: int) -> list[Op]:
     x, y, z = angles
     if count == 3:
         # The first CNOT and the CZ after it make one controlled Y.
-        start = [Gate((1,), dagger(_S)), *_CX, Gate((0,), _S), Gate((1,), _S)]
-        middle = [Rotation((0,), "X", -y), *_CZ, Rotation((0,), "X", x), Rotation((1,), "Z", z)]
+        start: list[_Part] = [Gate((1,), dagger(_S)), *_CX, Gate((0,), _S), Gate((1,), _S)]
+        middle: list[_Part] = [
+            Rotation((0,), "X", -y),
+            *_CZ,
+            Rotation((0,), "X", x),
+            Rotation((1,), "Z", z),
+        ]
         return [*start, *middle, *_CX]
     turns = sorted(zip("ZXY", (z, x, y), strict=True), key=lambda turn: turn[1] == ZERO)
     (first_axis, first), (second_axis, second) = turns[:2]
-    inner = [*_CX, Rotation((0,), "X", second), Rotation((1,), "Z", first), *_CX]
+    inner: list[_Part] = [*_CX, Rotation((0,), "X", second), Rotation((1,), "Z", first), *_CX]
     return _in_frame(
         frame(PAULIS[first_axis], PAULIS[second_axis]), [_MAXIMAL] if count == 1 else inner
     )
 
 
-def _by_iswap(angles: Angles) -> list[Op]:
+def _by_iswap(angles: Angles) -> list[_Part]:
     """An iSWAP is a maximal ZZ and a SWAP. An odd number of them leaves one SWAP to make up for."""
     count = gate_count(angles, "iswap")
     target, paulis = reduced(Interaction(PAIR, with_swap(angles) if count % 2 else angles))
-    ops: list[Op] = []
+    ops: list[_Part] = []
     wires: tuple[int, ...] = PAIR
     for op in _by_cz(target.angles if target else (ZERO, ZERO, ZERO), count):
         if op is _MAXIMAL:
@@ -123,17 +132,17 @@ def _by_iswap(angles: Angles) -> list[Op]:
             wires = wires[::-1]
         else:
             ops += moved([op], wires)
-    return ops + paulis
+    return [*ops, *paulis]
 
 
-def _by_sqrt_iswap(interaction: Interaction) -> list[Op]:
+def _by_sqrt_iswap(interaction: Interaction) -> list[_Part]:
     a, b = cirq.LineQubit.range(2)
     matrix = unitary([interaction], PAIR)
     parts = cirq.two_qubit_matrix_to_sqrt_iswap_operations(a, b, matrix, atol=1e-9)
     return _from_cirq(parts, "sqrt_iswap")
 
 
-def _by_sycamore(interaction: Interaction) -> list[Op]:
+def _by_sycamore(interaction: Interaction) -> list[_Part]:
     """Two for a ZZ, three for a ZZ with a SWAP, and four for anything else."""
     sycamore = cirq.FSimGate(math.pi / 2, math.pi / 6)
     turns = interaction.rotations()
@@ -159,13 +168,12 @@ def _by_sycamore(interaction: Interaction) -> list[Op]:
     return _from_cirq(circuit.all_operations(), "syc")
 
 
-def _from_cirq(operations: cirq.OP_TREE, gate: str) -> list[Op]:
-    ops: list[Op] = []
+def _from_cirq(operations: cirq.OP_TREE, gate: str) -> list[_Part]:
+    ops: list[_Part] = []
     for operation in cirq.flatten_to_ops(operations):
         if len(operation.qubits) == 1:
-            ops.append(
-                Gate((int(operation.qubits[0] == cirq.LineQubit(1)),), cirq.unitary(operation))
-            )
+            wire = int(operation.qubits[0] == cirq.LineQubit(1))
+            ops.append(Gate((wire,), cirq.unitary(operation)))
         elif operation.qubits:
             matrix = NATIVE_GATES[gate].matrix
             assert matrix is not None and equal_up_to_phase(cirq.unitary(operation), matrix)

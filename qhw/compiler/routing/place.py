@@ -1,16 +1,15 @@
 """Choosing physical qubits and swaps: a search over regions, layouts and routings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qhw.circuit.ops import Op
-from qhw.compiler.chip import Chip
-from qhw.compiler.passes.gate_forms import Mode
+from qhw.circuit.ops import LogicalOp
+from qhw.compiler.chip import PULSES_A_SITE, Chip
 from qhw.compiler.routing.embed import embed
 from qhw.compiler.routing.regions import candidate_regions, greedy_layouts, joined, ring_region
-from qhw.compiler.routing.route import Router, Routing, Swap, region_of
+from qhw.compiler.routing.route import Prices, RoutedOp, Router, Routing, Swap, region_of
 from qhw.compiler.timing import Usage
 from qhw.core.errors import DoesNotFitError
 from qhw.core.threads import map_in_threads
@@ -19,6 +18,9 @@ from qhw.core.threads import map_in_threads
 # seed gives one result on any machine.
 _EFFORT = 1_500_000
 _WIDEST_BEAM = 40
+# The shares of it for a short search in every region, and a long one in the best few.
+_SHORT_SHARE, _LONG_SHARE = 0.3, 0.7
+_PULSES_A_GATE = 1.5  # on each of a two-qubit gate's qubits, about
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Placement:
         start, end: The slot of each wire before and after.
     """
 
-    ops: list[Op]
+    ops: Sequence[RoutedOp]
     sites: list[int]
     start: list[int]
     end: list[int]
@@ -49,17 +51,17 @@ class Placer:
 
     def __init__(
         self,
-        ops: list[Op],
+        ops: list[LogicalOp],
         wires: int,
         measured: list[int],
         chip: Chip,
-        mode: Mode,
+        prices: Prices,
         seed: int,
         spare: int,
     ) -> None:
-        self.ops, self.wires, self.chip, self.mode = ops, wires, chip, mode
+        self.ops, self.wires, self.chip, self.prices = ops, wires, chip, prices
         self.rng = np.random.default_rng(seed)
-        self.router = Router(ops, wires, min(spare, len(chip.ids) - wires), mode)
+        self.router = Router(ops, wires, min(spare, len(chip.ids) - wires), prices)
         self.gates = np.zeros((wires, wires))
         for a, b, count in self.router.links:
             self.gates[a, b] = self.gates[b, a] = self.gates[a, b] + count
@@ -77,7 +79,7 @@ class Placer:
                 reason = f"no live couplers connect qubits {first} and {second}"
                 raise DoesNotFitError.because(chip.device.name, [reason], "Change the layout.")
         sites = joined(chip, sites, links)
-        router = Router(self.ops, self.wires, len(sites) - self.wires, self.mode)
+        router = Router(self.ops, self.wires, len(sites) - self.wires, self.prices)
         costs = chip.link_cost[np.ix_(sites, sites)]
         region = region_of(costs, float(np.median(costs[np.isfinite(costs)])))
         rounds, width = self._split(1.0, 8)
@@ -87,7 +89,7 @@ class Placer:
 
     def free(self) -> Iterator[Placement]:
         """A few good placements, for the caller to judge in native gates."""
-        pulses = 1 + 1.5 * self.gates.sum(axis=1)
+        pulses = 1 + _PULSES_A_GATE * self.gates.sum(axis=1)
         found = embed(self.chip, self.gates, self._site_cost(pulses, self.read, 0 * pulses))
         if found is not None:
             yield self._unrouted(found[1].tolist())
@@ -106,10 +108,8 @@ class Placer:
                 gates[slot[qubits[0]], slot[qubits[1]]] += count
         gates += gates.T
         for op in placement.ops:  # a pair must stay coupled even if its gates cancelled
-            if (
-                len(op.qubits) == 2
-                and self.chip.linked[tuple(placement.sites[q] for q in op.qubits)]
-            ):
+            sites = tuple(placement.sites[qubit] for qubit in op.qubits)
+            if len(sites) == 2 and self.chip.linked[sites]:
                 gates[op.qubits] = gates[op.qubits[::-1]] = max(gates[op.qubits], 1e-6)
         read[[slot[qubit] for qubit in usage.measured]] = 1
         for qubit, time in usage.idle_ns.items():
@@ -150,49 +150,43 @@ class Placer:
             )
             raise DoesNotFitError.because(chip.device.name, [reason], "Use a larger device.")
         gates_a_site = self.gates.sum() / 2 / len(coupled)
-        site_cost = 3 * chip.pulse_cost + 0.1 * chip.idle_cost
-        site_cost += chip.readout_cost * self.read.mean() / (1.5 * gates_a_site)
-        most = self._split(0.3, 8)[0] + 1
+        site_cost = PULSES_A_SITE * chip.pulse_cost + 0.1 * chip.idle_cost
+        site_cost += chip.readout_cost * self.read.mean() / (_PULSES_A_GATE * gates_a_site)
+        most = self._split(_SHORT_SHARE, 8)[0] + 1
 
-        # Every region gets a short search, and the best few a long one.
         regions = candidate_regions(chip, len(coupled), site_cost, most, self.rng)
-        for size in range(
-            len(coupled), min(largest, len(coupled) + self.router.wires - self.wires) + 1
-        ):
+        spare = self.router.wires - self.wires
+        for size in range(len(coupled), min(largest, len(coupled) + spare) + 1):
             regions += ring_region(chip, size, site_cost)
             if size > len(coupled):
                 regions += candidate_regions(chip, size, site_cost, most // 3, self.rng)
         trials = []
         for sites in regions:
             blanks = self.wires + np.arange(len(sites) - len(coupled))
-            trials.append(_Trial(self, np.append(coupled, blanks), sites, site_cost))
-        map_in_threads(lambda trial: trial.search(*self._split(0.3 / most, 2)), trials)
-        trials.sort(key=_Trial.estimate)
-        finalists = trials[: self._split(0.7, 4)[0]]
-        effort = self._split(0.7 / len(finalists), 12 // len(finalists))
+            trials.append(_RegionSearch(self, np.append(coupled, blanks), sites, site_cost))
+        map_in_threads(lambda trial: trial.search(*self._split(_SHORT_SHARE / most, 2)), trials)
+        trials.sort(key=_RegionSearch.estimate)
+        finalists = trials[: self._split(_LONG_SHARE, 4)[0]]
+        effort = self._split(_LONG_SHARE / len(finalists), 12 // len(finalists))
         map_in_threads(lambda trial: trial.search(*effort), finalists)
         for trial in finalists:
             yield self._placement(self.router, trial.best, trial.sites)
 
 
-class _Trial:
+class _RegionSearch:
     """The search in one region. Wires with no two-qubit gate get sites apart from it."""
 
     best: Routing
 
     def __init__(
-        self,
-        placer: Placer,
-        coupled: np.ndarray,
-        sites: list[int],
-        site_cost: np.ndarray,
+        self, placer: Placer, coupled: np.ndarray, sites: list[int], site_cost: np.ndarray
     ) -> None:
         self._placer, self._coupled = placer, coupled
         chip, size = placer.chip, len(sites)
         spare = [site for site in np.argsort(site_cost).tolist() if site not in sites]
         self.sites = sites + spare[: placer.router.wires - size]
         costs = np.full((placer.router.wires, placer.router.wires), np.inf)
-        pulses = 1.5 * chip.pulse_cost[sites]
+        pulses = _PULSES_A_GATE * chip.pulse_cost[sites]
         costs[:size, :size] = chip.link_cost[np.ix_(sites, sites)] + pulses + pulses[:, None]
         # Couplers count for less than they differ, since the result may move elsewhere.
         self._unit = float(np.median(costs[np.isfinite(costs)]))
@@ -230,7 +224,6 @@ class _Trial:
             np.ascontiguousarray(self._region.distance[:size, :size]),
             self._rng.random((count, 2, size)),
         )
-        layouts[:, np.setdiff1d(np.arange(placer.router.wires), coupled)] = np.arange(
-            size, placer.router.wires
-        )
+        uncoupled = np.setdiff1d(np.arange(placer.router.wires), coupled)
+        layouts[:, uncoupled] = np.arange(size, placer.router.wires)
         return layouts

@@ -7,10 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csgraph
 
-from qhw.circuit.ops import Op, moved
+from qhw.circuit.ops import LogicalOp, moved
 from qhw.compiler.routing import beam, descent, frontier
 
 _QUICK_LAYOUTS = 4
+_OPENING_GATES_A_WIRE = 40
 
 
 class Needs(NamedTuple):
@@ -40,8 +41,11 @@ class Swap(NamedTuple):
     """
 
     qubits: tuple[int, ...]
-    merged: Op | None
+    merged: LogicalOp | None
     into_blank: bool
+
+
+RoutedOp = LogicalOp | Swap
 
 
 class Prices(Protocol):
@@ -50,7 +54,7 @@ class Prices(Protocol):
     swap_cost: int
     move_cost: int
 
-    def needs(self, op: Op) -> Needs: ...
+    def needs(self, op: LogicalOp) -> Needs: ...
 
 
 @dataclass(frozen=True)
@@ -78,14 +82,14 @@ def region_of(link_cost: np.ndarray, typical: float) -> frontier.Region:
 class Router:
     """Routes one circuit, on any region with a site for each of its wires and `blanks` more."""
 
-    def __init__(self, ops: list[Op], wires: int, blanks: int, prices: Prices) -> None:
+    def __init__(self, ops: list[LogicalOp], wires: int, blanks: int, prices: Prices) -> None:
         self._first_blank, self._prices = wires, prices
         self.wires = wires = wires + blanks
-        self._ops: list[Op] = []
+        self._ops: list[LogicalOp] = []
         self._needs: list[Needs] = []
         self._groups: list[list[list[int]]] = [[] for _ in range(wires)]
         # One-qubit operations, by their wire and the number of the group they come before.
-        self._singles: dict[tuple[int, int], list[Op]] = defaultdict(list)
+        self._singles: dict[tuple[int, int], list[LogicalOp]] = defaultdict(list)
         self._group_of: list[list[int]] = []
         axis = ["-"] * wires
         for op in ops:
@@ -109,7 +113,7 @@ class Router:
         ]
         self._forward = self._arrays(len(self._ops), 1)
         # The layout is chosen for the start of a long circuit; later on it hardly matters.
-        opening = min(len(self._ops), 40 * wires)
+        opening = min(len(self._ops), _OPENING_GATES_A_WIRE * wires)
         self._opening = self._forward if opening == len(self._ops) else self._arrays(opening, 1)
         self._backward = self._arrays(opening, -1)
 
@@ -127,16 +131,16 @@ class Router:
         back = self._best(self._backward, region, there.end[None], width, rng)
         return np.stack([there.start, back.end])
 
-    def routed_ops(self, routing: Routing) -> list[Op]:
+    def routed_ops(self, routing: Routing) -> list[RoutedOp]:
         """The circuit on the region's sites, with a `Swap` wherever the routing has one."""
         order, after, partners = frontier.replay(
             self._forward, routing.region, routing.start, routing.swaps
         )
         site, wire_at = routing.start.tolist(), np.argsort(routing.start).tolist()
         singles = dict(self._singles)
-        result: list[Op] = []
+        result: list[RoutedOp] = []
 
-        def placed(node: int) -> Op:
+        def placed(node: int) -> LogicalOp:
             for key in zip(self._needs[node].wires, self._group_of[node], strict=True):
                 result.extend(moved(singles.pop(key, ()), site))
             return moved([self._ops[node]], site)[0]
