@@ -2,7 +2,7 @@
 
 import sys
 
-from qhw.compiler.compatibility import ranked
+from qhw.compiler import ranked
 from qhw.study import FusionModel, GanModel, QsvmModel
 
 unfit = []

@@ -1,6 +1,5 @@
 """`qhw check` and `qhw compile`."""
 
-import inspect
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,13 +12,12 @@ from qhw.core.errors import InputError, unknown
 from qhw.core.files import require_other_file, write_atomically
 
 if TYPE_CHECKING:
+    from qhw.adapters.interface import Model
     from qhw.compiler import Check
     from qhw.hardware import Bill
-    from qhw.study import Model
 
 _SUBJECT = "An OpenQASM or Cirq JSON file, or a model: gan, qsvm or fusion."
-_PAPER_NAMES = {"qcgan": "gan", "dqpcnn": "fusion"}
-_SIZES = {"gan": {"qubits", "layers"}, "qsvm": {"qubits", "repetitions"}, "fusion": {"rule"}}
+_HEADINGS = ("device", "success", "1q gates", "2q gates", "swaps", "duration", "of coherence")
 _MOST_REASONS = 20
 
 
@@ -135,43 +133,24 @@ def _model(subject: str, sizes: dict[str, Any]) -> "Model | None":
             raise InputError(f"--{next(iter(sizes))} sizes a model, and {subject} is a file.")
         return None
 
-    from qhw.core.records import validate
-    from qhw.study.models import MODELS
+    from qhw.adapters.registry import ADAPTERS
 
-    name = _PAPER_NAMES.get(subject.lower(), subject.lower())
-    if name not in MODELS or name == "circuit":
-        raise unknown("model or file", subject, MODELS.keys() - {"circuit"})
-    if name in _SIZES and (foreign := sizes.keys() - _SIZES[name]):
-        raise InputError(f"The model {name} has no --{min(foreign)}.")
-    if name == "gan":  # as `qhw gan train` builds it, whatever a study's defaults are
-        from qhw.gan import QCGAN
-
-        defaults = inspect.signature(QCGAN.__init__).parameters
-        sizes = {key: defaults[key].default for key in _SIZES[name]} | sizes
-    model = validate(MODELS[name], sizes, name)
-    if "qubits" in sizes and (width := len(model.workload()[0].all_qubits())) < sizes["qubits"]:
-        raise InputError(f"--qubits is at most {width}, the number of features in {name}'s data.")
-    return model
+    named = {name: adapter for name, adapter in ADAPTERS.items() if adapter.SIZES}
+    for name, adapter in named.items():
+        if subject.lower() in (name, adapter.PAPER_NAME):
+            return adapter.sized(sizes)
+    raise unknown("model or file", subject, named)
 
 
 def _print_checks(checks: list["Check"], bills: list["Bill"]) -> None:
-    from qhw.hardware.billing import rough_time
+    from qhw.hardware import rough_time
 
     fitting = list(filter(None, checks))
     if fitting:
-        headings = [
-            "device",
-            "success",
-            "1q gates",
-            "2q gates",
-            "swaps",
-            "duration",
-            "of coherence",
-        ]
         rows = (
             [*_row(c), rough_time(bill.seconds)] for c, bill in zip(fitting, bills, strict=True)
         )
-        print_table([*headings, "chip time"], rows)
+        print_table([*_HEADINGS, "chip time"], rows)
         out.print(f"\nChip time is for {bills[0].amount}.")
         out.print(
             *dict.fromkeys(note for bill in bills for note in bill.assumptions), "\n", style="dim"

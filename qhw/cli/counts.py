@@ -29,14 +29,14 @@ def compare(
     """Compare a circuit's measured counts with the prediction, and fit the noise scale."""
     import qhw
     from qhw.formats import read_circuit_file
-    from qhw.hardware.as_run import as_run
+    from qhw.hardware import as_run
 
     source = read_circuit_file(file)
     found = qhw.compare_counts(
         as_run(source.circuit, qhw.load_device(device), source.physical),
         counts,
         bit_order=bit_order,
-        params=params_of(param),
+        params=params_of(param, source.circuit),
         seed=seed,
     )
     if as_json:
@@ -76,12 +76,8 @@ def measured(
     as_json: Json = False,
 ) -> None:
     """Score an exported job's measured counts, beside its ideal and noisy predictions."""
-    import pandas as pd
-
-    from qhw import gan, roundtrip
-    from qhw.core.pictures import write_picture
-    from qhw.core.tables import write_csv
-    from qhw.hardware.folder import job_files
+    from qhw import roundtrip
+    from qhw.hardware import job_files
 
     require_other_file(output, counts, *job_files(folder))
     found = roundtrip.read_back(folder, counts, bit_order)
@@ -89,10 +85,5 @@ def measured(
         print_json(found.scores.to_dict())
     else:
         print_frame(found.scores.map("{:.3f}".format).reset_index(names="metric"))
-    result = found.outputs["measured"]
-    if output is not None and found.kind == "classifier":
-        write_csv(output, pd.DataFrame(found.outputs))
-    elif output is not None:
-        write_picture(
-            output, gan.image_grid(result, len(result)) if found.kind == "gan" else result
-        )
+    if output is not None:
+        found.write(output)

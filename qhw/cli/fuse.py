@@ -7,10 +7,11 @@ import typer
 
 from qhw.cli.options import DeviceName, Export, NoiseScale, Seed, noise_of, required_device
 from qhw.cli.printing import Json, errors, out, print_json, print_table
-from qhw.cli.upfront import refuse_given, require_outputs
+from qhw.cli.upfront import NEEDS_DEVICE, refuse_given, require_outputs
 from qhw.core.errors import InputError
 
 _MOST_SCORED_PIXELS = 2**22
+_BASELINES = {"pixel-average": "pixel average", "source-a": "A alone", "source-b": "B alone"}
 
 
 def fuse(
@@ -36,16 +37,15 @@ def fuse(
     as_json: Json = False,
 ) -> None:
     """Fuse two aligned images. Up to four megapixels, also score the result."""
-    import numpy as np
-
     from qhw import fusion
+    from qhw.adapters.fusion import baselines, export_fusion
     from qhw.core.pictures import writable_format
     from qhw.core.threads import map_in_threads
 
     require_outputs({"--out": output}, export, [first, second, device])
     if device is None:
         for_a_chip = ("shots", "noise_scale", "seed", "export")
-        refuse_given(context, *for_a_chip, why="is for a run on a chip. Give --device too")
+        refuse_given(context, *for_a_chip, why=NEEDS_DEVICE)
     if precision is not None and rule != "paper":
         raise InputError("--precision is for --rule paper.")
     if export is not None and rule != "select":
@@ -54,17 +54,14 @@ def fuse(
     for image in (a, b):
         writable_format(output, image)
     chosen = rule if precision is None else fusion.PaperRule(precision)
-    result = fusion.fuse(a, b, chosen, device, shots=shots, noise=noise_of(noise_scale), seed=seed)
+    on_chip = {"shots": shots, "noise": noise_of(noise_scale), "seed": seed} if device else {}
+    result = fusion.fuse(a, b, chosen, device, **on_chip)
     fusion.write_picture(output, result.image)
     scores = {}
     if result.pulses.size <= _MOST_SCORED_PIXELS:
         x, y, fused = fusion.eight_bit_grey(a, b, result.image)
-        images = {
-            "fused": fused,
-            "pixel average": np.rint(x / 2 + y / 2),
-            "A alone": x,
-            "B alone": y,
-        }
+        plain = baselines(x, y)
+        images = {"fused": fused} | {title: plain[name] for name, title in _BASELINES.items()}
         found = map_in_threads(lambda image: fusion.score_fusion(x, y, image), [*images.values()])
         scores = dict(zip(images, found, strict=True))
     cost = {"iterations": result.iterations, "circuits": result.circuits}
@@ -87,7 +84,5 @@ def fuse(
             soft_wrap=True,
         )
     if export is not None:
-        from qhw.roundtrip import export_fusion
-
-        bill = export_fusion(a, b, export, required_device(device), votes=shots)
+        bill = export_fusion(a, b, export, required_device(device), votes=shots, seed=seed)
         errors.print(f"Wrote {export}: {bill}", soft_wrap=True)

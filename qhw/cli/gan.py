@@ -7,7 +7,7 @@ import typer
 
 from qhw.cli.options import DeviceName, Export, NoiseScale, Seed, noise_of, required_device
 from qhw.cli.printing import Json, errors, out, print_json, print_table, progress_display
-from qhw.cli.upfront import refuse_given, require_outputs
+from qhw.cli.upfront import NEEDS_DEVICE, refuse_given, require_outputs
 from qhw.core.errors import InputError, unknown
 
 app = typer.Typer(help="Train the hybrid GAN, and draw images from it.", no_args_is_help=True)
@@ -17,8 +17,6 @@ Data = Annotated[
     typer.Option(help="mnist, mnist-full, fashion-mnist, a folder, an IDX file or an .npz file."),
 ]
 Classes = Annotated[str | None, typer.Option(help="Only these, as in 0,1.")]
-
-_NEEDS_DEVICE = "is for a run on a chip. Give --device too"
 
 
 @app.command()
@@ -54,23 +52,21 @@ def train(
 ) -> None:
     """Train, and write the model, an image grid and the curve. The same command resumes."""
     from qhw import gan
-    from qhw.gan.held_out import split_images
-    from qhw.gan.run_folder import RunFolder
 
     if preset not in (None, "authors"):
         raise unknown("preset", preset, ["authors"])
     if preset and data == "mnist":
         classes, size = "0" if classes is None else classes, 16 if size is None else size
     if device is None:
-        refuse_given(context, "noise_scale", why=_NEEDS_DEVICE)
-    run = RunFolder(folder, [*_files_of(data), device])
+        refuse_given(context, "noise_scale", why=NEEDS_DEVICE)
+    run = gan.RunFolder(folder, [*gan.files_of(data), device])
     given: dict[str, Any] = {"qubits": qubits, "layers": layers, "readout": readout, "steps": steps}
     given |= {"batch_size": batch_size, "device": device, "shots": shots, "engine": engine}
     options = {key: value for key, value in given.items() if value is not None}
     model = (gan.QCGAN.authors if preset else gan.QCGAN)(
         noise=noise_of(noise_scale), seed=seed, **options
     )
-    images = run.as_trained(split_images(data, _listed(classes), size))
+    images = run.as_trained(gan.split_images(data, _listed(classes), size))
     if len(images.train) < 4:
         raise InputError(f"{data} has {len(images.train)} images. Training needs at least 4.")
     unscored = "the images are too few to hold some out, or this run began on all of them"
@@ -131,25 +127,24 @@ def sample(
     import numpy as np
 
     from qhw import gan
+    from qhw.adapters.gan import USUAL_SHOTS, export_gan
     from qhw.core.files import write_atomically
     from qhw.core.pictures import writable_format, write_picture
-    from qhw.gan.run_folder import CHECKPOINT, MODEL
 
-    file = file / MODEL if file.is_dir() else file
-    inputs = [file, file.parent / CHECKPOINT, *_files_of(data), device]
+    file, checkpoint = gan.model_files(file)
+    inputs = [file, checkpoint, *gan.files_of(data), device]
     require_outputs({"--out": output}, export, inputs)
     if device is None:
-        refuse_given(context, "noise_scale", "mitigation", "export", why=_NEEDS_DEVICE)
+        refuse_given(context, "noise_scale", "mitigation", "export", why=NEEDS_DEVICE)
     if export is None:
         why = "chooses the real images of an exported job. Give --export too"
         refuse_given(context, "data", "classes", why=why)
     if output.suffix.lower() != ".npz":
         writable_format(output, np.zeros((1, 1), np.uint8))
-    model, shots = gan.QCGAN.load(file), 4000 if shots is None and device else shots
+    model, shots = gan.QCGAN.load(file), USUAL_SHOTS if shots is None and device else shots
     real = None if export is None else _real_images(data, classes, model.image_shape_)
-    images = model.sample(
-        count, device, shots=shots, noise=noise_of(noise_scale), mitigation=mitigation, seed=seed
-    )
+    options: dict[str, Any] = {"shots": shots, "mitigation": mitigation, "seed": seed}
+    images = model.sample(count, device, noise=noise_of(noise_scale), **options)
     if output.suffix.lower() == ".npz":
         np.savez_compressed(buffer := io.BytesIO(), images=images)
         write_atomically(output, buffer.getvalue())
@@ -157,40 +152,21 @@ def sample(
         write_picture(output, gan.image_grid(images, side=count))
     out.print(f"Wrote {output}", soft_wrap=True)
     if export is not None and real is not None:
-        from qhw.roundtrip import export_gan
-
-        bill = export_gan(
-            model,
-            export,
-            required_device(device),
-            real,
-            count=count,
-            shots=shots or 1,
-            mitigation=mitigation,
-            seed=seed,
-        )
+        options |= {"count": count, "features": real.features}
+        bill = export_gan(model, export, required_device(device), real.held, **options)
         out.print(f"Wrote {export}, to be scored against {data}: {bill}", soft_wrap=True)
 
 
 def _real_images(data: str, classes: str | None, shape: tuple[int, ...]) -> Any:
-    """Those that `train` holds out of the same data."""
-    from qhw.gan.held_out import split_images
+    """The data, split as `train` splits them."""
+    from qhw.gan import split_images
 
-    held = split_images(data, _listed(classes), shape[0] if shape[0] == shape[1] else None).held
-    if not len(held):
+    images = split_images(data, _listed(classes), shape[0] if shape[0] == shape[1] else None)
+    if not len(held := images.held):
         raise InputError(f"--data {data} has too few images to hold some out. Give at least 8.")
     if held.shape[1:] != shape:
         raise InputError(f"--data {data} has images of {held.shape[1:]}, and the model of {shape}.")
-    return held
-
-
-def _files_of(data: str) -> list[Path]:
-    """What reading it opens, unless it is the name of a data set."""
-    from qhw.gan.data import DOWNLOADS, idx_labels_of
-
-    if data == "mnist" or data in DOWNLOADS:
-        return []
-    return [Path(data), idx_labels_of(Path(data))] if Path(data).is_file() else [Path(data)]
+    return images
 
 
 def _listed(classes: str | None) -> list[str] | None:

@@ -10,7 +10,9 @@ from qhw.core.errors import InputError, unknown
 DeviceName = Annotated[str | None, typer.Option("--device", help="A catalogue name or a file.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 NoiseScale = Annotated[float, typer.Option(help="Multiplies the device's error rates.")]
-Mitigation = Annotated[str | None, typer.Option(help="readout, zne or readout+zne.")]
+Mitigation = Annotated[
+    str | None, typer.Option(help="Such as readout, zne, or several joined by +.")
+]
 AsIs = Annotated[bool, typer.Option("--as-is", help="The circuit is native: do not change it.")]
 Export = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Also write the job for the real chip.")

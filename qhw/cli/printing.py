@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from qhw.study.runner import StudyProgress
+    from qhw.study import StudyProgress
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

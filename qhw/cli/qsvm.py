@@ -51,7 +51,7 @@ def qsvm(
     from sklearn.base import clone
 
     from qhw import qsvm
-    from qhw.qsvm.evaluation import fold_scores
+    from qhw.adapters.qsvm import baselines
 
     outputs = {"--save": save, "--plot": plot, "--out": output}
     require_outputs(outputs, export, [table, model, device])
@@ -71,18 +71,17 @@ def qsvm(
     X, y = qsvm.read_table(table, label, ignore=ignore or ())
     if plot is not None and classifier != "kernel" and X.shape[1] != 2:
         raise InputError("--plot draws only the kernel classifier, or one on two features.")
-    most = (X.shape[1].bit_length() + 1) // 2 if classifier == "density" else X.shape[1]
+    most = qsvm.CLASSIFIERS[classifier].qubits_filled_by(X.shape[1])
     if qubits is not None and qubits > most:
         raise InputError(f"--qubits is {qubits}, but {X.shape[1]} features fill only {most}.")
     ideal = qsvm.CLASSIFIERS[classifier](seed=seed, **{} if qubits is None else {"qubits": qubits})
     noisy = clone(ideal).set_params(
         device=device, shots=shots, noise=noise_of(noise_scale), mitigation=mitigation
     )
-    components = min(X.shape[1], 4**ideal.qubits - 1 if classifier == "density" else ideal.qubits)
-    rivals = {"noisy": noisy, "ideal": ideal, "classical": qsvm.TunedRbfSVC(components, seed)}
-    rivals["classical_all_features"] = qsvm.TunedRbfSVC(None, seed)
+    components, (same, whole) = ideal.components(X.shape[1]), baselines(ideal, X.shape[1])
+    rivals = {"noisy": noisy, "ideal": ideal, "classical": same, "classical_all_features": whole}
     with progress_display() as progress:
-        scores = fold_scores(rivals, X, y, folds, seed, lambda *done: progress("folds", *done))
+        scores = qsvm.fold_scores(rivals, X, y, folds, seed, lambda *done: progress("folds", *done))
     titles = {"ideal": "ideal", "noisy": f"noisy: {Path(device).name}, {shots:,} shots"}
     titles |= {"classical": f"classical: RBF SVM, the same {components} components"}
     titles |= {"classical_all_features": f"classical: RBF SVM, all {X.shape[1]} features"}
@@ -145,14 +144,14 @@ def _predict(
     as_json: bool,
 ) -> None:
     from qhw import qsvm
+    from qhw.adapters.qsvm import export_classifier
+    from qhw.core.accuracy import accuracies
     from qhw.core.tables import write_csv
-    from qhw.qsvm.evaluation import accuracies
-    from qhw.qsvm.table import spelled_as
 
     if not hasattr(model, "feature_names_in_"):
         raise InputError("That model was fitted without column names. Fit it on a data frame.")
     X, y = qsvm.read_table(table, label, features=list(model.feature_names_in_), ignore=ignore)
-    labels = None if y is None else spelled_as(y, model.classes_)
+    labels = None if y is None else qsvm.spelled_as(y, model.classes_)
     found = X.iloc[:, :0].assign(row=X.index, prediction=model.predict(X))
     if output is not None:
         write_csv(output, found)
@@ -164,7 +163,5 @@ def _predict(
         scores = accuracies(labels, found["prediction"].to_numpy().astype(str))
         errors.print(", ".join(f"{n.replace('_', ' ')} {s:.3f}" for n, s in scores.items()))
     if export is not None:
-        from qhw.roundtrip import export_classifier
-
         bill = export_classifier(model, export, X, labels)
         errors.print(f"Wrote {export}: {bill}", soft_wrap=True)

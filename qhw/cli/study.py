@@ -95,6 +95,7 @@ def _show_preview(cells: "pd.DataFrame", as_json: bool) -> None:
     counts = Counter(status.split(":")[0].split(".")[0] for status in cells["status"])
     out.print("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()))
     real = cells[(cells["noise_scale"] == 1) & (cells["without"] == "") & cells["bill"].notna()]
+    real = real[real["noise"] == ""] if "noise" in real else real
     for name, bills in real.groupby("device")["bill"]:
         out.print(
             f"The cells at noise scale 1 on the real {name}: {reduce(add, bills)}", soft_wrap=True
@@ -104,9 +105,7 @@ def _show_preview(cells: "pd.DataFrame", as_json: bool) -> None:
 
 
 def _show(results: "Results", as_json: bool) -> None:
-    from qhw.study import verdict_table
-    from qhw.study.comparison import Comparison, score_table
-    from qhw.study.folder import OUTPUTS
+    from qhw.study import OUTPUTS, Comparison, score_table, verdict_table
 
     if as_json:
         print_json(results.table().to_dict("records"))

@@ -9,6 +9,8 @@ import typer
 from qhw.core.errors import InputError
 from qhw.core.files import require_other_file
 
+NEEDS_DEVICE = "is for a run on a chip. Give --device too"
+
 
 def was_given(context: typer.Context, name: str) -> bool:
     """Whether the user typed the option, even if with its default value."""
@@ -30,7 +32,7 @@ def require_outputs(
     taken = {} if export is None else {Path(os.path.realpath(export)): "--export"}
     require_other_file(export, *inputs)
     if export is not None:
-        from qhw.hardware.folder import room_for_job
+        from qhw.hardware import room_for_job
 
         room_for_job(export)
     for option, file in files.items():

@@ -1,10 +1,13 @@
 """Image fusion by a pulse-coupled network, after Wang and Xu (doi 10.12178/1001-0548.2022101)."""
 
+# What is not in __all__ is for qhw's other packages, and may change.
+# ruff: noqa: F401
 from qhw.core.pictures import read_picture, write_picture
 from qhw.fusion.addressing import CyclicShift, Load, Neighbourhood
 from qhw.fusion.arithmetic import Adder, Comparator, Convolution, Initialise, Multiplier
+from qhw.fusion.colour import blended
 from qhw.fusion.dpcnn import PaperRule
-from qhw.fusion.images import brain_pair, eight_bit_grey
+from qhw.fusion.images import brain_pair, checked_images, eight_bit_grey
 from qhw.fusion.metrics import (
     mutual_information,
     qabf,
@@ -13,9 +16,11 @@ from qhw.fusion.metrics import (
     ssim,
     vifb_scores,
 )
-from qhw.fusion.network import Fusion, circuit_of, fuse
+from qhw.fusion.network import USUAL_SHOTS, Fusion, circuit_of, compiled_neuron, fuse, selected
+from qhw.fusion.neuron import INPUTS
 from qhw.fusion.reference import classical_dpcnn
 from qhw.fusion.resources import resources
+from qhw.fusion.select import patterns_of, stimuli
 
 __all__ = [
     "Adder",

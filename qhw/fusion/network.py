@@ -1,5 +1,6 @@
 """`fuse`: run a neuron's circuit for every pixel, and make the image from its results."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -18,6 +19,7 @@ from qhw.noise import Noise, Target
 from qhw.simulate import ENGINE, TWIRLED, packed, run_packed, unpacked
 
 RULES, FORMS = ("select", "paper"), ("per-pixel", "superposed")
+USUAL_SHOTS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def fuse(
     rule: str | PaperRule = "select",
     device: DeviceLike | None = None,
     *,
-    shots: int = 15,
+    shots: int | None = None,
     iterations: int | None = None,
     form: str = "per-pixel",
     noise: Noise | None = None,
@@ -87,7 +89,8 @@ def fuse(
             neighbours' last pulses, and its own pulse says which source wins there. "paper", or a
             `PaperRule` with other settings, is the paper's network, which fits no real chip.
         device: Run the neuron compiled for this device, under its noise.
-        shots: For each pixel in each iteration. The majority decides each bit; a tie counts as 0.
+        shots: On a device, for each pixel in each iteration; by default 15. The majority decides
+            each bit, and a tie counts as 0.
         iterations: Of the select rule; by default 3. The paper's runs until all neurons have fired.
         form: For the paper's rule, "superposed" holds the address in superposition and loads the
             data by gates. It gives the same image.
@@ -95,8 +98,9 @@ def fuse(
     rule = rule_of(rule)
     if form not in FORMS:
         raise unknown("form", form, FORMS)
-    if device is None and noise is not None:
-        raise InputError("noise= changes a device's noise. Give device= too.")
+    for name, value in (("noise", noise), ("shots", shots), ("seed", seed)):
+        if device is None and value is not None:
+            raise InputError(f"{name}= is for a run on a chip. Give device= too, or leave it out.")
     if form == "superposed" and (rule == "select" or device is not None):
         raise InputError('The superposed form is for rule="paper" without a device.')
     if iterations is not None and rule != "select":
@@ -104,11 +108,12 @@ def fuse(
             "The paper's rule runs until every neuron has fired. Leave iterations= out."
         )
     first, second = eight_bit_grey(a, b)
-    shots, rng = require_count("shots", shots, limits.SHOTS), random_generator(seed)
+    votes = require_count("shots", USUAL_SHOTS if shots is None else shots, limits.SHOTS)
+    rng = random_generator(seed)
     compiled = None if device is None else compiled_neuron(rule, load_device(device))
 
     def run(target: Target, inputs: dict) -> np.ndarray:
-        return run_packed(target, inputs, shots=shots, noise=noise, seed=rng)
+        return run_packed(target, inputs, shots=votes, noise=noise, seed=rng)
 
     if isinstance(rule, PaperRule):
         grey, history = paper.iterate(first, second, rule, run, compiled, form == "superposed")
@@ -119,9 +124,20 @@ def fuse(
             inputs = dict(zip(neuron.INPUTS, packed(patterns, len(neuron.INPUTS)), strict=True))
             return unpacked(run(compiled or circuit_of(rule), inputs), patterns.size)
 
-        mask, history = select.iterate(first, second, fire, iterations)
-        image = colour.blended(a, b, mask)
-    return Fusion(image, history, shots, ENGINE if device is None else TWIRLED, compiled)
+        image, history = selected(a, b, select.stimuli(first, second), fire, iterations)
+    return Fusion(image, history, votes, ENGINE if device is None else TWIRLED, compiled)
+
+
+def selected(
+    a: np.ndarray,
+    b: np.ndarray,
+    stimulus: np.ndarray,
+    fire: Callable[[np.ndarray], np.ndarray],
+    iterations: int | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The select rule's image and history, wherever `fire` gets its pulses from."""
+    mask, history = select.iterate(stimulus, fire, iterations)
+    return colour.blended(a, b, mask), history
 
 
 def rule_of(rule: str | PaperRule) -> str | PaperRule:

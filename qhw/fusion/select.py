@@ -10,21 +10,22 @@ from qhw.core.threads import map_in_threads
 from qhw.simulate import packed
 
 _SMOOTHING = 2.0  # pixels
+_STIMULUS_BITS, _NEIGHBOURS = 6, 4  # a neuron's input: the stimulus, and above it their pulses
 _BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
 
 
 def iterate(
-    a: np.ndarray, b: np.ndarray, fire: Callable[[np.ndarray], np.ndarray], iterations: int | None
+    stimulus: np.ndarray, fire: Callable[[np.ndarray], np.ndarray], iterations: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The last pulses, and those of all iterations packed. The first sees its neighbours evenly split.
 
     Args:
         fire: From each pixel's input bits, as a number, to its pulse.
     """
-    stimulus, history = stimuli(a, b), []
-    around: np.ndarray = np.full(a.shape, 0b0101, np.uint16)
+    history = []
+    around: np.ndarray = np.full(stimulus.shape, 0b0101, np.uint16)
     for _ in range(3 if iterations is None else require_count("iterations", iterations, 1000)):
-        pulses = fire(stimulus | around << 6).reshape(a.shape).astype(np.uint16)
+        pulses = fire(stimulus | around << _STIMULUS_BITS).reshape(around.shape).astype(np.uint16)
         history.append(packed(pulses, 1)[0])
         edged = np.pad(pulses, 1, mode="edge")  # at the border, a pixel is its own neighbour
         around = (
@@ -44,6 +45,12 @@ def stimuli(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     top = float(np.percentile(np.maximum(*roots), 99)) or 1.0
     first, second = (np.minimum(one * (8 / top), 7).astype(np.uint8) for one in roots)
     return first | second << 3
+
+
+def patterns_of(stimulus: np.ndarray) -> np.ndarray:
+    """Every input, as a number, that a neuron can get from these stimuli and any neighbours."""
+    around = np.arange(2**_NEIGHBOURS) << _STIMULUS_BITS
+    return (np.unique(stimulus).astype(int)[:, None] | around).ravel()
 
 
 def blend(a: np.ndarray, b: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -1,20 +1,26 @@
 """The hybrid GAN of Shu, Xu, Yung and Cui (arXiv 2402.01791), its rivals, data and metrics."""
 
+# What is not in __all__ is for qhw's other packages, and may change.
+# ruff: noqa: F401
 from qhw.gan.circuit import generator_circuit
-from qhw.gan.data import image_grid, load_images
+from qhw.gan.data import files_of, image_grid, load_images, unit_images
 from qhw.gan.digits import classify_digits, load_mnist
+from qhw.gan.held_out import DIGIT_SETS, features_for, split_images
 from qhw.gan.metrics import (
     class_coverage,
+    closeness,
     confident_fraction,
     digit_frechet_distance,
+    features_of,
     fid,
     frechet_distance,
     precision_recall,
     score_images,
 )
-from qhw.gan.model import QCGAN
+from qhw.gan.model import QCGAN, RESCALE
 from qhw.gan.recipe import Recipe
 from qhw.gan.rivals import MODELS, make_gan
+from qhw.gan.run_folder import RunFolder, model_files
 
 __all__ = [
     "MODELS",

@@ -16,7 +16,7 @@ from qhw.core.seeds import Seed, random_generator
 from qhw.gan.data import unit_images
 from qhw.gan.recipe import Recipe
 
-CHECKPOINT, VERSION = "qhw-gan-checkpoint", 1
+FORMAT, VERSION = "qhw-gan-checkpoint", 1
 _CHECKPOINT_STEPS = 100
 _CURVE_IMAGES = 1000
 
@@ -65,23 +65,24 @@ class GAN:
         trainer = Trainer(generator, discriminator, recipe)
         watched = self._latent(_CURVE_IMAGES, rng)
         self.losses_, self.curve_, done = np.zeros((recipe.steps, 2)), dict[int, float](), 0
-        job = {"settings": self.settings(), "images": digest(real), "metric": metric}
-        if checkpoint is not None and Path(checkpoint).exists():
-            done = self._resume(checkpoint, job, trainer.variables, rng)
+        if checkpoint is not None:
+            identity = {"settings": self.settings(), "images": digest(real), "metric": metric}
+            if Path(checkpoint).exists():
+                done = self._resume(checkpoint, identity, trainer.variables, rng)
 
         flat = real.reshape(len(real), -1)
         for step in range(done + 1, recipe.steps + 1):
             batch = flat[rng.integers(len(flat), size=recipe.batch_size)]
             self.losses_[step - 1] = trainer.step(batch, self._latent(recipe.batch_size, rng))
             last = step == recipe.steps
-            if monitor and (last or (step >= 10 and str(step).rstrip("0") in ("1", "2", "5"))):
+            if monitor and (last or _is_round(step)):
                 with trainer.averaged(step):
                     self.curve_[step] = float(monitor(self._images(generator, watched)))
             if checkpoint is not None and (last or step % _CHECKPOINT_STEPS == 0):
                 record = {"rng": rng.bit_generator.state, "curve": list(self.curve_.items())}
                 arrays = {str(at): value.numpy() for at, value in enumerate(trainer.variables)}
                 arrays["losses"] = self.losses_[:step]
-                save_archive(checkpoint, CHECKPOINT, VERSION, job | record, arrays)
+                save_archive(checkpoint, FORMAT, VERSION, identity | record, arrays)
             if progress:
                 progress(step, recipe.steps)
         trainer.average(recipe.steps)
@@ -125,12 +126,14 @@ class GAN:
             raise InputError(f"This {type(self).__name__} is not trained yet. Call fit first.")
         return require_count("count", count, limits.RESULT_VALUES // math.prod(self.image_shape_))
 
-    def _resume(self, path: PathLike, job: dict, variables: list, rng: np.random.Generator) -> int:
-        record, arrays = load_archive(path, CHECKPOINT, VERSION)
+    def _resume(
+        self, path: PathLike, identity: dict, variables: list, rng: np.random.Generator
+    ) -> int:
+        record, arrays = load_archive(path, FORMAT, VERSION)
         with rebuilding(path, "checkpoint"):
             before, now = (
                 {**entry["settings"], "images": entry["images"], "metric": entry.get("metric")}
-                for entry in (record, job)
+                for entry in (record, identity)
             )
             done = len(arrays["losses"])
         before["steps"] = max(done, now["steps"])  # a run may be made longer
@@ -146,3 +149,8 @@ class GAN:
             self.losses_[:done] = arrays["losses"]
             self.curve_ = {int(step): float(score) for step, score in record["curve"]}
         return done
+
+
+def _is_round(step: int) -> bool:
+    """10, 20, 50, 100, ..., which lie evenly on the curve's logarithmic axis."""
+    return step >= 10 and str(step).rstrip("0") in ("1", "2", "5")

@@ -241,3 +241,10 @@ def _require_room(pixels: int) -> None:
         raise LimitError(
             f"The images are past the limit of {limits.DATA_BYTES >> 30} GiB. Scale them down."
         )
+
+
+def files_of(source: str) -> list[Path]:
+    """What reading it opens, unless it is the name of a data set."""
+    if source == "mnist" or source in DOWNLOADS:
+        return []
+    return [Path(source), idx_labels_of(Path(source))] if Path(source).is_file() else [Path(source)]

@@ -8,7 +8,7 @@ import numpy as np
 from qhw.core.errors import InputError
 from qhw.gan.data import NoSuchPartError, load_images
 
-_DIGIT_SETS = ("mnist", "mnist-full")
+DIGIT_SETS = ("mnist", "mnist-full")
 _HELD_SHARE, _FEWEST_HELD, _MOST_HELD = 0.2, 4, 2000
 
 
@@ -45,5 +45,19 @@ def split_images(source: str, classes: Sequence[str] | None, size: int | None) -
         train, held = whole[~is_held], whole[is_held]
     if held.shape[1:] != train.shape[1:]:
         raise InputError(f"The test images of {source} differ in size from the rest. Give a size.")
-    digits = [int(digit) for digit in classes or range(10)] if source in _DIGIT_SETS else None
+    digits = [int(digit) for digit in classes or range(10)] if source in DIGIT_SETS else None
     return Split(train, held if len(held) >= _FEWEST_HELD else held[:0], whole, digits)
+
+
+def features_for(images: np.ndarray) -> str:
+    """The kind that suits images from 0 to 1: "digit" if any is one of the bundled MNIST images."""
+    side = images.shape[1]
+    if side != images.shape[2]:
+        return "pixel"
+
+    def as_bytes(pictures: np.ndarray) -> set[bytes]:
+        return set(map(np.ndarray.tobytes, np.rint(255 * pictures).astype(np.uint8)))
+
+    given, parts = as_bytes(images), ("test", "validation", "train")
+    known = (as_bytes(load_images(part=part, size=side)) for part in parts)
+    return "digit" if any(given & part for part in known) else "pixel"

@@ -1,6 +1,7 @@
 """How close generated images are to real ones."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import pairwise_distances_chunked
@@ -70,19 +71,41 @@ def precision_recall(
     Precision is the fraction of made points within some real point's distance to its third nearest
     neighbour. Recall is the reverse, and a collapsed generator has none.
     """
+    precise, recalled = _covered(made, real, neighbours), _covered(real, made, neighbours)
+    return float(precise.mean()), float(recalled.mean())
 
-    def covered(points: np.ndarray, by: np.ndarray) -> float:
-        radii = (
-            NearestNeighbors(n_neighbors=min(neighbours, len(by) - 1))
-            .fit(by)
-            .kneighbors()[0][:, -1]
-        )
-        near = pairwise_distances_chunked(
-            points, by, reduce_func=lambda rows, _: (rows <= radii).any(axis=1), working_memory=64
-        )
-        return float(np.concatenate(list(near)).mean())
 
-    return covered(made, real), covered(real, made)
+def _covered(points: np.ndarray, by: np.ndarray, neighbours: int = 3) -> np.ndarray:
+    """Which points are nearer to one of `by` than that one is to its last neighbour."""
+    distances, _ = NearestNeighbors(n_neighbors=min(neighbours, len(by) - 1)).fit(by).kneighbors()
+    near = pairwise_distances_chunked(points, by, working_memory=64)
+    return np.concatenate([(rows <= distances[:, -1]).any(axis=1) for rows in near])
+
+
+class Closeness(NamedTuple):
+    """The scores, the images' features, and which of the real images count towards the recall."""
+
+    scores: dict[str, float]
+    features: np.ndarray
+    recalled: np.ndarray
+
+
+def closeness(
+    images: np.ndarray, reference: np.ndarray, kind: str, digits: list[int] | None
+) -> Closeness:
+    """Of the images to the real ones whose `features_of` that kind are the reference."""
+    made = features_of(images, kind)
+    recalled = _covered(reference, made)
+    scores = {
+        f"{kind}_frechet": frechet_distance(made, reference),
+        "precision": float(_covered(made, reference).mean()),
+        "recall": float(recalled.mean()),
+    }
+    if digits:
+        small = resized(images, 28)
+        scores["confident_fraction"] = confident_fraction(small, digits)
+        scores["coverage"] = class_coverage(small, digits)
+    return Closeness(scores, made, recalled)
 
 
 def score_images(
@@ -104,22 +127,18 @@ def score_images(
     """
     images, real = unit_images(images), np.random.default_rng(0).permutation(unit_images(real))
     count, wanted = min(len(images), len(real) // 2), None if digits is None else list(digits)
-    sets = [images[:count], real[count : 2 * count], real[:count]]
+    made, stand_in, reference = images[:count], real[count : 2 * count], real[:count]
     if count < 2:
         raise InputError("Scoring needs at least 2 images, and 4 real ones.")
-    *compared, reference = (features_of(one, features) for one in sets)
-    pairs = [precision_recall(one, reference) for one in compared]
-    found = {f"{features}_frechet": [frechet_distance(one, reference) for one in compared]}
-    found |= {"precision": [pair[0] for pair in pairs], "recall": [pair[1] for pair in pairs]}
-    if wanted:
-        small = [resized(one, 28) for one in sets[:2]]
-        found["confident_fraction"] = [confident_fraction(one, wanted) for one in small]
-        found["coverage"] = [class_coverage(one, wanted) for one in small]
+    seen = features_of(reference, features)
+    values, floors = (closeness(one, seen, features, wanted).scores for one in (made, stand_in))
     if inception:
         from qhw.gan.inception import inception_features
 
-        *compared, reference = map(inception_features, sets)
-        found["fid"] = [frechet_distance(one, reference) for one in compared]
+        seen = inception_features(reference)
+        values["fid"], floors["fid"] = (
+            frechet_distance(inception_features(one), seen) for one in (made, stand_in)
+        )
     return {
-        name: {"value": v, "floor": floor, "samples": count} for name, (v, floor) in found.items()
+        name: {"value": values[name], "floor": floors[name], "samples": count} for name in values
     }

@@ -2,29 +2,32 @@
 
 import io
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import cirq
 import numpy as np
 from scipy.special import expit
 
-from qhw import training
-from qhw.compiler import Compiled, compiled_once, stored
+from qhw import saving, training
+from qhw.compiler import Compiled, compiled_once
 from qhw.core import limits
 from qhw.core.archive import load_archive, rebuilding, require_shapes, save_archive
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
 from qhw.core.seeds import Seed, random_generator
-from qhw.device import Device, DeviceLike, device_from_dict, device_to_dict, load_device
+from qhw.device import DeviceLike, load_device
 from qhw.engines import states
 from qhw.gan.base import GAN
 from qhw.gan.circuit import generator_circuit, latent_names
 from qhw.noise import Noise, Target, noise_or_default, program_of
-from qhw.simulate import Request
+from qhw.simulate import MitigationLike, Request
 
 FORMAT, VERSION = "qhw-gan", 1
 READOUTS = ("probabilities", "expectations", "amplitudes")
 RESCALE = "rescale"
+_RESCALE_POINTS = 64
+_LEAST_SIGNAL = 1e-3  # so that rescaling never divides by zero, or turns the signal over
 FAST_ENGINE = "batched-state-vector"
 
 AUTHORS: dict[str, Any] = {
@@ -41,7 +44,10 @@ AUTHORS: dict[str, Any] = {
 }
 """The settings of the authors' script, which trains on the digit 0 at 16 × 16."""
 
-_OWN = ("qubits", "layers", "readout", "entangling", "frozen", "latent_range", "shots", "engine")
+_OWN = (
+    *("qubits", "layers", "readout", "entangling", "frozen", "latent_range"),
+    *("shots", "engine", "device", "noise"),
+)
 
 
 class QCGAN(GAN):
@@ -99,7 +105,7 @@ class QCGAN(GAN):
         self.shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
         self.engine = engine
         self._require_measurable(device, noise, shots)
-        self._compiled: dict[Device, Compiled] = {}
+        self._saved_gates: Compiled | None = None
 
     @classmethod
     def authors(cls, **changes: Any) -> "QCGAN":
@@ -113,7 +119,7 @@ class QCGAN(GAN):
         *,
         shots: int | None = None,
         noise: Noise | None = None,
-        mitigation: str | None = None,
+        mitigation: MitigationLike = None,
         engine: str | None = None,
         seed: Seed = None,
     ) -> np.ndarray:
@@ -141,7 +147,7 @@ class QCGAN(GAN):
         device: DeviceLike | Compiled | None = None,
         *,
         shots: int | None = None,
-        mitigation: str | None = None,
+        mitigation: MitigationLike = None,
         seed: Seed = None,
     ) -> Request:
         """What must run for that many images. `images` turns its result into them."""
@@ -149,8 +155,9 @@ class QCGAN(GAN):
         latent = self._latent(self._require_count(count), random_generator(seed))
         params = self.angles_ | dict(zip(latent_names(self.qubits), latent.T, strict=True))
         target = self.circuit if device is None else self.compiled(device)
-        others = "+".join(method for method in (mitigation or "").split("+") if method != RESCALE)
-        return Request(target, self._observables(), params, shots, others or None)
+        return Request(
+            target, self._observables(), params, shots, _split_off_rescale(mitigation)[1]
+        )
 
     def images(self, readout: np.ndarray, signal_kept: float = 1.0) -> np.ndarray:
         """From the circuit's readout as [count, values], wherever it was measured."""
@@ -160,61 +167,55 @@ class QCGAN(GAN):
     def signal_kept(
         self,
         target: Target,
-        mitigation: str | None,
+        mitigation: MitigationLike,
         noise: Noise | None = None,
         engine: str | None = None,
     ) -> float:
         """What "rescale" divides by: the slope of the noisy signal against the ideal, at 64 points."""
-        if RESCALE not in (mitigation or "").split("+"):
+        if not _split_off_rescale(mitigation)[0]:
             return 1.0
         if not isinstance(target, Compiled):
             raise InputError("Rescaling needs a device. Give device=.")
-        ideal = self._signal(self.request(64, seed=0).simulate().value)
-        request = self.request(64, target, mitigation=mitigation, seed=0)
+        ideal = self._signal(self.request(_RESCALE_POINTS, seed=0).simulate().value)
+        request = self.request(_RESCALE_POINTS, target, mitigation=mitigation, seed=0)
         noisy = self._signal(request.simulate(noise, engine, 0).value)
-        return max(1e-3, float((noisy * ideal).sum() / (ideal**2).sum()))
+        return max(_LEAST_SIGNAL, float((noisy * ideal).sum() / (ideal**2).sum()))
 
     def compiled(self, device: DeviceLike | Compiled) -> Compiled:
         """The generator's circuit on that device, with its symbols and without spare qubits."""
         if isinstance(device, Compiled):
             return device
         device = load_device(device)
-        if device not in self._compiled:
-            self._compiled[device] = compiled_once(self.circuit, device, False)
-        return self._compiled[device]
+        if self._saved_gates and self._saved_gates.device == device:
+            return self._saved_gates
+        return compiled_once(self.circuit, device, False)
 
     def settings(self) -> dict[str, Any]:
-        noise = self.noise and self.noise.to_data()
-        where = {"device": self.device and device_to_dict(self.device), "noise": noise}
-        return super().settings() | {name: getattr(self, name) for name in _OWN} | where
+        return super().settings() | saving.to_data({name: getattr(self, name) for name in _OWN})
 
     def save(self, path: PathLike | io.BytesIO) -> None:
         """Writes an .npz file. It keeps the gates and qubits that the model was trained on."""
         self._require_count(1)
         record = {
             "settings": self.settings(),
-            "compiled": self.device and stored.compiled_to_data(self.compiled(self.device)),
+            "compiled": self.device and self.compiled(self.device),
             "angles": self.angles_,
             "image_shape": self.image_shape_,
             "parameters": self.parameters_,
             "curve": list(self.curve_.items()),
         }
         arrays = {"kernel": self.kernel_, "bias": self.bias_, "losses": self.losses_}
-        save_archive(path, FORMAT, VERSION, record, arrays)
+        save_archive(path, FORMAT, VERSION, saving.to_data(record), arrays)
 
     @classmethod
     def load(cls, path: PathLike | io.BytesIO) -> "QCGAN":
         record, arrays = load_archive(path, FORMAT, VERSION)
         with rebuilding(path, "saved GAN"):
-            settings = {key: value for key, value in record["settings"].items() if key != "kind"}
-            settings["device"] = settings["device"] and device_from_dict(
-                settings["device"], str(path)
-            )
-            settings["noise"] = settings["noise"] and Noise.from_data(settings["noise"])
-            model = cls(**settings)
+            record, settings = saving.from_data(record), saving.from_data(record["settings"])
+            model = cls(**{name: value for name, value in settings.items() if name != "kind"})
             if model.device:
-                model._compiled[model.device] = stored.compiled_from_data(record["compiled"])
-                program_of(model.compiled(model.device))  # fails if its gates do not fit its chip
+                model._saved_gates = record["compiled"]
+                program_of(record["compiled"])  # fails if its gates do not fit its chip
             model.angles_ = {name: float(record["angles"][name]) for name in model._weight_names()}
             model.curve_ = dict(record["curve"])
             height, width = (require_count("a side", side) for side in record["image_shape"])
@@ -248,10 +249,10 @@ class QCGAN(GAN):
             )
             quantum.rng = rng  # so that a checkpoint covers the shots
         quantum.trainable = not self.frozen
-        offset, scale = self._signal(np.arange(2.0)) @ [[1, -1], [0, 1]]
+        at_zero, at_one = self._signal(np.arange(2.0))  # the signal is linear in the readout
         parts = [
             quantum,
-            networks.layers.Rescaling(scale, offset),
+            networks.layers.Rescaling(at_one - at_zero, at_zero),
             networks.Head(real, self.recipe, rng),
         ]
         generator = networks.keras.Sequential([networks.keras.Input((self.qubits,)), *parts])
@@ -282,3 +283,15 @@ class QCGAN(GAN):
                 "A chip gives only bits, so it cannot read out amplitudes, and shots and noise have "
                 'no meaning for them. Train with readout="probabilities" or "expectations".'
             )
+
+
+def _split_off_rescale(mitigation: MitigationLike) -> tuple[bool, MitigationLike]:
+    """Whether "rescale" is asked for, and the other mitigations, which the plan applies."""
+    if isinstance(mitigation, str) or not isinstance(mitigation, Iterable):
+        mitigation = [mitigation] if mitigation else []
+    methods: list[Any] = []
+    for method in mitigation:
+        methods += method.split("+") if isinstance(method, str) else [method]
+    others = [method for method in methods if method != RESCALE]
+    all_named = all(isinstance(method, str) for method in others)
+    return RESCALE in methods, ("+".join(others) or None) if all_named else others

@@ -35,7 +35,7 @@ class RunFolder:
         require_other_file(self._checkpoint, *inputs)
         self._record: dict = {}
         if self._checkpoint.exists():
-            self._record = load_archive(self._checkpoint, base.CHECKPOINT, base.VERSION)[0]
+            self._record = load_archive(self._checkpoint, base.FORMAT, base.VERSION)[0]
         elif (path / MODEL).exists():
             raise InputError(
                 f"{path} holds a model but no checkpoint to resume. Choose another folder."
@@ -75,6 +75,12 @@ class RunFolder:
         for name, content in curve_files(model.curve_, features).items():
             self._folder.write(name, content)
         return made
+
+
+def model_files(path: Path) -> tuple[Path, Path]:
+    """The model that a file or a run's folder stands for, and the checkpoint beside it."""
+    model = path / MODEL if path.is_dir() else path
+    return model, model.parent / CHECKPOINT
 
 
 def _has_results(path: Path) -> bool:

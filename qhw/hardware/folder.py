@@ -13,9 +13,10 @@ import cirq
 import numpy as np
 import sympy
 
+from qhw import saving
 from qhw.circuit.angles import Angle, AngleTable, bind
 from qhw.circuit.native import NativeOp
-from qhw.compiler import Compiled, in_bases, stored
+from qhw.compiler import Compiled, in_bases
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
@@ -24,7 +25,7 @@ from qhw.core.output_folder import LEDGER, OutputFolder
 from qhw.core.records import read_json, refusing_malformed, without_header
 from qhw.engines import Reading, from_counts
 from qhw.hardware.counts import count_vector, load_counts
-from qhw.simulate import Request, Run, mitigations_of, name_of, observables_of
+from qhw.simulate import Request, Run, mitigations_of, observables_of
 
 FORMAT, VERSION, MANIFEST = "qhw-job", 1, "job.json"
 CONTEXT, MODEL = "context.npz", "model.npz"
@@ -87,7 +88,9 @@ def write_job(
     if not isinstance(compiled, Compiled) or request.shots is None:
         raise InputError("A job for a chip needs a device and a number of shots. Give both.")
     request = request._replace(shots=require_count("shots", request.shots, limits.SHOTS))
-    plan, mitigation = request.plan(), name_of(mitigations_of(request.mitigation, compiled))
+    plan, mitigations = request.plan(), mitigations_of(request.mitigation, compiled)
+    settings = {"shots": request.shots, "mitigation": mitigations or None}
+    settings = saving.to_data(settings | {"observables": request.terms(), "compiled": compiled})
     shares = plan.shares(request.shots)
     _require_storable(extra)
     output = room_for_job(folder)
@@ -114,38 +117,24 @@ def write_job(
         for file, text in files.items():
             output.write(file, text)
         written.update(files)
-        entries.append(
+        bits = [
             {
-                **{"name": name, "qasm": f"{name}.qasm", "cirq": f"{name}.json"},
-                **{
-                    "angles": f"{name}-angles.csv",
-                    "rows": len(values),
-                    "shots": shots,
-                    "fold": run.noise_factor,
-                },
-                "bits": [
-                    {
-                        "logical": str(compiled.qubits[q]),
-                        "physical": compiled.device.label(compiled.end[q]),
-                        "basis": p,
-                    }
-                    for q, p in run.bases or read
-                ],
+                "logical": str(compiled.qubits[qubit]),
+                "physical": compiled.device.label(compiled.end[qubit]),
+                "basis": pauli,
             }
-        )
+            for qubit, pauli in run.bases or read
+        ]
+        entry: dict[str, Any] = dict(zip(("qasm", "cirq", "angles"), files, strict=True))
+        entry |= {"rows": len(values), "shots": shots, "fold": run.noise_factor, "bits": bits}
+        entries.append({"name": name} | entry)
     outputs = [f"output{k}" for k in range(prediction.shape[1])]
     output.write(_PREDICTION, _numbered_rows(outputs, prediction))
     stale = {path.name for path in job_files(folder)} - written
     everything = {path.relative_to(output.path).as_posix() for path in output.path.rglob("*")}
     output.remove_all_but(everything - stale)
     manifest = {"format": FORMAT, "version": VERSION, "device": compiled.device.name, "how": _HOW}
-    manifest |= {
-        "circuits": entries,
-        "shots": request.shots,
-        "mitigation": None if mitigation == "none" else mitigation,
-        **extra,
-    }
-    manifest |= {"observables": request.terms(), "compiled": stored.compiled_to_data(compiled)}
+    manifest |= {"circuits": entries, **extra, **settings}
     output.write(MANIFEST, json.dumps(manifest, indent=1))  # last: it marks the folder whole
     return output.path
 
@@ -174,7 +163,8 @@ def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None)
     """
     manifest = load_manifest(folder)
     with reading_job(folder):
-        compiled, terms = stored.compiled_from_data(manifest["compiled"]), manifest["observables"]
+        compiled = saving.from_data({"compiled": manifest["compiled"]})["compiled"]
+        terms = manifest["observables"]
         observables = terms and observables_of(terms, compiled.qubits)
         shots = require_count("The job's shots", manifest["shots"], limits.SHOTS)
         plan = Request(compiled, observables, None, shots, manifest["mitigation"]).plan()
@@ -188,7 +178,8 @@ def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None)
     def reading(run: Run, rows: list[str]) -> Reading:
         width = len(run.compiled.measured)
         seen = np.array([count_vector(given[name], width, {}, bit_order, name) for name in rows])
-        inverted = cirq.big_endian_bits_to_int(run.compiled.inverted)  # the exported circuit is not
+        # The exported circuit has no invert mask, so its outcomes are renumbered here.
+        inverted = cirq.big_endian_bits_to_int(run.compiled.inverted)
         return Reading(
             *from_counts(run.summary, seen[:, np.arange(2**width) ^ inverted]), "measured"
         )

@@ -14,19 +14,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qhw.compiler import compiled_once, stored
+from qhw import saving
+from qhw.compiler import Compiled, compiled_once
 from qhw.core import limits
 from qhw.core.archive import load_archive, rebuilding, require_shapes, save_archive
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
 from qhw.core.seeds import random_generator
-from qhw.device import DeviceLike, device_from_dict, device_to_dict, load_device
-from qhw.noise import Noise, Target, noise_or_default
+from qhw.device import DeviceLike, load_device
+from qhw.noise import Noise, Target, noise_or_default, program_of
 from qhw.qsvm.classical import reduction
 from qhw.qsvm.feature_map import feature_names
-from qhw.simulate import Request
+from qhw.simulate import MitigationLike, Request
 
-FORMAT, VERSION = "qhw-classifier", 1
+FORMAT, VERSION = "qhw-classifier", 2
 _RUN_SETTINGS = ("device", "shots", "mitigation", "noise", "engine", "seed")
 
 
@@ -46,10 +47,13 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
 
     device: DeviceLike | None
     shots: int | None
-    mitigation: str | None
+    mitigation: MitigationLike
     noise: Noise | None
     engine: str | None
     seed: int | None
+    qubits: int
+    _saved_gates: tuple[cirq.FrozenCircuit, Compiled] | None = None
+    """A loaded classifier's circuit, and the gates that it was trained on."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -63,8 +67,8 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("y holds only one class. A classifier needs at least two.")
         self._require_run_settings()
         self._refuse_unused(X.shape[1])
-        rng = self._seeded()
-        self._fit(X, labels, rng)
+        self._saved_gates = None
+        self._fit(X, labels, self._seeded())
         return self
 
     def with_settings(self, **settings: Any) -> Self:
@@ -97,13 +101,9 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
         return self._labels(self._votes(self._scores_from(self._checked(X), values)))
 
     def save(self, path: PathLike) -> None:
-        """Writes an .npz file for `load_classifier`. It holds no pickle."""
+        """Writes an .npz file for `load_classifier`, with its compiled gates and without pickle."""
         check_is_fitted(self)
-        params = self.get_params(deep=False)
-        params |= {"device": self.device and device_to_dict(load_device(self.device))}
-        params |= {"noise": self.noise and self.noise.to_data()}
-        if params.get("feature_map") is not None:
-            params["feature_map"] = stored.circuit_to_data(params["feature_map"])
+        params = saving.to_data(self.get_params(deep=False))
         learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
         if "readout" in params and not isinstance(params["readout"], str):
             params["readout"] = learned["readout_"]
@@ -111,8 +111,20 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
             k: v for k, v in learned.items() if isinstance(v, np.ndarray) and v.dtype != object
         }
         rest = {name: value for name, value in learned.items() if name not in arrays}
-        record = {"kind": type(self).__name__, "params": params, "learned": rest}
-        save_archive(path, FORMAT, VERSION, record, arrays)
+        record: dict[str, Any] = {"kind": type(self).__name__, "params": params, "learned": rest}
+        record["compiled"] = self.device and self._target(self._fitted_circuit())
+        save_archive(path, FORMAT, VERSION, saving.to_data(record), arrays)
+
+    def components(self, features: int) -> int:
+        """How many principal components of that many features it sees."""
+        return min(require_count("qubits", self.qubits), features)
+
+    @staticmethod
+    def qubits_filled_by(features: int) -> int:
+        return features
+
+    def _fitted_circuit(self) -> cirq.FrozenCircuit:
+        raise NotImplementedError
 
     def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
         raise NotImplementedError
@@ -214,18 +226,21 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
         return list(itertools.combinations(range(len(self.classes_)), 2))
 
     def _target(self, circuit: cirq.FrozenCircuit) -> Target:
-        return (
-            circuit
-            if self.device is None
-            else compiled_once(circuit, load_device(self.device), False)
-        )
+        if self.device is None:
+            return circuit
+        device = load_device(self.device)
+        saved_for, gates = self._saved_gates or (None, None)
+        if gates and gates.device == device and saved_for == circuit:
+            return gates
+        return compiled_once(circuit, device, False)
 
     def _votes(self, scores: np.ndarray) -> np.ndarray:
         if len(self.classes_) == 2:
             return scores[:, 0]
         first, second = np.eye(len(self.classes_))[np.transpose(self._class_pairs())]
         margins = scores @ (second - first)
-        return (scores > 0) @ second + (scores <= 0) @ first + margins / (3 * (np.abs(margins) + 1))
+        tie_break = margins / (3 * (np.abs(margins) + 1))  # within ±1/3, so it outweighs no vote
+        return (scores > 0) @ second + (scores <= 0) @ first + tie_break
 
     def _labels(self, votes: np.ndarray) -> np.ndarray:
         return self.classes_[(votes > 0).astype(int) if votes.ndim == 1 else votes.argmax(axis=1)]
@@ -234,16 +249,18 @@ class QuantumClassifier(ClassifierMixin, BaseEstimator):
 def load_classifier(path: PathLike) -> QuantumClassifier:
     record, arrays = load_archive(path, FORMAT, VERSION)
     with rebuilding(path, "saved classifier"):
-        params = record["params"]
-        params["device"] = params["device"] and device_from_dict(params["device"], path)
-        params["noise"] = params["noise"] and Noise.from_data(params["noise"])
-        if params.get("feature_map") is not None:
-            params["feature_map"] = stored.circuit_from_data(params["feature_map"])
-        model = QuantumClassifier.KINDS[record["kind"]](**params)
+        record = saving.from_data(record)
+        model = QuantumClassifier.KINDS[record["kind"]](**saving.from_data(record["params"]))
         for name, value in (record["learned"] | arrays).items():
             if name.endswith("_") and not name.startswith("_"):
                 setattr(model, name, np.array(value, object) if isinstance(value, list) else value)
         model._require_whole()
+        if gates := record.get("compiled"):  # version 1 kept none
+            circuit = model._fitted_circuit()
+            if set(gates.qubits) != circuit.all_qubits():
+                raise InputError("its gates are for another circuit")
+            program_of(gates)  # fails if they do not fit their chip
+            model._saved_gates = circuit, gates
     return model
 
 

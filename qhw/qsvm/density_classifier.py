@@ -15,7 +15,7 @@ from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, choices
 from qhw.qsvm.classical import PENALTIES, affine, best_setting, reduction, tuning_rows
 from qhw.qsvm.purification import preparation_angles, preparation_circuit
-from qhw.simulate import Request
+from qhw.simulate import MitigationLike, Request
 
 _MOST_QUBITS = 4
 
@@ -52,7 +52,7 @@ class DensityMatrixSVC(QuantumClassifier):
         *,
         qubits: int = 2,
         C: float | Literal["auto"] = "auto",
-        mitigation: str | None = None,
+        mitigation: MitigationLike = None,
         noise: Noise | None = None,
         engine: str | None = None,
         seed: int | None = 0,
@@ -64,9 +64,23 @@ class DensityMatrixSVC(QuantumClassifier):
         """The rows as the linear classifier sees them. The training rows lie in the unit ball."""
         return affine(self._checked(X), self.feature_map_)
 
+    def components(self, features: int) -> int:
+        return min(4 ** require_count("qubits", self.qubits, _MOST_QUBITS) - 1, features)
+
+    @staticmethod
+    def qubits_filled_by(features: int) -> int:
+        """The least n whose 4^n − 1 Pauli words hold them."""
+        return (features.bit_length() + 1) // 2
+
+    def circuit(self, features: int) -> cirq.FrozenCircuit:
+        """What prepares the state of that many components."""
+        return preparation_circuit(2 * self.qubits_filled_by(features))
+
+    def _fitted_circuit(self) -> cirq.FrozenCircuit:
+        return self.circuit(self.coef_.shape[1])
+
     def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
-        count = min(4 ** require_count("qubits", self.qubits, _MOST_QUBITS) - 1, X.shape[1])
-        matrix = reduction(X, count)
+        matrix = reduction(X, self.components(X.shape[1]))
         points = affine(X, matrix)
         radius = np.linalg.norm(points, axis=1).max() or 1.0
         penalties, rows = choices("C", self.C, PENALTIES), tuning_rows(labels, self.seed)
@@ -92,7 +106,7 @@ class DensityMatrixSVC(QuantumClassifier):
             )
             for row in self.coef_ * math.sqrt(2 / size)
         ]
-        target = self._target(preparation_circuit(2 * len(line)))
+        target = self._target(self._fitted_circuit())
         return Request(
             target, observables, preparation_angles(density), self.shots, self.mitigation
         )
@@ -112,7 +126,7 @@ class DensityMatrixSVC(QuantumClassifier):
     def _words(self) -> list[str]:
         """Those of one letter come first, since they share a basis and so their shots."""
         count = self.coef_.shape[1]
-        words = map("".join, itertools.product("IZXY", repeat=(count.bit_length() + 1) // 2))
+        words = map("".join, itertools.product("IZXY", repeat=self.qubits_filled_by(count)))
         return sorted(words, key=lambda word: (len(set(word) - {"I"}), "Y" in word, "X" in word))[
             1 : count + 1
         ]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.metrics import recall_score
 
+from qhw.core.accuracy import accuracies
 from qhw.core.errors import InputError, require_count
 from qhw.qsvm.base import QuantumClassifier
 from qhw.qsvm.classical import folds
@@ -63,12 +63,6 @@ def fold_scores(
         name: {metric: np.array([fold[metric] for fold in rows]) for metric in rows[0]}
         for name, rows in found.items()
     }
-
-
-def accuracies(labels: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """The balanced one is the mean over the classes, so always naming the largest scores chance."""
-    balanced = recall_score(labels, predicted, labels=np.unique(labels), average="macro")
-    return {"accuracy": float(np.mean(labels == predicted)), "balanced_accuracy": float(balanced)}
 
 
 def require_classes(labels: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import cirq
 import numpy as np
@@ -36,20 +37,20 @@ class QuantumKernel:
     is below 1.
 
     Attributes:
+        device: Or a `Compiled` of this kernel's `circuit`, whose gates then run unchanged.
         shots: For each pair. By default the probabilities are exact.
         repetitions, pairs: Of the ZZ feature map, which has one qubit for each feature.
         feature_map: A circuit to use instead. Its symbols, in natural order, are the features.
-        mitigation: "readout", "zne" or "readout+zne".
         normalise: Divide by the root of the measured K(x, x) K(y, y).
         symmetric: Run each pair in both orders, with half the shots each.
         split: Keep a barrier between the two maps, which lets N + M simulations stand for N × M
             circuits. Without it the middle layers merge, and each pair is simulated.
         trajectories: How many to average where the circuit is too wide for exact noise, or for
             the engine "qsim-trajectories".
-        noise, engine, seed: As in `qhw.probabilities`.
+        noise, mitigation, engine, seed: As in `qhw.probabilities`.
     """
 
-    device: DeviceLike | None = None
+    device: DeviceLike | Compiled | None = None
     shots: int | None = None
     _: KW_ONLY
     repetitions: int = 2
@@ -85,7 +86,7 @@ class QuantumKernel:
         shots = None if self.shots is None else require_count("shots", self.shots, limits.SHOTS)
         rng = random_generator(self.seed)
         if self.symmetric and (self.device is not None or shots):
-            half = shots and -(-shots // 2)
+            half = per_order(shots)
             matrix = self._measured(first, second, half, rng)
             matrix += (
                 matrix if second is first else self._measured(second, first, half, rng)
@@ -96,8 +97,8 @@ class QuantumKernel:
         if not self.normalise:
             return matrix
         if second is first:
-            return normalised(matrix, matrix.diagonal(), matrix.diagonal())
-        return normalised(matrix, *(self.diagonal(rows, rng) for rows in (first, second)))
+            return with_unit_diagonal(matrix, matrix.diagonal(), matrix.diagonal())
+        return with_unit_diagonal(matrix, *(self.diagonal(rows, rng) for rows in (first, second)))
 
     def diagonal(self, X: np.ndarray, seed: Seed = None) -> np.ndarray:
         """K(x, x) as measured, before normalising."""
@@ -126,7 +127,12 @@ class QuantumKernel:
         """That circuit on the device."""
         if self.device is None:
             raise InputError("This kernel has no device to compile for.")
-        return compiled_once(self.circuit(features), load_device(self.device), False)
+        circuit = self.circuit(features)
+        if not isinstance(self.device, Compiled):
+            return compiled_once(circuit, load_device(self.device), False)
+        if set(self.device.qubits) != circuit.all_qubits():
+            raise InputError(f"The compiled circuit is not that of {features} features.")
+        return self.device
 
     def _measured(
         self, first: np.ndarray, second: np.ndarray, shots: int | None, rng: np.random.Generator
@@ -142,39 +148,19 @@ class QuantumKernel:
                 state_overlaps(self.map_for(features), xs, others, self.engine), shots, rng
             )
         compiled = self.compiled(features)
-        if not self.split:
-            return np.array([self._pair_by_pair(compiled, x, second, shots, rng) for x in first])
-        return all_zeros(
-            compiled,
-            xs,
-            named("y", second),
-            noise=self.noise,
-            shots=shots,
-            mitigation=self.mitigation,
-            engine=self.engine,
-            trajectories=require_count("trajectories", self.trajectories),
-            rng=rng,
-        )
+        ys = named("y", second)
+        options: dict[str, Any] = {"noise": self.noise, "mitigation": self.mitigation}
+        options |= {"shots": shots, "engine": self.engine}
+        if self.split:
+            trajectories = require_count("trajectories", self.trajectories)
+            return all_zeros(compiled, xs, ys, trajectories=trajectories, rng=rng, **options)
+        rows = (probabilities(compiled, named("x", x) | ys, seed=rng, **options) for x in first)
+        return np.array([row.value[:, 0] for row in rows])
 
-    def _pair_by_pair(
-        self,
-        compiled: Compiled,
-        x: np.ndarray,
-        ys: np.ndarray,
-        shots: int | None,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        params = named("x", x) | named("y", ys)
-        found = probabilities(
-            compiled,
-            params,
-            noise=self.noise,
-            shots=shots,
-            mitigation=self.mitigation,
-            engine=self.engine,
-            seed=rng,
-        )
-        return found.value[:, 0]
+
+def per_order(shots: int | None) -> int | None:
+    """A symmetric kernel runs each pair in both orders, with half of its shots each, rounded up."""
+    return shots and (shots + 1) // 2
 
 
 def named(letter: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -182,7 +168,7 @@ def named(letter: str, values: np.ndarray) -> dict[str, np.ndarray]:
     return {f"{letter}{k}": column for k, column in enumerate(values.T)}
 
 
-def normalised(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def with_unit_diagonal(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     if min(rows.min(), columns.min()) <= 0:
         raise InputError(
             "A measured K(x, x) is not above 0, so it cannot normalise. Take more shots."

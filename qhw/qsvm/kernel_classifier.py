@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import cirq
 import numpy as np
@@ -17,11 +17,12 @@ from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, angle_maps, choices
 from qhw.qsvm.classical import PENALTIES, affine, best_setting, tuning_rows
 from qhw.qsvm.feature_map import Pairs
-from qhw.qsvm.kernel import QuantumKernel, named, normalised
-from qhw.simulate import Request
+from qhw.qsvm.kernel import QuantumKernel, named, per_order, with_unit_diagonal
+from qhw.simulate import MitigationLike, Request
 
 _BANDWIDTHS = (0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33)
 _AFFORDABLE_SHOTS = 10_000
+_SPREAD_ROWS = 200  # enough to estimate how far the entries spread
 _BLOCK_VALUES = 2**24
 
 
@@ -69,7 +70,7 @@ class KernelQSVC(QuantumClassifier):
         repetitions: int = 2,
         pairs: Pairs = "all",
         feature_map: cirq.AbstractCircuit | None = None,
-        mitigation: str | None = None,
+        mitigation: MitigationLike = None,
         normalise: bool = False,
         noise: Noise | None = None,
         engine: str | None = None,
@@ -90,7 +91,13 @@ class KernelQSVC(QuantumClassifier):
         shape = ("repetitions", "pairs") if self.feature_map is None else ("feature_map",)
         names = (*shape, "mitigation", "normalise", "noise", "engine")
         options = {name: getattr(self, name) for name in names}
-        return QuantumKernel(self.device, self.shots, symmetric=True, seed=seed, **options)
+        kernel: Any = QuantumKernel(self.device, self.shots, symmetric=True, seed=seed, **options)
+        if self._saved_gates and self.device is not None:
+            return replace(kernel, device=self._target(kernel.circuit(self.angles_.shape[1])))
+        return kernel
+
+    def _fitted_circuit(self) -> cirq.FrozenCircuit:
+        return self.kernel().circuit(self.angles_.shape[1])
 
     def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
         require_result_size(len(X) ** 2)
@@ -105,7 +112,7 @@ class KernelQSVC(QuantumClassifier):
     def _measure_again(self, rng: np.random.Generator) -> None:
         self.kernel_matrix_ = self.kernel(rng)(self.angles_)
         self.coef_, self.intercept_, self.repair_ = self._trained(self.kernel_matrix_)
-        self.shots_needed_ = self._shots_needed(rng.permutation(self.angles_)[:200])
+        self.shots_needed_ = self._shots_needed(rng.permutation(self.angles_)[:_SPREAD_ROWS])
         if self.shots_needed_ > (self.shots or _AFFORDABLE_SHOTS):
             warnings.warn(
                 f"The kernel has concentrated: telling its entries apart takes about "
@@ -137,7 +144,7 @@ class KernelQSVC(QuantumClassifier):
         points = np.vstack([self.angles_, affine(X, self.angle_map_)])
         first, second = np.nonzero(self._measured_pairs(len(X)))
         params = named("x", points[first]) | named("y", points[second])
-        half = self.shots and -(-self.shots // 2)
+        half = per_order(self.shots)
         return Request(self.kernel().compiled(points.shape[1]), None, params, half, self.mitigation)
 
     def _scores_from(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -146,7 +153,7 @@ class KernelQSVC(QuantumClassifier):
         matrix[measured] = values[:, 0]
         matrix = (matrix + matrix.T) / 2
         if self.normalise:
-            matrix = normalised(matrix, matrix.diagonal(), matrix.diagonal())
+            matrix = with_unit_diagonal(matrix, matrix.diagonal(), matrix.diagonal())
         coef, intercept, _ = self._trained(matrix[:count, :count])
         return matrix[count:, :count] @ coef + intercept
 
@@ -196,7 +203,8 @@ class KernelQSVC(QuantumClassifier):
         entries = exact[np.triu_indices(len(exact), 1)]
         if len(entries) < 3 or entries.min() > 1 - 1e-5:  # too few points, or all the same
             return 1
-        return math.ceil(9 * (entries * (1 - entries)).mean() / max(entries.var(), 1e-18))
+        one_shots_variance = (entries * (1 - entries)).mean()
+        return math.ceil(3**2 * one_shots_variance / max(entries.var(), 1e-18))
 
 
 def _without(rows: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Preparing a mixed state as half of a pure one, with one circuit for all states."""
 
-from functools import cache
+from functools import lru_cache
 
 import cirq
 import numpy as np
@@ -9,7 +9,7 @@ import sympy
 from qhw.circuit.matrices import dagger, walsh
 
 
-@cache
+@lru_cache(maxsize=8)
 def preparation_circuit(qubits: int) -> cirq.FrozenCircuit:
     """Möttönen's circuit for any state: for each qubit, rotations selected by the qubits before it."""
     line = cirq.LineQubit.range(qubits)

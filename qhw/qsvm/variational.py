@@ -21,7 +21,7 @@ from qhw.qsvm.base import QuantumClassifier, angle_maps
 from qhw.qsvm.classical import affine
 from qhw.qsvm.feature_map import Pairs, qubit_pairs
 from qhw.qsvm.kernel import QuantumKernel, named
-from qhw.simulate import QuantumFunction, Request
+from qhw.simulate import MitigationLike, QuantumFunction, Request
 
 _BANDWIDTHS = (0.15, 0.3)
 _STEPS = {"gradient": 90, "spsa": 250}
@@ -72,7 +72,7 @@ class VariationalQSVC(QuantumClassifier):
         repetitions: int = 2,
         pairs: Pairs = "all",
         feature_map: cirq.AbstractCircuit | None = None,
-        mitigation: str | None = None,
+        mitigation: MitigationLike = None,
         noise: Noise | None = None,
         engine: str | None = None,
         seed: int | None = 0,
@@ -176,8 +176,12 @@ class VariationalQSVC(QuantumClassifier):
         params = named("x", angles.repeat(len(weights), 0)) | named(
             "w", np.tile(weights, (len(X), 1))
         )
-        target = self._target(self.circuit(angles.shape[1]))
-        return Request(target, None, params, self.shots, self.mitigation)
+        return Request(
+            self._target(self._fitted_circuit()), None, params, self.shots, self.mitigation
+        )
+
+    def _fitted_circuit(self) -> cirq.FrozenCircuit:
+        return self.circuit(self.angle_map_.shape[1])
 
     def _scores_from(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
         return (values @ self.readout_).reshape(len(X), -1) + self.intercept_

@@ -2,16 +2,18 @@
 
 import hashlib
 import json
-from functools import cache
+from dataclasses import fields
+from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
+from qhw.adapters.interface import Condition, Model
+from qhw.adapters.registry import ADAPTERS
 from qhw.device import Device, device_to_dict
+from qhw.noise import Noise
 from qhw.study.chance import Chance
-from qhw.study.fingerprint import fingerprint
-from qhw.study.interface import Condition, Model
-from qhw.study.models import MODELS
+from qhw.study.fingerprint import code_fingerprint, fingerprint
 from qhw.study.specification import Study
 
 _LIBRARIES = ("qhw", "cirq-core", "qsimcirq", "tensorflow-quantum", "numpy", "scikit-learn")
@@ -42,7 +44,7 @@ def groups_of(study: Study, model: Model) -> list[Group]:
         settings,
         model.variant,
         model.data_digest(),
-        None if type(model) in MODELS.values() else fingerprint(model),
+        None if type(model) in ADAPTERS.values() else fingerprint(model),
         code_digest(),
     ]
     conditions: list[Condition | Chance | None] = [
@@ -50,12 +52,11 @@ def groups_of(study: Study, model: Model) -> list[Group]:
         *study.chances(model),
         None,
     ]
+    described = [(_described(condition), condition) for condition in conditions]
     groups = []
     for seed in study.seeds:
         name = _digest([identity, seed])
-        groups.append(
-            Group(name, model, seed, {_digest([name, _described(c)]): c for c in conditions})
-        )
+        groups.append(Group(name, model, seed, {_digest([name, key]): c for key, c in described}))
     return groups
 
 
@@ -77,16 +78,20 @@ def code_digest() -> str:
 def _described(where: Condition | Chance | None) -> object:
     if isinstance(where, Chance):
         return ["chance", list(map(_device_digest, where.devices)), where.shots, where.engine]
-    return where and [
-        _device_digest(where.device),
-        repr(where.noise),
-        where.shots,
-        where.mitigation,
-        where.engine,
-    ]
+    if where is None:
+        return None
+    noise = where.noise and _noise_digest(where.noise)
+    chip = [_device_digest(where.device), noise, where.label]
+    return [*chip, where.shots, where.mitigation, where.engine]
 
 
-@cache
+def _noise_digest(noise: Noise) -> str:
+    """A source of the user's counts with its code. Its repr may be no more than an address."""
+    plain = [getattr(noise, field.name) for field in fields(noise) if field.name != "extra"]
+    return repr([*plain, *map(code_fingerprint, noise.extra)])
+
+
+@lru_cache(maxsize=32)
 def _device_digest(device: Device | None) -> str:
     return _digest(device and device_to_dict(device))
 

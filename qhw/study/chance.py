@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from qhw.adapters.interface import Condition
 from qhw.device import Device
 from qhw.noise import SOURCES, Noise
-from qhw.study.interface import Condition
 
 _COIN = 0.5 - 1e-12  # a live qubit's readout must tell something
 # Nothing before the readout can matter, and leaving it out keeps the simulation a state vector.

@@ -1,19 +1,15 @@
 """Cells on a Dask cluster. Data and results travel with the tasks, so no file system is shared."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qhw.core.errors import InputError, PlatformError
 from qhw.study import evaluation
 from qhw.study.cells import Group, code_digest
-
-if TYPE_CHECKING:
-    from qhw.study.runner import Store, StudyProgress
+from qhw.study.store import Store, StudyProgress
 
 
-def run_on_cluster(
-    address: str, groups: list[Group], store: "Store", report: "StudyProgress"
-) -> None:
+def run_on_cluster(address: str, groups: list[Group], store: Store, report: StudyProgress) -> None:
     """Dask runs again elsewhere whatever a lost worker held."""
     try:
         from distributed import Client, as_completed
@@ -40,17 +36,8 @@ def run_on_cluster(
             else:
                 shared = client.submit(_opened, _Sealed(stored), code_digest(), pure=False)
             for name, condition in group.cells.items():
-                tasks[
-                    client.submit(
-                        _run_cell,
-                        model,
-                        group.seed,
-                        _Sealed(condition),
-                        shared,
-                        code_digest(),
-                        pure=False,
-                    )
-                ] = group, name
+                arguments = model, group.seed, _Sealed(condition), shared, code_digest()
+                tasks[client.submit(_run_cell, *arguments, pure=False)] = group, name
         done: Counter[str] = Counter()
         for future in as_completed(tasks, loop=client.loop):
             group, cell = tasks.pop(future)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from qhw.study.interface import Score
-from qhw.study.results import CHANCE, IDEAL, Entry, Row
+from qhw.adapters.interface import Score
+from qhw.study.records import CHANCE, IDEAL, Entry, Row
 
 
 class Place(NamedTuple):
@@ -17,9 +17,11 @@ class Place(NamedTuple):
     noise_scale: float = 0.0
     without: str = ""
     mitigation: str = "none"
+    noise: str = ""
 
     def __str__(self) -> str:
         parts = [self.name if self.noise_scale in (0, 1) else f"{self.name} ×{self.noise_scale:g}"]
+        parts += [self.noise] if self.noise else []
         parts += [f"without {self.without}"] if self.without else []
         return ", ".join(parts + [self.mitigation] * (self.mitigation != "none"))
 
@@ -31,7 +33,6 @@ class Comparison:
     """
     Attributes:
         shots: The shot counts that ran.
-        devices: Their names.
         baselines: The places of the classical results.
         noisy: Every place on a device.
     """
@@ -41,13 +42,11 @@ class Comparison:
         for row in rows:
             if not (row.skipped or row.failed):
                 name = row.device if row.shots else row.variant
-                self._rows[
-                    Place(name, row.noise_scale, row.without, row.mitigation), row.shots
-                ].append(row)
+                place = Place(name, row.noise_scale, row.without, row.mitigation, row.noise)
+                self._rows[place, row.shots].append(row)
         self.shots = sorted({shots for _, shots in self._rows if shots})
         self.baselines = [place for place, shots in self._rows if not shots]
         self.noisy = list(dict.fromkeys(place for place, _ in self._rows if place.noise_scale))
-        self.devices = list(dict.fromkeys(place.name for place in self.noisy))
 
     def curve(self, place: Place) -> list[Place]:
         """The ideal run, and then this place at every noise scale."""
@@ -61,8 +60,9 @@ class Comparison:
         return [place for place in self.noisy if place.noise_scale == scale]
 
     def headline(self) -> list[Place]:
-        """The ideal run, and each device with all its noise and no mitigation."""
-        return [Place(IDEAL), *(p for p in self.calibrated() if p == Place(p.name, p.noise_scale))]
+        """The ideal run, and each device under each whole noise, without mitigation."""
+        whole = (p for p in self.calibrated() if not p.without and p.mitigation == "none")
+        return [Place(IDEAL), *whole]
 
     def rows(self, place: Place, shots: int = 0) -> list[Row]:
         """One for each seed."""

@@ -3,19 +3,20 @@
 import base64
 import contextlib
 import io
+from functools import partial
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from qhw.adapters.interface import Condition, Model, Outcome, Progress, Shared
 from qhw.compiler import Compiled
 from qhw.core.errors import DoesNotFitError, QhwError
-from qhw.noise import CALIBRATED
+from qhw.noise import CALIBRATED, Noise
 from qhw.simulate import Request, error_budget
 from qhw.study.cells import versions
 from qhw.study.chance import Chance
-from qhw.study.interface import Condition, Model, Outcome, Progress, Shared
-from qhw.study.results import CHANCE, CLASSICAL, IDEAL, Cell, Cost, Row
+from qhw.study.records import CHANCE, CLASSICAL, IDEAL, Cell, Cost, Row
 
 _FEW_ROWS = 4
 _MOST_DIAGNOSED_QUBITS = 9
@@ -68,8 +69,7 @@ def _blank(model: Model, seed: int, condition: Condition | Chance | None) -> Row
     return Row(
         variant=model.variant,
         device=condition.device.name if condition.device else IDEAL,
-        noise_scale=condition.noise.scale if condition.noise else 0.0,
-        without="+".join(condition.noise.without) if condition.noise else "",
+        **condition.label._asdict(),
         shots=condition.shots,
         mitigation=condition.mitigation or "none",
         seed=seed,
@@ -91,10 +91,15 @@ def _evaluated(
     if condition.device is not None:
         extra["cost"] = _cost(model, condition, model.compiled(condition.device))
     outcome = model.evaluate(condition, seed, shared)
-    if condition.device is not None and condition.noise == CALIBRATED and not condition.mitigation:
+    # As calibrated, or under one of the study's own noises as it was given.
+    is_headline = condition.label.noise_scale == 1 and not (
+        condition.label.without or condition.mitigation
+    )
+    if condition.device is not None and is_headline:
         few = outcome.request and outcome.request.few_exact(_FEW_ROWS)
-        extra["blame"] = _blame(few, model.compiled(condition.device))
-        extra["cross_check"] = outcome.cross_check() if outcome.cross_check else _cross_check(few)
+        extra["blame"] = _blame(few, model.compiled(condition.device), condition.noise)
+        if condition.noise == CALIBRATED:
+            extra["cross_check"] = (outcome.cross_check or partial(_cross_check, few))()
     more = (_filled(row, found, mitigation=name) for name, found in outcome.also.items())
     return [_filled(row, outcome, **extra), *more]
 
@@ -133,15 +138,17 @@ def _cost(model: Model, condition: Condition, compiled: Compiled) -> Cost:
     )
 
 
-def _blame(few: Request | None, compiled: Compiled) -> list[tuple[str, tuple[int, ...], float]]:
+def _blame(
+    few: Request | None, compiled: Compiled, noise: Noise | None
+) -> list[tuple[str, tuple[int, ...], float]]:
     """The error budget or, for a circuit too wide for one, the calibrated errors as they add up."""
-    terms = compiled.usage.terms(compiled.device)
+    terms = compiled.usage.terms(compiled.device) if noise == CALIBRATED else {}
     if (
         few
         and isinstance(few.target, Compiled)
         and len(few.target.touched) <= _MOST_DIAGNOSED_QUBITS
     ):
-        terms = error_budget(few.target, few.observables, few.params).terms
+        terms = error_budget(few.target, few.observables, few.params, noise=noise).terms
     total = sum(terms.values()) or 1.0
     return [(source, site, round(value / total, 5)) for (source, site), value in terms.items()]
 

@@ -22,8 +22,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+from qhw.adapters.interface import Model
 from qhw.core.archive import digest
-from qhw.study.interface import Model
 
 _CONDITIONS = frozenset({"shots", "mitigation", "devices"})
 """Settings that only say which cells there are, unless the model reads them itself."""
@@ -46,6 +46,15 @@ def fingerprint(model: Model) -> str:
         file for path in model.input_files() for file in [path, *sorted(Path(path).rglob("*"))]
     )
     return digest(*parts, *filter(None, map(_contents, [*inputs, *walk.named_paths()])))
+
+
+def code_fingerprint(value: object) -> str:
+    """Of any object of a user's, such as a source of noise, in the same way."""
+    walk = _Walk()
+    try:
+        return digest(walk.hash(value), *filter(None, map(_contents, walk.named_paths())))
+    except RecursionError:
+        return uuid.uuid4().hex
 
 
 def _workload(model: Model) -> object:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from qhw.adapters.registry import ADAPTERS
 from qhw.core.errors import InputError
 from qhw.core.output_folder import OutputFolder
 from qhw.device import device_names
-from qhw.study.models import MODELS
-from qhw.study.results import MANIFEST, Entry, Manifest, load
+from qhw.study.records import MANIFEST, Entry, Manifest, load
 
 TABLE, REPORT = OUTPUTS = ("results.csv", "report.html")
 VERDICTS = "verdicts"
@@ -56,7 +56,7 @@ def _unlisted(path: Path) -> list[str]:
         return [MANIFEST]
     manifest = load(Manifest, path / MANIFEST)
     # Earlier forms of the study may have left tables and figures under other numbers and names.
-    models = "|".join(map(_safe, {*MODELS, *(entry.model for entry in manifest.entries)}))
+    models = "|".join(map(_safe, {*ADAPTERS, *(entry.model for entry in manifest.entries)}))
     devices = "|".join(map(_safe, {*device_names(), *(d["name"] for d in manifest.devices)}))
     ours = rf"tables/\d+-({models})\.(csv|tex)|figures/\d+-({models})(-({devices}))?\.svg"
     found = (file.relative_to(path).as_posix() for file in path.glob("*/[0-9]*-*"))

@@ -21,7 +21,8 @@ from qhw.study.folder import (
     table_names,
 )
 from qhw.study.plots import blame_map, noise_curves
-from qhw.study.results import MANIFEST, Entry, Results, Row
+from qhw.study.records import MANIFEST, Entry, Row
+from qhw.study.results import Results
 from qhw.study.verdict import verdict_table
 
 Files = dict[str, str | bytes]
@@ -70,7 +71,10 @@ def _section(
 ) -> dict[str, Any]:
     comparison = Comparison(rows)
     ideal, *headline = comparison.headline()
-    firsts = [row for place in headline if (row := comparison.first(place, comparison.shots[-1]))]
+    as_calibrated = (place for place in headline if not place.noise)
+    firsts = [
+        row for place in as_calibrated if (row := comparison.first(place, comparison.shots[-1]))
+    ]
     return {
         "entry": entry,
         "comparison": comparison,

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from qhw.device import Device
 from qhw.device.chart import draw_chip
 from qhw.study.comparison import Comparison
-from qhw.study.results import Entry, Row
+from qhw.study.records import Entry, Row
 
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
 _MOST_PANELS = 3
@@ -36,12 +36,11 @@ def noise_curves(entry: Entry, comparison: Comparison) -> Figure:
 
 
 def draw_metric(axes: Axes, comparison: Comparison, metric: str) -> None:
-    """A line with its 95% band for each device, mitigation and shot count, and the baselines."""
+    """A line with its 95% band for each device, noise, mitigation and shot count, and the baselines."""
     kinds = [place for place in comparison.calibrated() if "drifted" not in place.mitigation]
-    for colour, device in enumerate(comparison.devices):
-        lines = itertools.product(
-            reversed(comparison.shots), (p for p in kinds if p.name == device)
-        )
+    for colour, chip in enumerate(dict.fromkeys((p.name, p.noise) for p in comparison.noisy)):
+        of_chip = (place for place in kinds if (place.name, place.noise) == chip)
+        lines = itertools.product(reversed(comparison.shots), of_chip)
         for dashes, (shots, kind) in zip(itertools.cycle(_DASHES), lines):
             points = [
                 (p.noise_scale, *s)

@@ -6,9 +6,9 @@ from qhw.core.errors import DoesNotFitError
 from qhw.core.files import PathLike
 from qhw.study.cells import groups_of
 from qhw.study.chance import Chance
-from qhw.study.results import CHANCE, CLASSICAL, IDEAL
-from qhw.study.runner import Store, folder_of
+from qhw.study.records import CHANCE, CLASSICAL, IDEAL
 from qhw.study.specification import Study, load_study
+from qhw.study.store import Store, folder_of
 
 
 def preview_study(study: Study | PathLike, out: PathLike | None = None) -> pd.DataFrame:
@@ -28,24 +28,13 @@ def preview_study(study: Study | PathLike, out: PathLike | None = None) -> pd.Da
                     row["device"] = CHANCE
                 elif where and where.device and where.noise:
                     row |= {"device": where.device.name, "mitigation": where.mitigation}
-                    row |= {
-                        "noise_scale": where.noise.scale,
-                        "without": "+".join(where.noise.without),
-                    }
+                    row |= where.label._asdict()
                     try:
                         row["bill"] = model.bill(where.device, where.shots, where.mitigation)
                     except DoesNotFitError as error:
                         row["status"] = f"does not fit: {'; '.join(error.reasons)}"
                 rows.append(row)
-    columns = [
-        "model",
-        "variant",
-        "device",
-        "noise_scale",
-        "without",
-        "shots",
-        "mitigation",
-        "seed",
-    ]
+    noises = ["noise_scale", "without", "noise"] if study.noise else ["noise_scale", "without"]
+    columns = ["model", "variant", "device", *noises, "shots", "mitigation", "seed"]
     table = pd.DataFrame(rows, columns=[*columns, "status", "bill"], dtype=object)
     return table.where(table.notna(), None)

@@ -1,61 +1,24 @@
 """Running the cells of a study that its folder does not hold yet."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 
-from qhw.core.archive import load_archive, save_archive
+from qhw.adapters.interface import Model, Shared
 from qhw.core.errors import InputError
-from qhw.core.files import PathLike, write_atomically
+from qhw.core.files import PathLike
 from qhw.core.output_folder import OutputFolder
 from qhw.device import device_to_dict
-from qhw.study import evaluation, results
+from qhw.study import evaluation, records
 from qhw.study.cells import Group, groups_of, versions
 from qhw.study.folder import output_folder
-from qhw.study.interface import Model, Shared
 from qhw.study.output import write_outputs
-from qhw.study.results import Cell, Entry, Manifest, Results, cell_path
+from qhw.study.records import Entry, Manifest
+from qhw.study.results import Results, load_results
 from qhw.study.specification import Study, load_study
-
-StudyProgress = Callable[[str, int, int], None]
-"""Called with what is running, the steps of it that are done, and its steps in all."""
-
-
-class Store:
-    """A study's folder, as the runners see it."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def is_done(self, cell: str) -> bool:
-        """A cell that failed, or whose file is damaged, runs again."""
-        try:
-            return not any(
-                row.failed for row in results.load(Cell, cell_path(self.folder, cell)).rows
-            )
-        except InputError:
-            return False
-
-    def save_cell(self, name: str, cell: Cell) -> None:
-        write_atomically(cell_path(self.folder, name), results.serialised(cell))
-
-    def shared(self, group: Group) -> Shared | None:
-        with contextlib.suppress(InputError):
-            return load_archive(self._shared_path(group), "qhw-study-shared", results.VERSION)[1]
-        return None
-
-    def save_shared(self, group: Group, shared: Shared | str) -> None:
-        if shared and not isinstance(shared, str):
-            save_archive(self._shared_path(group), "qhw-study-shared", results.VERSION, {}, shared)
-
-    def _shared_path(self, group: Group) -> Path:
-        return self.folder / "shared" / f"{group.name}.npz"
-
-
-def folder_of(study: Study, out: PathLike | None) -> Path:
-    return Path("results", Path(study.name).name) if out is None else Path(out)
+from qhw.study.store import Store, StudyProgress, folder_of
 
 
 def run_study(
@@ -88,7 +51,7 @@ def run_study(
     )
     inputs = [file for model in study.models for file in model.input_files()]
     with _claimed(store.folder, manifest, inputs, report) as folder:
-        folder.write(results.MANIFEST, results.serialised(manifest))
+        folder.write(records.MANIFEST, records.serialised(manifest))
         missing = [
             group._replace(cells=cells)
             for group in (group for of_model in groups for group in of_model)
@@ -101,7 +64,7 @@ def run_study(
             from qhw.study.cluster import run_on_cluster
 
             run_on_cluster(scheduler, missing, store, report)
-        found = results.load_results(store.folder)
+        found = load_results(store.folder)
         write_outputs(found)
     return found
 
@@ -160,9 +123,9 @@ def _claimed(
 
 def _holds(folder: Path, manifest: Manifest) -> bool:
     """Whether the study has run there before. Refuses the folder of another."""
-    if not (folder / results.MANIFEST).exists():
+    if not (folder / records.MANIFEST).exists():
         return False
-    other = results.load(Manifest, folder / results.MANIFEST).name
+    other = records.load(Manifest, folder / records.MANIFEST).name
     if other != manifest.name:
         raise InputError(f"{folder} holds the study {other!r}. Choose another folder.")
     return True

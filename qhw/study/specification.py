@@ -4,11 +4,22 @@ import itertools
 import math
 import tomllib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    field_validator,
+    model_validator,
+)
 
+from qhw.adapters.interface import ONE_OR_MORE, SOME, Condition, Devices, Model, NoiseLabel, listed
+from qhw.adapters.registry import ADAPTERS
 from qhw.core import limits
 from qhw.core.errors import InputError, unknown
 from qhw.core.files import PathLike, bundled, read_text
@@ -16,8 +27,7 @@ from qhw.core.records import validate
 from qhw.device import Device
 from qhw.noise import Noise
 from qhw.study.chance import Chance
-from qhw.study.interface import ONE_OR_MORE, SOME, Condition, Devices, Model, listed
-from qhw.study.models import MODELS, FusionModel, GanModel
+from qhw.study.noises import by_name, noise_from
 
 _MOST_VARIANTS = 1000
 
@@ -27,6 +37,8 @@ class Study(BaseModel):
 
     Attributes:
         without: Sets of noise sources to leave out, each run besides the whole noise.
+        noise: Further `Noise`s, each run besides the calibration's, at every one of `noise_scales`
+            times its own scale, and with a verdict of its own.
         margin: A model survives if it keeps all but this share of its ideal quality.
         engine: "qsim" runs all evaluation there.
     """
@@ -37,6 +49,9 @@ class Study(BaseModel):
     devices: Devices = ()
     noise_scales: Annotated[tuple[Annotated[float, Field(ge=0)], ...], ONE_OR_MORE, SOME] = (1.0,)
     without: Annotated[tuple[Annotated[tuple[str, ...], ONE_OR_MORE], ...], ONE_OR_MORE] = ()
+    noise: Annotated[
+        tuple[Annotated[InstanceOf[Noise], BeforeValidator(noise_from)], ...], ONE_OR_MORE
+    ] = ()
     seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], ONE_OR_MORE, SOME] = (0,)
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.1
     engine: Literal["qsim"] | None = None
@@ -58,8 +73,11 @@ class Study(BaseModel):
         )
         _require_distinct("seed", self.seeds)
         _require_distinct("noise scale", self.noise_scales)
-        if self.engine and all(isinstance(model, FusionModel) for model in self.models):
-            raise InputError("engine has no effect on fusion, which has its own. Remove it.")
+        if self.engine and all(model.OWN_ENGINE for model in self.models):
+            name = self.models[0].model
+            raise InputError(f"engine has no effect on {name}, which has its own. Remove it.")
+        if self.noise and not any(self.noise_scales):
+            raise InputError("noise has no effect at a noise scale of 0. Add another scale.")
         noises, cells = len(self.noises()), 0
         for model in self.models:
             devices = self.devices_of(model)
@@ -82,18 +100,32 @@ class Study(BaseModel):
 
     def noises(self) -> list[Noise]:
         """A scale of 0 is the ideal run, which every study has."""
-        scales = sorted(filter(None, self.noise_scales))
-        return list(dict.fromkeys(Noise(s, left) for left in [(), *self.without] for s in scales))
+        return list(self._labelled_noises().values())
+
+    def _labelled_noises(self) -> dict[NoiseLabel, Noise]:
+        parts = (Noise(without=sources) for sources in [(), *self.without])
+        kinds = {("+".join(noise.without), ""): noise for noise in parts}
+        kinds |= {("", name): noise for name, noise in by_name(self.noise).items()}
+        return {
+            NoiseLabel(scale, without, name): replace(noise, scale=scale * noise.scale)
+            for (without, name), noise in kinds.items()
+            for scale in sorted(filter(None, self.noise_scales))
+        }
 
     def conditions(self, model: Model) -> list[Condition]:
         """Those without mitigation always run, since the verdict rests on them."""
         methods = [None, *dict.fromkeys(name for name in model.mitigation if name != "none")]
-        places = list(itertools.product(self.devices_of(model), self.noises(), methods))
-        return [
-            Condition(device, noise, shots, method, self.engine)
-            for shots in model.shots
-            for device, noise, method in [(None, None, None), *places]
-        ]
+        noises = self._labelled_noises().items()
+        conditions = []
+        for shots in model.shots:
+            conditions.append(Condition(None, None, shots, None, self.engine))
+            conditions += [
+                Condition(device, noise, shots, method, self.engine, label)
+                for device in self.devices_of(model)
+                for label, noise in noises
+                for method in methods
+            ]
+        return conditions
 
     def chances(self, model: Model) -> list[Chance]:
         """The runs on random bits, from which verdicts count."""
@@ -134,15 +166,15 @@ def load_study(study: Study | PathLike, **changes: Any) -> Study:
 
 
 def _locate_files(table: dict[str, Any], folder: Path) -> None:
-    kind = MODELS.get(str(table.get("model")), Model)
+    kind = ADAPTERS.get(str(table.get("model")), Model)
 
     def located(value: Any, key: str) -> Any:
         if isinstance(value, list):
             return [located(item, key) for item in value]
         if not isinstance(value, str):
             return value
-        # Only a GAN reads a folder. Any other, such as an output named "paper", hides no name.
-        found = Path.exists if kind is GanModel and key == "data" else Path.is_file
+        # Elsewhere a folder, such as an output named "paper", must not hide a bundled name.
+        found = Path.exists if key in kind.FOLDERS else Path.is_file
         return str(folder / value) if Path(value).suffix or found(folder / value) else value
 
     for part in [part for part in (table, table.get("sweep")) if isinstance(part, dict)]:
@@ -168,8 +200,8 @@ def _models(table: Any, number: int) -> list[Model]:
         return [table]
     if not isinstance(table, dict) or "model" not in table:
         raise InputError(f'table {number} needs a line such as model = "qsvm"')
-    if str(table["model"]) not in MODELS:
-        raise unknown("model", table["model"], MODELS)
+    if str(table["model"]) not in ADAPTERS:
+        raise unknown("model", table["model"], ADAPTERS)
     fixed, origin = dict(table), f"table {number} ({table['model']})"
     sweep = fixed.pop("sweep", {})
     if (
@@ -181,10 +213,10 @@ def _models(table: Any, number: int) -> list[Model]:
         )
     for key in fixed.keys() & sweep.keys():
         raise InputError(f"{origin}: {key} is both set and swept. Keep one.")
-    models = []
+    models: list[Model] = []
     for values in itertools.product(*map(listed, sweep.values())):
         chosen = dict(zip(sweep, values, strict=True))
-        model = validate(MODELS[table["model"]], fixed | chosen, origin)
+        model = validate(ADAPTERS[table["model"]], fixed | chosen, origin)
         shown = {k: Path(str(v)).name if k in model.PATHS else v for k, v in chosen.items()}
         labels = [
             f"{key}={value}"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from qhw.study.comparison import Comparison, Place
 from qhw.study.kept import INCONCLUSIVE, Kept, Sample, Trial, judged, kept_of, worst_of
-from qhw.study.results import CHANCE, IDEAL, Entry, Row
+from qhw.study.records import CHANCE, IDEAL, Entry, Row
 
 _LOST = 0.1
 _UNKNOWN = Kept(math.nan, math.nan, math.nan)
@@ -170,15 +170,7 @@ def verdict_table(verdicts: list[Verdict]) -> pd.DataFrame:
             return "–"
         return f"{v.kept:z.0%} ({v.low:z.0%} to {v.high:z.0%})" + ", from zero" * (v.chance is None)
 
-    headings = [
-        "model",
-        "device",
-        "shots",
-        "verdict",
-        "quality kept",
-        "largest error",
-        "best remedy",
-    ]
+    headings = ["model", "device", "shots", "verdict", "quality kept", "largest error"]
     return pd.DataFrame(
         [
             [
@@ -194,7 +186,7 @@ def verdict_table(verdicts: list[Verdict]) -> pd.DataFrame:
             ]
             for v in verdicts
         ],
-        columns=[*headings, "loses 10% at", "below baseline at"],
+        columns=[*headings, "best remedy", "loses 10% at", "below baseline at"],
     )
 
 

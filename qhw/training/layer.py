@@ -10,12 +10,13 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw.compiler import Compiled, stored
+from qhw import saving
+from qhw.compiler import Compiled
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.records import without_header
 from qhw.device import DeviceLike
 from qhw.noise import Noise, Target, runnable
-from qhw.simulate import MitigationLike, Observable, QuantumFunction, name_of, observables_of
+from qhw.simulate import MitigationLike, Observable, QuantumFunction, observables_of
 from qhw.training.backend import Tensor, differentiable, keras, tf
 from qhw.training.tfq_engines import USUAL_TRAJECTORIES, TfqTrajectories, engine_named
 
@@ -161,37 +162,34 @@ class QuantumLayer(keras.layers.Layer):
             "version": VERSION,
             "observables": function.terms,
             "inputs": function.input_names,
-            "noise": function.noise.to_data(),
+            "noise": function.noise,
             "shots": function.shots,
-            "mitigation": name_of(function.mitigations),
+            "mitigation": function.mitigations,
             "engine": self._engine,
             "trajectories": self._trajectories,
             "seed": self._seed,
             "ignores_input": self._ignores_input,
+            "circuit": self._circuit,
+            "compiled": self.target if isinstance(self.target, Compiled) else None,
         }
-        if self._circuit is not None:
-            data["circuit"] = stored.circuit_to_data(self._circuit)
-        if isinstance(self.target, Compiled):
-            data["compiled"] = stored.compiled_to_data(self.target)
         dtype = keras.dtype_policies.serialize(self.dtype_policy)
         return {
             "name": self.name,
             "trainable": self.trainable,
             "dtype": dtype,
-            "qhw": json.dumps(data),
+            "qhw": json.dumps(saving.to_data(data)),
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "QuantumLayer":
         options = dict(config)
         data = without_header(json.loads(options.pop("qhw")), FORMAT, VERSION, "The saved layer")
-        circuit = stored.circuit_from_data(data.pop("circuit")) if "circuit" in data else None
-        target = stored.compiled_from_data(data.pop("compiled")) if "compiled" in data else circuit
-        assert target is not None
+        data = saving.from_data(data)
+        circuit = data.pop("circuit", None)
+        target = data.pop("compiled", None) or circuit
         # Version 1 took any tensor for no inputs, and the models around it count on that.
         ignores_input = data.pop("ignores_input", True)
         data["observables"] = _observables(data["observables"], target)
-        data["noise"] = Noise.from_data(data["noise"])
         layer = cls(target, **data, **options)
         layer._ignores_input = ignores_input
         layer._circuit = None if circuit is None else circuit.freeze()

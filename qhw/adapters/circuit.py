@@ -8,6 +8,8 @@ import cirq
 import numpy as np
 from pydantic import Field, InstanceOf, PrivateAttr
 
+from qhw.adapters.adapter import Adapter
+from qhw.adapters.interface import RESAMPLES, Condition, Metric, Outcome, Score, Shared
 from qhw.circuit.angles import bind
 from qhw.circuit.lowering import lower
 from qhw.compiler import read_circuit, stored
@@ -15,10 +17,9 @@ from qhw.core.archive import digest
 from qhw.core.errors import InputError
 from qhw.engines import normalised
 from qhw.simulate import Request, probabilities
-from qhw.study.interface import RESAMPLES, Condition, Metric, Model, Outcome, Score, Shared
 
 
-class CircuitModel(Model):
+class CircuitModel(Adapter):
     """The circuit's measured distribution is compared with its exact ideal one. With few shots over
     many outcomes, even the ideal run falls short of 1.
     """

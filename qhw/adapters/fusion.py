@@ -1,4 +1,4 @@
-"""Image fusion in a study: the whole image, pixel by pixel, under each condition."""
+"""Image fusion's adapter. A study fuses the whole image, pixel by pixel, under each condition."""
 
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -9,26 +9,35 @@ from PIL import Image
 from pydantic import PrivateAttr
 
 from qhw import fusion
+from qhw.adapters.adapter import Adapter, Arrays, Context, Scored, export
+from qhw.adapters.interface import Condition, Count, Metric, Outcome, Score, Shared, Shots
 from qhw.compiler import compiled_once
+from qhw.core import limits
 from qhw.core.archive import digest
-from qhw.device import Device
-from qhw.fusion import colour
-from qhw.fusion.images import checked_images
+from qhw.core.errors import require_count
+from qhw.core.files import PathLike
+from qhw.device import Device, DeviceLike, load_device
+from qhw.engines import require_result_size
+from qhw.hardware import Bill
 from qhw.noise import Noise
-from qhw.simulate import Request, loading_from_symbols, run_reversible
-from qhw.study.interface import Condition, Count, Metric, Model, Outcome, Score, Shared, Shots
+from qhw.simulate import Request, loading_from_symbols, run_reversible, twirled_rows
 
 # The scores are not averages over shots, so their errors come from running everything again.
 _REPEATS = 4
 _PICTURE_SIDE = 400
+_PREDICTION_SHOTS = 10_000  # for each pattern, where a job asks for exact chances
 
 
-class FusionModel(Model):
+class FusionModel(Adapter):
     TITLE: ClassVar = "Image fusion"
     BLOCKS: ClassVar = True
     BASELINE: ClassVar = "pixel-average"
     PATHS: ClassVar = ("images",)
-    MITIGATIONS: ClassVar = ("none",)
+    RUNS_REQUESTS: ClassVar = False
+    OWN_ENGINE: ClassVar = True
+    SIZES: ClassVar = ("rule",)
+    PAPER_NAME: ClassVar = "dqpcnn"
+    JOB: ClassVar = "fusion"
     METRICS: ClassVar = {
         "qabf": Metric("Qabf (edges kept)", True),
         "pulse_error_rate": Metric("Wrong pulses", False),
@@ -37,7 +46,7 @@ class FusionModel(Model):
     }
 
     model: Literal["fusion"] = "fusion"
-    shots: Shots = (15,)
+    shots: Shots = (fusion.USUAL_SHOTS,)
     rule: Literal["select", "paper"] = "select"
     images: tuple[Path, Path] | None = None
     crop: Count | None = None
@@ -47,7 +56,7 @@ class FusionModel(Model):
     _pair: list[np.ndarray] = PrivateAttr()
 
     def model_post_init(self, _: Any) -> None:
-        pair = checked_images(
+        pair = fusion.checked_images(
             *map(fusion.read_picture, self.images) if self.images else fusion.brain_pair()
         )
         top = max(0, (len(pair[0]) - self.crop) // 2) if self.crop else 0
@@ -94,13 +103,9 @@ class FusionModel(Model):
 
     def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
         a, b = fusion.eight_bit_grey(*self._pair)
-        images = {
-            "source-a": a,
-            "source-b": b,
-            "pixel-average": np.rint(a / 2 + b / 2).astype(np.uint8),
-        }
+        images = baselines(a, b)
         if self.rule == "select":
-            images["random-mask"] = colour.blended(
+            images["random-mask"] = fusion.blended(
                 a, b, np.random.default_rng(seed).random(a.shape) < 0.5
             )
         else:
@@ -121,15 +126,11 @@ class FusionModel(Model):
         options: dict[str, Any] = {"iterations": self.iterations} if self.rule == "select" else {}
         a, b = self._pair
         ideal = fusion.fuse(a, b, self._rule(), **options)
-        options |= {"shots": condition.shots, "noise": condition.noise, "seed": rng}
-        runs = [
-            fusion.fuse(a, b, self._rule(), device, **options)
-            for _ in range(_REPEATS if device else 1)
-        ]
-        found = [
-            fusion.score_fusion(a, b, run.image) | {"pulse_error_rate": run.pulse_error_rate(ideal)}
-            for run in runs
-        ]
+        runs = [ideal]
+        if device:
+            options |= {"shots": condition.shots, "noise": condition.noise, "seed": rng}
+            runs = [fusion.fuse(a, b, self._rule(), device, **options) for _ in range(_REPEATS)]
+        found = [_scores(a, b, run, ideal) for run in runs]
         columns = {metric: np.array([row[metric] for row in found]) for metric in found[0]}
         scores = {
             metric: Score(values.mean(), values.std() / np.sqrt(_REPEATS - 1))
@@ -140,6 +141,32 @@ class FusionModel(Model):
             picture=_picture(runs[0].image),
             cross_check=(lambda: self._cross_check(device)) if device else None,
         )
+
+    @staticmethod
+    def score_job(context: Context, column: str) -> Scored:
+        record, arrays, _ = context
+        a, b, votes, rng = arrays["a"], arrays["b"], record["votes"], np.random.default_rng(0)
+        inputs = arrays if "patterns" in arrays else _neuron_inputs(a, b)  # version 1 kept none
+
+        def fused(name: str) -> fusion.Fusion:
+            fired = arrays[name][:, 1].reshape(-1, record.get("twirls", 1)).mean(axis=1)
+            chance = np.full(
+                2 ** len(fusion.INPUTS), np.nan
+            )  # drawing from one that is absent fails
+            chance[inputs["patterns"]] = fired
+
+            def majority(patterns: np.ndarray) -> np.ndarray:
+                return 2 * rng.binomial(votes, chance[patterns]) > votes
+
+            image, history = fusion.selected(a, b, inputs["stimuli"], majority)
+            return fusion.Fusion(image, history, votes, name, None)
+
+        run = fused(column)
+        return _scores(a, b, run, fused("ideal")), run.image
+
+    @staticmethod
+    def write_outputs(path: Path, outputs: Arrays) -> None:
+        fusion.write_picture(path, outputs["measured"])
 
     def _cross_check(self, device: Device) -> float:
         """The native gates on qsim's state vector, without noise. The noise tables are qsim's already."""
@@ -163,6 +190,65 @@ class FusionModel(Model):
         return (f"/{self.images[0].stem}" if self.images else "") + (
             f"/{self.crop}px" if self.crop else ""
         )
+
+
+def export_fusion(
+    a: np.ndarray,
+    b: np.ndarray,
+    folder: PathLike,
+    device: DeviceLike,
+    *,
+    shots: int = 200,
+    votes: int = fusion.USUAL_SHOTS,
+    twirls: int = 8,
+    seed: int | None = 0,
+) -> Bill:
+    """Exports the select rule's neuron for each pattern of input bits that the images can give it.
+
+    There are at most 1,024, however large the images. On reading back, each pixel takes the
+    majority of `votes` shots drawn from those measured for its pattern.
+
+    Args:
+        shots: For each pattern, shared among its rows and rounded up to a multiple of them.
+        twirls: Rows for each pattern, each with its own random Z gates between the neuron's gates.
+            The prediction is the mean over all such gates.
+        seed: Of those gates.
+    """
+    shots = require_count("shots", shots, limits.SHOTS)
+    record = {
+        "votes": require_count("votes", votes, limits.SHOTS),
+        "twirls": (twirls := min(require_count("twirls", twirls, limits.SHOTS), shots)),
+    }
+    arrays = {"a": a, "b": b} | _neuron_inputs(a, b)
+    patterns, compiled = arrays["patterns"], fusion.compiled_neuron("select", load_device(device))
+    require_result_size(len(patterns) * twirls * len(compiled.ops))
+    inputs = {qubit: patterns >> bit & 1 for bit, qubit in enumerate(fusion.INPUTS)}
+    rows = {qubit: np.repeat(bits, twirls) for qubit, bits in inputs.items()}
+    target, params = twirled_rows(compiled, rows, seed)
+
+    def simulated(noise: Noise | None, each_row: int | None) -> np.ndarray:
+        count = each_row * twirls if each_row else _PREDICTION_SHOTS
+        (fired,) = run_reversible(compiled, inputs, shots=count, noise=noise, seed=0).value
+        return np.repeat(np.column_stack([1 - fired, fired]), twirls, axis=0)
+
+    request = Request(target, None, params, -(-shots // twirls))
+    return export(FusionModel, request, folder, None, arrays, record, simulated)
+
+
+def baselines(a: np.ndarray, b: np.ndarray) -> Arrays:
+    """What needs no network, from two 8-bit grey images."""
+    return {"source-a": a, "source-b": b, "pixel-average": np.rint(a / 2 + b / 2).astype(np.uint8)}
+
+
+def _scores(
+    a: np.ndarray, b: np.ndarray, run: fusion.Fusion, ideal: fusion.Fusion
+) -> dict[str, float]:
+    return fusion.score_fusion(a, b, run.image) | {"pulse_error_rate": run.pulse_error_rate(ideal)}
+
+
+def _neuron_inputs(a: np.ndarray, b: np.ndarray) -> Arrays:
+    stimuli = fusion.stimuli(*fusion.eight_bit_grey(a, b))
+    return {"stimuli": stimuli, "patterns": fusion.patterns_of(stimuli)}
 
 
 def _picture(image: np.ndarray) -> np.ndarray:

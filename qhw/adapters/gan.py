@@ -1,30 +1,22 @@
-"""The GAN in a study: trained ideally once, then sampled, or trained anew, under each condition."""
+"""The GAN's adapter. A study trains it once, then samples or retrains it under each condition."""
 
+import inspect
 import io
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import cirq
 import numpy as np
 from pydantic import Field, PrivateAttr
-from sklearn.metrics import pairwise_distances_chunked
-from sklearn.neighbors import NearestNeighbors
 
 from qhw import gan, training
-from qhw.compiler import Compiled
-from qhw.core import limits
-from qhw.core.archive import digest
-from qhw.core.errors import InputError
-from qhw.device import drifted_device
-from qhw.gan.data import resized
-from qhw.gan.metrics import features_of
-from qhw.study.interface import (
+from qhw.adapters.adapter import Adapter, Arrays, Context, Scored, export
+from qhw.adapters.interface import (
     ONE_OR_MORE,
     SOME,
     Condition,
     Count,
     Metric,
-    Model,
     Outcome,
     Progress,
     Score,
@@ -32,18 +24,33 @@ from qhw.study.interface import (
     Shots,
     resampled,
 )
+from qhw.compiler import Compiled
+from qhw.core import limits
+from qhw.core.archive import digest
+from qhw.core.errors import InputError
+from qhw.core.files import PathLike
+from qhw.core.pictures import write_picture
+from qhw.device import DeviceLike, drifted_device
+from qhw.hardware import Bill
+from qhw.simulate import MitigationLike
 
 NOISE_AWARE = "noise-aware"
 _RESAMPLES = 50
-_HELD_OUT = 0.3
+_HELD_OUT, _MOST_HELD_OUT = 0.3, 4000
+_FEWEST_IMAGES = 14  # so that four are held out, which the recall needs
+USUAL_SHOTS = 4000
 
 
-class GanModel(Model):
+class GanModel(Adapter):
     TITLE: ClassVar = "Hybrid GAN"
     PATHS: ClassVar = ("data",)
-    BUNDLED_DATA: ClassVar = ("mnist", "mnist-full")
+    BUNDLED_DATA: ClassVar = gan.DIGIT_SETS
+    FOLDERS: ClassVar = ("data",)
+    SIZES: ClassVar = ("qubits", "layers")
+    PAPER_NAME: ClassVar = "qcgan"
+    JOB: ClassVar = "gan"
     ALSO_JUDGED_ON: ClassVar = ("recall",)
-    MITIGATIONS: ClassVar = (*Model.MITIGATIONS, "rescale", "readout+rescale", NOISE_AWARE)
+    OWN_MITIGATIONS: ClassVar = (gan.RESCALE, NOISE_AWARE)
     METRICS: ClassVar = {
         "digit_frechet": Metric("Fréchet distance (digit features)", False),
         "precision": Metric("Precision", True),
@@ -53,7 +60,7 @@ class GanModel(Model):
     }
 
     model: Literal["gan"] = "gan"
-    shots: Shots = (4000,)
+    shots: Shots = (USUAL_SHOTS,)
     data: str = "mnist"
     classes: Annotated[tuple[int | str, ...], ONE_OR_MORE, SOME] | None = None
     size: Count | None = None
@@ -67,15 +74,27 @@ class GanModel(Model):
     _own: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
 
     def model_post_init(self, _: Any) -> None:
+        if any(NOISE_AWARE in name and name != NOISE_AWARE for name in self.mitigation):
+            raise InputError(
+                f'"{NOISE_AWARE}" cannot be joined to another mitigation. List it alone.'
+            )
         if self.data == "mnist":  # every machine has it, so it need not travel
             gan.load_images(part="validation", classes=self.classes)
             return
         images = gan.load_images(self.data, classes=self.classes, size=self.size)
-        if len(images) < 14:
-            raise InputError(f"{self.data} has {len(images)} images. A study needs at least 14.")
-        held = min(4000, int(_HELD_OUT * len(images)))
+        if len(images) < _FEWEST_IMAGES:
+            raise InputError(
+                f"{self.data} has {len(images)} images. A study needs at least {_FEWEST_IMAGES}."
+            )
+        held = min(_MOST_HELD_OUT, int(_HELD_OUT * len(images)))
         test, train = np.split(np.random.default_rng(0).permutation(images), [held])
         self._own = train, test
+
+    @classmethod
+    def sized(cls, sizes: dict[str, Any]) -> Self:
+        # As `qhw gan train` builds it, whatever a study's defaults are.
+        defaults = inspect.signature(gan.QCGAN).parameters
+        return super().sized({name: defaults[name].default for name in cls.SIZES} | sizes)
 
     def default_variant(self) -> str:
         return f"qcgan-{self.readout}" + f"/{Path(self.data).stem}" * (self.data != "mnist")
@@ -131,15 +150,11 @@ class GanModel(Model):
                 self._images("train")
             )
 
+        options: dict[str, Any] = {"shots": shots, "noise": noise, "mitigation": method}
+
         def outcome(target: Compiled | None, **rest: Any) -> Outcome:
             images = model.sample(
-                self.samples,
-                target,
-                shots=shots,
-                noise=noise,
-                mitigation=method,
-                engine=condition.engine,
-                seed=seed,
+                self.samples, target, engine=condition.engine, seed=seed, **options
             )
             return self._scored(images, seed, **rest)
 
@@ -152,22 +167,26 @@ class GanModel(Model):
             compiled, request=model.request(self.samples, compiled, seed=seed), also=also
         )
 
+    @staticmethod
+    def score_job(context: Context, column: str) -> Scored:
+        record, arrays, file = context
+        kept = 1 if column == "ideal" else record["signal_kept"]
+        images = gan.QCGAN.load(file).images(arrays[column], kept)
+        features = record.get("features") or gan.features_for(arrays["real"])  # not in version 1
+        scores = gan.score_images(images, arrays["real"], features=features)
+        return {name: score["value"] for name, score in scores.items()}, images
+
+    @staticmethod
+    def write_outputs(path: Path, outputs: Arrays) -> None:
+        write_picture(path, gan.image_grid(outputs["measured"], len(outputs["measured"])))
+
     @property
     def _digits(self) -> bool:
         return self.data in self.BUNDLED_DATA
 
-    def _features(self, images: np.ndarray) -> np.ndarray:
-        return features_of(images, "digit" if self._digits else "pixel")
-
     def _untrained(self, seed: int, **options: Any) -> gan.QCGAN:
-        return gan.QCGAN(
-            self.qubits,
-            self.layers,
-            readout=self.readout,
-            seed=seed,
-            **options,
-            **dict(self.recipe),
-        )
+        options |= dict(self.recipe)
+        return gan.QCGAN(self.qubits, self.layers, readout=self.readout, seed=seed, **options)
 
     def _images(self, part: str) -> np.ndarray:
         if self._own is not None:
@@ -176,32 +195,44 @@ class GanModel(Model):
 
     def _scored(self, images: np.ndarray, seed: int, **rest: Any) -> Outcome:
         """The distance's error is a bootstrap over the images, with the test images held fixed."""
-        count = len(images)
-        made, real = self._features(images), self._features(self._images("test"))
-        again = np.array(
-            [gan.frechet_distance(made[at], real) for at in resampled(count, seed)[:_RESAMPLES]]
-        )
-        precision, recall = gan.precision_recall(made, real)
-        distance = next(iter(self.reported_metrics()))
+        kind = "digit" if self._digits else "pixel"
+        digits = [int(digit) for digit in self.classes or range(10)] if self._digits else None
+        real = gan.features_of(self._images("test"), kind)
+        found, made, recalled = gan.closeness(images, real, kind, digits)
+        draws = resampled(len(made), seed)[:_RESAMPLES]
+        distances = np.array([gan.frechet_distance(made[at], real) for at in draws])
+        trials = {"precision": len(made), "recall": len(real), "confident_fraction": len(made)}
         scores = {
-            distance: Score(gan.frechet_distance(made, real), float(again.std(ddof=1))),
-            "precision": Score.fraction(precision, count),
-            "recall": Score.fraction(recall, len(real)),
+            name: Score.fraction(value, trials[name]) if name in trials else Score(value)
+            for name, value in found.items()
         }
-        if self._digits:
-            small = resized(images, 28)
-            digits = [int(digit) for digit in self.classes or range(10)]
-            scores["confident_fraction"] = Score.fraction(
-                gan.confident_fraction(small, digits), count
-            )
-            scores["coverage"] = Score(gan.class_coverage(small, digits))
-        recalls = _recalled(made, real)[resampled(len(real), seed)].mean(axis=1)
+        scores[f"{kind}_frechet"] = Score(found[f"{kind}_frechet"], float(distances.std(ddof=1)))
+        recalls = recalled[resampled(len(real), seed)].mean(axis=1)
         grid = gan.image_grid(images, 6)
-        return Outcome(scores, again, grid, other_resamples={"recall": recalls}, **rest)
+        return Outcome(scores, distances, grid, other_resamples={"recall": recalls}, **rest)
 
 
-def _recalled(made: np.ndarray, real: np.ndarray) -> np.ndarray:
-    """Which real images count towards the recall."""
-    radii = NearestNeighbors(n_neighbors=3).fit(made).kneighbors()[0][:, -1]
-    near = pairwise_distances_chunked(real, made, working_memory=64)
-    return np.concatenate([(rows <= radii).any(axis=1) for rows in near])
+def export_gan(
+    model: gan.QCGAN,
+    folder: PathLike,
+    device: DeviceLike,
+    real: np.ndarray,
+    *,
+    count: int = 100,
+    shots: int = USUAL_SHOTS,
+    mitigation: MitigationLike = None,
+    features: str | None = None,
+    seed: int | None = 0,
+) -> Bill:
+    """Exports the circuits of `count` images, which will be scored against the `real` ones.
+
+    Args:
+        features: As in `score_images`. By default "digit" if `real` is of MNIST, and else "pixel".
+    """
+    request = model.request(count, device, shots=shots, mitigation=mitigation, seed=seed)
+    kept = model.signal_kept(request.target, mitigation)
+    reference = np.random.default_rng(0).permutation(gan.unit_images(real))[: 2 * count]
+    features = gan.features_for(reference) if features is None else features
+    gan.features_of(reference[:1], features)  # refuses an unknown kind before the chip has run
+    record = {"signal_kept": kept, "features": features}
+    return export(GanModel, request, folder, model, {"real": reference}, record)

@@ -6,19 +6,21 @@ import cirq
 import numpy as np
 from pydantic import Field
 
+from qhw.adapters.adapter import Adapter
+from qhw.adapters.interface import Condition, Count, Metric, Outcome, Score, Shared, Shots
 from qhw.compiler import barrier, compile
 from qhw.simulate import sample
-from qhw.study.interface import Condition, Count, Metric, Model, Outcome, Score, Shared, Shots
 
 
-class MirrorModel(Model):
+class MirrorModel(Adapter):
     """Layers of random one-qubit Cliffords and maximal ZZ gates on a random pairing of all qubits,
     then their inverse and random bit flips. A shot succeeds if every bit is the expected one.
     """
 
     TITLE: ClassVar = "Mirror circuits"
     METRICS: ClassVar = {"success": Metric("Success", True)}
-    MITIGATIONS: ClassVar = ("none",)
+    SIZES: ClassVar = ("qubits", "layers")
+    RUNS_REQUESTS: ClassVar = False
 
     model: Literal["mirror"] = "mirror"
     shots: Shots = (100,)
