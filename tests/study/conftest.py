@@ -1,0 +1,21 @@
+"""A study's file, for the tests here."""
+
+import pytest
+
+QASM = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[3]; h q[0]; cx q[0],q[1]; cx q[1],q[2];'
+
+
+CIRCUIT = 'devices = "ibm-manila"\n{top}\n[[models]]\nmodel = "circuit"\nfile = "ghz.qasm"\n{own}\n'
+
+
+@pytest.fixture
+def study_file(tmp_path):
+    def write(top="", own="", text=CIRCUIT):
+        (tmp_path / "in").mkdir(exist_ok=True)
+        (tmp_path / "in" / "ghz.qasm").write_text(QASM)
+        (tmp_path / "in" / "study.toml").write_text(
+            text.replace("{top}", top).replace("{own}", own)
+        )
+        return tmp_path / "in" / "study.toml"
+
+    return write
