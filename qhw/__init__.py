@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qhw import fusion, gan, hardware, qsvm, roundtrip, study, training
+    from qhw import fusion, gan, hardware, noise, qsvm, roundtrip, simulate, study, training
     from qhw.compiler import Compiled, barrier, check, compile, rank_devices, read_circuit
     from qhw.core.errors import QhwError
     from qhw.core.estimate import Estimate
@@ -39,7 +39,17 @@ _EXPORTS = {
     "noise": ("Noise", "noisy_circuit"),
     "simulate": ("QuantumFunction", "error_budget", "expectations", "probabilities", "sample"),
 }
-_PACKAGES = ("fusion", "gan", "hardware", "qsvm", "roundtrip", "study", "training")
+_PACKAGES = (
+    "fusion",
+    "gan",
+    "hardware",
+    "noise",
+    "qsvm",
+    "roundtrip",
+    "simulate",
+    "study",
+    "training",
+)
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
 
 __all__ = list(_HOME)

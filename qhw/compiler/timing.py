@@ -1,18 +1,28 @@
 """When each native gate runs, and what a native circuit is estimated to lose."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from qhw.circuit.native import CALIBRATED_AS, DeviceOp
 from qhw.circuit.ops import Wait
-from qhw.device import Coupler, Device, Qubit, effective_error, relaxation_error
+from qhw.device import (
+    RADIANS_PER_NS_AND_KHZ,
+    Coupler,
+    Device,
+    Qubit,
+    effective_error,
+    layer_decay,
+    relaxation_error,
+)
+
+_ROUNDING_NS = 1e-6
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Every gate as late as possible, before one measurement of all qubits.
+    """Every gate as late or as early as its device runs it, before one measurement of all qubits.
 
     Attributes:
         idle_ns: For each operation, how long each of its qubits then waits for its next operation
@@ -20,11 +30,14 @@ class Schedule:
             first gate does no harm and is not counted.
         before_end_ns: For each operation, the time from its start to the measurement.
         duration_ns: From the first gate to the start of the measurement.
+        layered: On a device with a `layered_error`, the positions of the two-qubit gates that run
+            at the same time as another.
     """
 
     idle_ns: list[tuple[float, ...]]
     before_end_ns: list[float]
     duration_ns: float
+    layered: frozenset[int]
 
 
 def calibration(op: DeviceOp, device: Device) -> Qubit | Coupler | None:
@@ -39,28 +52,76 @@ def calibration(op: DeviceOp, device: Device) -> Qubit | Coupler | None:
 
 
 def schedule(ops: Sequence[DeviceOp], device: Device) -> Schedule:
-    # Times count backwards from the measurement.
-    needed_at: dict[int, float] = defaultdict(float)
-    idle, starts = [], []
-    for op in reversed(ops):
-        record = calibration(op, device)
-        held = op.duration_ns if isinstance(op, Wait) else 0.0
-        end = max([needed_at[qubit] for qubit in op.qubits]) + held
-        idle.append(tuple([end - needed_at[qubit] for qubit in op.qubits]))
-        starts.append(end + (record.duration_ns if record else 0.0))
+    records = [calibration(op, device) for op in ops]
+    durations = [record.duration_ns if record else 0.0 for record in records]
+    held = [op.duration_ns if isinstance(op, Wait) else 0.0 for op in ops]
+    lengths = [gate + wait for gate, wait in zip(durations, held, strict=True)]
+    if device.scheduling == "late":
+        before_end = _ends_if_early(ops[::-1], lengths[::-1])[::-1]
+        total = max(before_end, default=0.0)
+    else:
+        ends = _ends_if_early(ops, lengths)
+        total = max(ends, default=0.0)
+        before_end = _starts_before_end(ops, ends, total)
+
+    next_use: dict[int, float] = defaultdict(float)
+    idle: list[tuple[float, ...]] = []
+    for op, start, duration in zip(ops[::-1], before_end[::-1], durations[::-1], strict=True):
+        idle.append(tuple([_significant(start - duration - next_use[q]) for q in op.qubits]))
         for qubit in op.qubits:
-            needed_at[qubit] = starts[-1]
+            next_use[qubit] = start
     idle.reverse()
     excited: set[int] = set()
     for position, op in enumerate(ops):
         if excited.issuperset(op.qubits):
             continue
-        if calibration(op, device):
+        if records[position]:
             excited.update(op.qubits)
         else:
             waits = zip(op.qubits, idle[position], strict=True)
             idle[position] = tuple(time if qubit in excited else 0.0 for qubit, time in waits)
-    return Schedule(idle, starts[::-1], max(starts, default=0.0))
+    pairs = [at for at, record in enumerate(records) if isinstance(record, Coupler)]
+    layered = _overlapping(pairs, before_end, durations) if device.layered_error else frozenset()
+    return Schedule(idle, before_end, total, layered)
+
+
+def _ends_if_early(ops: Sequence[DeviceOp], lengths: list[float]) -> list[float]:
+    """When each operation ends if it starts as soon as its qubits are free."""
+    free: dict[int, float] = defaultdict(float)
+    ends = []
+    for op, length in zip(ops, lengths, strict=True):
+        ends.append(max([free[qubit] for qubit in op.qubits]) + length)
+        for qubit in op.qubits:
+            free[qubit] = ends[-1]
+    return ends
+
+
+def _starts_before_end(ops: Sequence[DeviceOp], ends: list[float], total: float) -> list[float]:
+    """From the ends before it, not from its own, so that rounding cannot change the order."""
+    free: dict[int, float] = defaultdict(float)
+    starts = []
+    for op, end in zip(ops, ends, strict=True):
+        starts.append(total - max([free[qubit] for qubit in op.qubits]))
+        free.update(dict.fromkeys(op.qubits, end))
+    return starts
+
+
+def _significant(time_ns: float) -> float:
+    return time_ns if time_ns > _ROUNDING_NS else 0.0
+
+
+def _overlapping(
+    gates: list[int], before_end: list[float], durations: list[float]
+) -> frozenset[int]:
+    """Those of these positions whose gate runs at the same time as another of them."""
+    found: set[int] = set()
+    running, ends_at = -1, math.inf  # the gate so far that ends last
+    for gate in sorted(gates, key=lambda at: -before_end[at]):
+        if before_end[gate] > ends_at + _ROUNDING_NS:
+            found.update((running, gate))
+        if before_end[gate] - durations[gate] < ends_at:
+            running, ends_at = gate, before_end[gate] - durations[gate]
+    return frozenset(found)
 
 
 @dataclass(frozen=True)
@@ -70,11 +131,15 @@ class Usage:
     Attributes:
         gates: How often each calibrated gate runs, by its qubits and its record.
         idle_ns: The total wait of each qubit.
+        squared_waits: The sum of their squares, in ns², with which the loss to a phase grows.
+        layered: How many of the gates run in a layer.
     """
 
     gates: dict[tuple[tuple[int, ...], Qubit | Coupler], int]
     idle_ns: dict[int, float]
     measured: tuple[int, ...]
+    squared_waits: dict[int, float]
+    layered: Counter[tuple[tuple[int, ...], Coupler]]
 
     @staticmethod
     def of(
@@ -82,17 +147,23 @@ class Usage:
     ) -> "Usage":
         counts: dict[tuple[tuple[int, ...], str], list] = {}
         idle: dict[int, float] = defaultdict(float)
+        squared: dict[int, float] = defaultdict(float)
         for op, waits in zip(ops, timing.idle_ns, strict=True):
             if not isinstance(op, Wait):
                 counts.setdefault((op.qubits, op.name), [op, 0])[1] += 1
             if any(waits):
                 for qubit, time in zip(op.qubits, waits, strict=True):
                     idle[qubit] += time
+                    squared[qubit] += time**2
         gates: dict[tuple[tuple[int, ...], Qubit | Coupler], int] = defaultdict(int)
         for op, count in counts.values():
             if record := calibration(op, device):
                 gates[op.qubits, record] += count
-        return Usage(dict(gates), dict(idle), tuple(measured))
+        in_layers = (
+            (ops[at].qubits, calibration(ops[at], device)) for at in sorted(timing.layered)
+        )
+        layered = Counter((on, gate) for on, gate in in_layers if isinstance(gate, Coupler))
+        return Usage(dict(gates), dict(idle), tuple(measured), dict(squared), layered)
 
     def terms(self, device: Device) -> dict[tuple[str, tuple[int, ...]], float]:
         """−log of the chance that no error occurs, for each source at each qubit or coupler."""
@@ -107,4 +178,22 @@ class Usage:
             loss["idle", (qubit,)] -= math.log1p(-relaxation_error([device.qubit[qubit]], time))
         for qubit in self.measured:
             loss["readout", (qubit,)] -= math.log1p(-device.qubit[qubit].readout_error)
-        return dict(loss)
+        for (qubits, coupler), count in self.layered.items():
+            fidelity = (1 + 15 * layer_decay(coupler, qubits, device)) / 16
+            loss["layer", tuple(sorted(qubits))] -= count * math.log(fidelity)
+        return dict(loss) | self._phase_terms(device)
+
+    def _phase_terms(self, device: Device) -> dict[tuple[str, tuple[int, ...]], float]:
+        """Roughly, as if the phases of separate waits did not add up."""
+        variances: dict[tuple[str, tuple[int, ...]], float] = {}
+        for id_, squared in self.squared_waits.items():
+            qubit = device.qubit[id_]
+            variances["detuning", (id_,)] = (qubit.detuning_khz**2 + qubit.jitter_khz**2) * squared
+        for pair, khz in device.zz_khz.items():
+            if self.squared_waits.keys() >= set(pair):  # a neighbour is in |1⟩ half of the time
+                variances["zz", pair] = khz**2 / 2 * sum(self.squared_waits[q] for q in pair)
+        return {
+            term: math.log1p(RADIANS_PER_NS_AND_KHZ**2 * variance / 4)
+            for term, variance in variances.items()
+            if variance
+        }

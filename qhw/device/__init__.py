@@ -3,22 +3,29 @@
 from qhw.device.catalogue import DeviceLike, device_names, load_device
 from qhw.device.drift import drifted_device
 from qhw.device.fidelity import (
+    RADIANS_PER_NS_AND_KHZ,
     decay_exponents,
     effective_error,
+    layer_decay,
     relaxation_error,
     unavoidable_error,
 )
 from qhw.device.file import device_from_dict, device_to_dict, save_device
 from qhw.device.importers import configuration_beside
-from qhw.device.model import Coupler, Device, Qubit
+from qhw.device.model import ECHOED_GATES, Coupler, Device, Qubit
 from qhw.device.summary import pair_errors, qubit_errors, summary
+from qhw.device.trust import NoiseRange, Uncertainty
 from qhw.device.whatif import what_if_device
 
 __all__ = [
+    "ECHOED_GATES",
+    "RADIANS_PER_NS_AND_KHZ",
     "Coupler",
     "Device",
     "DeviceLike",
+    "NoiseRange",
     "Qubit",
+    "Uncertainty",
     "configuration_beside",
     "decay_exponents",
     "device_from_dict",
@@ -26,6 +33,7 @@ __all__ = [
     "device_to_dict",
     "drifted_device",
     "effective_error",
+    "layer_decay",
     "load_device",
     "pair_errors",
     "qubit_errors",

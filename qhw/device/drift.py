@@ -11,7 +11,7 @@ from qhw.device.model import Device
 
 
 def drifted_device(device: DeviceLike, spread: float = 0.3, seed: int | None = 0) -> Device:
-    """Each error rate and lifetime times a log-normal factor, and each angle error moved.
+    """Each error rate, lifetime and shift times a log-normal factor, and each angle error moved.
 
     Mitigations go on assuming the calibration from before the drift.
 
@@ -50,6 +50,14 @@ def drifted_device(device: DeviceLike, spread: float = 0.3, seed: int | None = 0
         replace(c, pauli_error=error(c.pauli_error, 0.75), theta_error=theta, phi_error=phi)
         for c, (theta, phi) in zip(device.couplers, moved, strict=True)
     ]
+    shifts = {pair: float(khz * rng.lognormal(0, spread)) for pair, khz in device.zz_khz.items()}
+    couplers = [
+        replace(c, zz_khz=shifts[min(c.qubits), max(c.qubits)])
+        if c.zz_khz and c.qubits != "all"
+        else c
+        for c in couplers
+    ]
+    qubits = [replace(q, jitter_khz=float(q.jitter_khz * rng.lognormal(0, spread))) for q in qubits]
     note = f"Every figure has drifted at random from {device.name}'s, with a spread of {spread:g}."
     return replace(
         device,
@@ -57,5 +65,6 @@ def drifted_device(device: DeviceLike, spread: float = 0.3, seed: int | None = 0
         qubits=tuple(qubits),
         couplers=tuple(couplers),
         assumptions=(*device.assumptions, note),
+        layered_error=error(device.layered_error, 0.75),
         assumed=device.assumed or device,
     )

@@ -4,7 +4,9 @@ import cmath
 import math
 from collections.abc import Sequence
 
-from qhw.device.model import Coupler, Qubit
+from qhw.device.model import Coupler, Device, Qubit
+
+RADIANS_PER_NS_AND_KHZ = 2e-6 * math.pi
 
 
 def pauli_from_average(average_infidelity: float, qubits: int) -> float:
@@ -39,3 +41,17 @@ def unavoidable_error(gate: Qubit | Coupler, qubits: Sequence[Qubit]) -> float:
 def effective_error(gate: Qubit | Coupler, qubits: Sequence[Qubit]) -> float:
     """The Pauli error of a simulated gate: the calibrated one, unless that is impossibly low."""
     return max(gate.pauli_error, unavoidable_error(gate, qubits))
+
+
+def layer_decay(coupler: Coupler, pair: Sequence[int], device: Device) -> float:
+    """The decay of the depolarising that takes a gate from its error alone to that in a layer."""
+    alone = effective_error(coupler, [device.qubit[qubit] for qubit in pair])
+    return min(1.0, (15 / 16 - device.layered_error) / (15 / 16 - alone))
+
+
+def jitter_khz(ramsey_us: float, echo_us: float) -> float:
+    """The spread of detuning with which a Ramsey fringe falls to 1 / e at that time.
+
+    The fringe is exp(−t / T2 − (2π σ t)² / 2), where T2 is the echo's.
+    """
+    return 1000 * math.sqrt(2 * max(0.0, 1 - ramsey_us / echo_us)) / (2 * math.pi * ramsey_us)

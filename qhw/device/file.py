@@ -11,13 +11,15 @@ from qhw.core.records import validate, without_header
 from qhw.device.model import Device
 
 FORMAT = "qhw-device"
-VERSION = 1
+VERSION = 2  # every figure that version 1 lacks is without effect by default
 
 
 def device_to_dict(device: Device) -> dict[str, Any]:
     adapter = TypeAdapter(Device)
     brief = adapter.dump_python(device, mode="json", exclude_defaults=True)
-    whole = adapter.dump_python(device, mode="json", exclude={"qubits", "couplers", "assumed"})
+    whole = adapter.dump_python(
+        device, mode="json", exclude={"qubits", "couplers", "uncertainties", "assumed"}
+    )
     return {"format": FORMAT, "version": VERSION} | whole | brief
 
 
@@ -30,7 +32,7 @@ def save_device(device: Device, path: PathLike) -> None:
     entries = []
     for key, value in device_to_dict(device).items():
         text = json.dumps(value, ensure_ascii=False)
-        if key in ("assumptions", "qubits", "couplers") and value:
+        if key in ("assumptions", "qubits", "couplers", "uncertainties") and value:
             lines = ",\n".join(f"    {json.dumps(item, ensure_ascii=False)}" for item in value)
             text = f"[\n{lines}\n  ]"
         entries.append(f'  "{key}": {text}')

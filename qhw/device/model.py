@@ -13,6 +13,7 @@ from pydantic.dataclasses import dataclass
 from qhw.core import limits
 from qhw.core.errors import InputError
 from qhw.core.records import STRICT_KEYS
+from qhw.device.trust import NoiseRange, Uncertainty
 
 if TYPE_CHECKING:
     import cirq
@@ -34,6 +35,8 @@ ONE_QUBIT_GATE_SETS = (
 """A pulse of 90 degrees and one of 180, or one pulse of any angle. Z rotations are always free."""
 
 DIRECTED_GATES = frozenset({"cx", "ecr"})
+ECHOED_GATES = DIRECTED_GATES
+"""Cross-resonance gates flip their control half way, and keep their target turning."""
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
@@ -43,9 +46,13 @@ class Qubit:
     Attributes:
         id: The vendor's number for it.
         position: Row and column on the chip's map.
-        t1_us, t2_us: Coherence times; None means no such decay.
+        t1_us, t2_us: Of the decay that no echo undoes; None means no such decay.
         pauli_error, duration_ns: Of one pulse.
         readout_0_to_1, readout_1_to_0: The chance of reading the other value.
+        detuning_khz: How far its frequency is above the one that its pulses assume.
+        jitter_khz: The standard deviation of that from shot to shot. It is what makes a Ramsey
+            decay faster than T2.
+        over_rotation: The fraction by which each pulse turns too far.
         dead: The compiler does not use it.
     """
 
@@ -57,6 +64,9 @@ class Qubit:
     duration_ns: Duration
     readout_0_to_1: Probability
     readout_1_to_0: Probability
+    detuning_khz: float = 0.0
+    jitter_khz: Annotated[float, Field(ge=0)] = 0.0
+    over_rotation: float = 0.0
     dead: bool = False
 
     def __post_init__(self) -> None:
@@ -80,6 +90,9 @@ class Coupler:
         qubits: The pair, control first. Only `cx` and `ecr` have a direction. "all" stands for
             every pair, as in an ion trap.
         theta_error, phi_error: The calibrated offsets of its swap angle and conditional phase.
+        phase_errors: The Z rotations that follow it on its two qubits, in radians.
+        zz_khz: The shift of the pair's |11⟩ while it is off, with its sign.
+        zero_angle_share: For `zz`, its error at no angle as a share of that at a quarter turn.
         dead: The compiler does not use it.
     """
 
@@ -89,11 +102,18 @@ class Coupler:
     duration_ns: Duration
     theta_error: float = 0.0
     phi_error: float = 0.0
+    phase_errors: tuple[float, float] = (0.0, 0.0)
+    zz_khz: float = 0.0
+    zero_angle_share: Probability = 1.0
     dead: bool = False
 
     def __post_init__(self) -> None:
         if not self.dead and self.pauli_error >= 15 / 16:
             raise InputError(f'coupler {self.qubits}: its gate keeps nothing; mark it "dead": true')
+        if self.zero_angle_share < 1 and self.gate != "zz":
+            raise InputError(f"coupler {self.qubits}: only a zz gate has a zero_angle_share")
+        if self.qubits == "all" and (self.zz_khz or any(self.phase_errors)):
+            raise InputError('zz_khz and phase_errors belong to one pair, not to "all"')
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
@@ -108,6 +128,11 @@ class Device:
         readout_ns: How long a measurement takes.
         transport_error: In an ion trap, the Pauli error on each qubit of a two-qubit gate from
             bringing the ions together.
+        layered_error: The Pauli error of each two-qubit gate in a benchmark of whole layers. No
+            gate that runs at the same time as another does better than that.
+        scheduling: Whether its control system runs each gate as "late" or as "early" as possible.
+        noise_range: Where real runs fell; None for a device that stands for no real chip.
+        uncertainties: Of the figures that were fitted to runs.
         assumptions: Every figure that was not measured as given here.
         assumed: For a chip that has drifted, the calibration that is believed to hold. Mitigations
             work from that.
@@ -121,9 +146,13 @@ class Device:
     one_qubit_gates: tuple[OneQubitGate, ...]
     readout_ns: Duration
     transport_error: Annotated[float, Field(ge=0, lt=0.75)] = 0.0
+    layered_error: Annotated[float, Field(ge=0, lt=15 / 16)] = 0.0
+    scheduling: Literal["late", "early"] = "late"
+    noise_range: NoiseRange | None = None
     assumptions: tuple[str, ...] = ()
     qubits: Annotated[tuple[Qubit, ...], Field(min_length=1, max_length=limits.DEVICE_QUBITS)]
     couplers: tuple[Coupler, ...]
+    uncertainties: tuple[Uncertainty, ...] = ()
     assumed: "Device | None" = None
 
     def __post_init__(self) -> None:
@@ -142,6 +171,11 @@ class Device:
             if pair != "all" and (pair[0] == pair[1] or not set(pair) <= self.qubit.keys()):
                 raise InputError(f"coupler {pair} must join two different qubits of the device")
         _require_unique("coupler", [_key(c.gate, c.qubits) for c in self.couplers])
+        for coupler in self.couplers:
+            if coupler.zz_khz and coupler.zz_khz != self.zz_khz[_ordered(coupler.qubits)]:
+                raise InputError(
+                    f"the couplers of {coupler.qubits} differ in zz_khz; give one value"
+                )
 
     def __hash__(self) -> int:
         return hash((self.name, self.date, self.qubits[0], self.qubits[-1]))  # quick, for caches
@@ -174,6 +208,12 @@ class Device:
             return tuple(combinations(sorted(among), 2))
         listed = (pair for _, pair in self._live_couplers if among.issuperset(pair))
         return tuple(sorted({(min(pair), max(pair)) for pair in listed}))
+
+    @cached_property
+    def zz_khz(self) -> dict[tuple[int, int], float]:
+        """The static shift of each pair that has one, the lower id first. A dead coupler's counts."""
+        shifted = (c for c in self.couplers if c.zz_khz and c.qubits != "all")
+        return {_ordered(coupler.qubits): coupler.zz_khz for coupler in shifted}
 
     @cached_property
     def is_all_to_all(self) -> bool:
@@ -217,6 +257,10 @@ class Device:
             for c in self.couplers
             if not c.dead and (c.qubits == "all" or self.is_live(*c.qubits))
         }
+
+
+def _ordered(pair: Any) -> tuple[int, int]:
+    return min(pair), max(pair)
 
 
 def _key(gate: str, qubits: Any) -> tuple[str, Any]:

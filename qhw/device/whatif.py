@@ -27,6 +27,9 @@ def what_if_device(
     two_qubit_ns: float = 50.0,
     readout_ns: float = 1000.0,
     transport_error: float = 0.0,
+    zz_khz: float = 0.0,
+    jitter_khz: float = 0.0,
+    layered_error: float = 0.0,
     name: str | None = None,
 ) -> Device:
     """A device whose qubits, and whose couplers, are all alike.
@@ -38,6 +41,8 @@ def what_if_device(
         readout_error: One chance for both directions, or (0 read as 1, 1 read as 0).
         t1_us, t2_us: By default qubits do not decay, so the three errors are the only noise.
             Given `t1_us` alone, T2 is twice T1.
+        zz_khz, jitter_khz, layered_error: Static ZZ, the spread of detuning from shot to shot, and
+            the error of gates that run together, as in a device file.
     """
     require_count("qubits", qubits, limits.DEVICE_QUBITS)
     shape = str(topology).lower().replace("_", "-")
@@ -65,8 +70,14 @@ def what_if_device(
         "duration_ns": one_qubit_ns,
         "readout_0_to_1": up,
         "readout_1_to_0": down,
+        "jitter_khz": jitter_khz,
     }
-    coupler = {"gate": two_qubit_gate, "pauli_error": two_qubit_error, "duration_ns": two_qubit_ns}
+    coupler = {
+        "gate": two_qubit_gate,
+        "pauli_error": two_qubit_error,
+        "duration_ns": two_qubit_ns,
+        "zz_khz": zz_khz,
+    }
     fields = {
         "name": name or f"{shape}-{qubits}",
         "source": "A what-if device",
@@ -74,6 +85,7 @@ def what_if_device(
         "one_qubit_gates": one_qubit_gates,
         "readout_ns": readout_ns,
         "transport_error": transport_error,
+        "layered_error": layered_error,
         "assumptions": ["This chip does not exist: every figure is assumed."],
         "qubits": [{"id": i, "position": site, **qubit} for i, site in enumerate(positions)],
         "couplers": [{"qubits": pair, **coupler} for pair in pairs],

@@ -1,14 +1,16 @@
 """Amazon Braket's device properties for IQM, Rigetti and IonQ, as `device.properties.json()`."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
-from qhw.device.fidelity import pauli_from_average
+from qhw.device.fidelity import jitter_khz, pauli_from_average
 from qhw.device.importers.repair import (
     Row,
     forget_perfect_gates,
+    listing,
     measured,
     nanoseconds,
     readout_errors,
@@ -22,6 +24,7 @@ DURATIONS = {
     "iqm": (20.0, 40.0, "those of iqm-client's model of Garnet"),
     "rigetti": (40.0, 80.0, "guesses that no source confirms"),
 }
+NO_ECHO = "T2 is a Ramsey time, and no echo's is given, so decoupling is taken to undo none of it."
 
 
 def convert(data: Row, path: Path) -> Row:
@@ -57,6 +60,8 @@ def _superconducting(data: Row, vendor: str, native: list[str]) -> Row:
         int(label): {"id": int(label), "duration_ns": pulse_ns, **_qubit(entry)}
         for label, entry in data["standardized"]["oneQubitProperties"].items()
     }
+    echoes = ((data.get("provider") or {}).get("properties") or {}).get("one_qubit") or {}
+    assumptions += _split_dephasing(qubits, echoes if vendor == "iqm" else {})
     if all(qubit["readout_0_to_1"] == qubit["readout_1_to_0"] for qubit in qubits.values()):
         assumptions.append("One readout figure is given, and serves for both directions.")
     benchmarks: dict[tuple, list[Row]] = {}
@@ -82,7 +87,24 @@ def _superconducting(data: Row, vendor: str, native: list[str]) -> Row:
     ]
     forget_perfect_gates(couplers)
     rows = [row for _, row in sorted(qubits.items())]
-    return {"readout_ns": 0.0, **repaired(rows, couplers, assumptions)}
+    scheduling = "early" if vendor == "iqm" else "late"
+    return {"readout_ns": 0.0, "scheduling": scheduling, **repaired(rows, couplers, assumptions)}
+
+
+def _split_dephasing(qubits: dict[int, Row], figures: Row) -> list[str]:
+    """Braket's T2 is a Ramsey time. Where an echo's is given too, the gap is slow detuning."""
+    without_echo = []
+    for id_, qubit in qubits.items():
+        echo_s = measured((figures.get(str(id_)) or {}).get("T2_echo"))
+        if not echo_s:
+            without_echo.append(qubit)
+            continue
+        ramsey_us, echo_us = qubit["t2_us"], min(1e6 * echo_s, 2 * (qubit["t1_us"] or math.inf))
+        qubit["t2_us"] = echo_us
+        qubit["jitter_khz"] = jitter_khz(ramsey_us, echo_us) if ramsey_us else 0.0
+    if len(without_echo) == len(qubits):
+        return [NO_ECHO]
+    return [f"On qubits {listing(without_echo)}: {NO_ECHO}"] if without_echo else []
 
 
 def _qubit(entry: Row) -> Row:

@@ -1,5 +1,8 @@
 """IBM's backend properties, as `backend.properties().to_dict()` gives them."""
 
+import math
+import re
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -9,6 +12,7 @@ from qhw.device.fidelity import pauli_from_average
 from qhw.device.importers.repair import (
     Row,
     forget_perfect_gates,
+    listing,
     measured,
     nanoseconds,
     readout_errors,
@@ -16,6 +20,7 @@ from qhw.device.importers.repair import (
 )
 
 _TIMES = ("T1", "T2", "gate_length", "readout_length")
+_KILOHERTZ = {"ghz": 1e6, "mhz": 1e3, "khz": 1.0, "hz": 1e-3}
 _NEEDED_ON_A_QUBIT = ("sx", "x", "rz", "u2", "measure")
 
 
@@ -45,6 +50,8 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
             other = couplers.get((gate, frozenset(pair)), row)
             couplers[gate, frozenset(pair)] = max(row, other, key=_badness)
     forget_perfect_gates(couplers.values())
+    general = {entry["name"]: entry for entry in data.get("general") or ()}
+    ambiguous = _add_static_zz(list(couplers.values()), general)
     if not pulses:
         raise InputError("it calibrates no sx gate.")
     places = [None] * len(data["qubits"])
@@ -60,6 +67,8 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         places = _positions(configuration.get("coords") or ()) or places
 
     assumptions = ["The x gate has the error and duration of sx."]
+    if ambiguous:
+        assumptions.append(f"The ZZ of {listing(ambiguous)} is left out: its name fits two pairs.")
     qubits, readout_times = [], []
     for index, entries in enumerate(data["qubits"]):
         figures = _figures(entries)
@@ -87,9 +96,47 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         "source": f"IBM backend properties, {path.name}",
         "date": str(data.get("last_update_date") or "")[:10] or None,
         "one_qubit_gates": ("sx", "x"),
+        "layered_error": _layered_error(general),
         "readout_ns": median(readout_times or [0]),
         **repaired(qubits, sorted(couplers.values(), key=lambda c: list(c["qubits"])), assumptions),
     }
+
+
+def _add_static_zz(couplers: list[Row], general: dict[str, Row]) -> list[Row]:
+    """Returns those whose figure cannot be told, since `zz_112` may be 1-12 or 11-2."""
+    pairs_named: dict[str, set[frozenset[int]]] = defaultdict(set)
+    for a, b in (row["qubits"] for row in couplers):
+        for name in (f"zz_{a}{b}", f"zz_{b}{a}"):
+            pairs_named[name].add(frozenset((a, b)))
+    ambiguous = []
+    for row in couplers:
+        a, b = sorted(row["qubits"])
+        names = [name for name in (f"zz_{a}{b}", f"zz_{b}{a}") if name in general]
+        own = [name for name in names if len(pairs_named[name]) == 1]
+        if own:
+            row["zz_khz"] = _kilohertz(general[own[0]])
+        elif names:
+            ambiguous.append(row)
+    return ambiguous
+
+
+def _kilohertz(entry: Row) -> float:
+    unit, value = str(entry.get("unit")).lower(), float(entry.get("value") or 0)
+    if unit not in _KILOHERTZ:
+        raise InputError(f"its {entry['name']} has the unit {unit!r}. Give it in GHz.")
+    return float(f"{value * _KILOHERTZ[unit]:.6g}") if math.isfinite(value) else 0.0
+
+
+def _layered_error(general: dict[str, Row]) -> float:
+    """From `lf_N`, the fidelity of the N − 1 gates along the longest chain that was measured."""
+    chains = [
+        (int(name[3:]), fidelity)
+        for name, entry in general.items()
+        if re.fullmatch(r"lf_\d{1,4}", name)
+        and 0 < (fidelity := measured(entry.get("value")) or 0) <= 1
+    ]
+    qubits, fidelity = max(chains, default=(0, 1.0))
+    return float(f"{1 - fidelity ** (1 / (qubits - 1)):.6g}") if qubits > 1 else 0.0
 
 
 def _positions(coordinates: Any) -> list[Any]:
