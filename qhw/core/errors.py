@@ -42,6 +42,10 @@ class UnusedWarning(UserWarning):
     """An argument cannot affect the result, which is right without it."""
 
 
+class TwirledWarning(UserWarning):
+    """A tool cannot hold an error as the noise model has it, and gets a simpler one in its place."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     choices = sorted(known)

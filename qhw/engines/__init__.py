@@ -1,5 +1,6 @@
 """The ways to simulate a program, behind one protocol and one selector."""
 
+from qhw.engines.averaging import stacked
 from qhw.engines.distributions import normalised, require_result_size
 from qhw.engines.fuse import Factor, transfer_factor
 from qhw.engines.overlaps import split_products, state_overlaps, states
@@ -30,6 +31,7 @@ __all__ = [
     "normalised",
     "require_result_size",
     "split_products",
+    "stacked",
     "state_overlaps",
     "states",
     "transfer_factor",

@@ -27,13 +27,15 @@ class BatchedStateVector(DistributionEngine):
 
     def cost(self, job: Job, batch: Batch) -> float:
         entries = _ENTRIES_AN_AMPLITUDE * 2 ** len(job.program.wires)
-        return _WORK_OF_A_BLOCK * job.program.blocks * seconds_a_block(len(batch.angles), entries)
+        return (
+            _WORK_OF_A_BLOCK * job.program.fused_size * seconds_a_block(len(batch.angles), entries)
+        )
 
     def gradient_cost(self, job: Job, batch: Batch) -> float:
         return _RUNS_IN_A_GRADIENT * self.cost(job, batch)
 
     def is_meant_for(self, job: Job, batch: Batch) -> bool:
-        entries = _ENTRIES_AN_AMPLITUDE * job.program.blocks * 2 ** len(job.program.wires)
+        entries = _ENTRIES_AN_AMPLITUDE * job.program.fused_size * 2 ** len(job.program.wires)
         return job.program.is_unitary and (not batch.gradient or has_room_for_tape(entries))
 
     def probabilities(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:

@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from qhw.circuit.matrices import pauli_word, widen
-from qhw.noise import PREPARE, Instruction, Turn, transfer_matrix, turn_transfer
+from qhw.circuit.ops import Gate
+from qhw.noise import (
+    PREPARE,
+    Fade,
+    Instruction,
+    Turn,
+    fade_transfer,
+    transfer_matrix,
+    turn_transfer,
+)
 
 
 class Factor(NamedTuple):
@@ -55,6 +64,7 @@ def unitary_factor(op: Instruction) -> Factor:
     """Its θ is half the angle."""
     if isinstance(op, Turn):
         return Factor(op.qubits, _turn_unitary(op.word), op.column)
+    assert isinstance(op, Gate), "only an engine for noise takes channels"
     return Factor(op.qubits, op.matrix)
 
 
@@ -67,6 +77,8 @@ def _turn_unitary(word: str) -> np.ndarray:
 def transfer_factor(op: Instruction) -> Factor:
     if isinstance(op, Turn):
         return Factor(op.qubits, turn_transfer(op.word), op.column)
+    if isinstance(op, Fade):
+        return Factor(op.qubits, fade_transfer(len(op.qubits)), op.column)
     return Factor(op.qubits, transfer_matrix(op))
 
 

@@ -26,7 +26,7 @@ from qhw.engines.protocol import Batch, Engine, Job
 from qhw.engines.pullback import transposed
 from qhw.engines.qsim import density, state_vector
 from qhw.engines.summaries import Outcomes
-from qhw.noise import Instruction, Program, Target, Turn, program_of
+from qhw.noise import Fade, Instruction, Program, Target, Turn, program_of
 
 _BLOCK_VALUES = 2**25
 _KERNEL_ENGINES = selection.DENSITY, selection.TRAJECTORIES, selection.TRANSFER
@@ -81,9 +81,9 @@ def split_products(
     if too_wide or engine == selection.TRAJECTORIES.name:
         _chosen(program, xs[:1], selection.TRAJECTORIES.name)
         total = np.zeros((len(xs), len(ys)))
-        for *halves, weight in drawn_halves(program, before, after, effects, draws, rng):
-            left, right = (partial(state_vector.amplitudes, half) for half in halves)
-            total += weight * _all_pairs(xs, left, -ys, right, _squared_overlaps, 2**width)
+        for state, effect, weight in drawn_halves(program, before, after, effects, draws, rng):
+            left, right = partial(state.amplitudes, sign=1), partial(effect.amplitudes, sign=-1)
+            total += weight * _all_pairs(xs, left, ys, right, _squared_overlaps, 2**width)
         return total
 
     on_qsim = width > limits.TRANSFER_QUBITS or engine not in (None, selection.TRANSFER.name)
@@ -98,7 +98,14 @@ def split_products(
     )
     states = _pauli_vectors(forwards, width, np.zeros(1, np.int64), np.ones(1), on_qsim)
     pulled = _pauli_vectors(backwards, width, places, strings, on_qsim)
-    return _all_pairs(xs, states, ys, pulled, lambda a, b: a @ b.T, 4**width)
+
+    def products(offset: np.ndarray | float) -> np.ndarray:
+        return _all_pairs(xs + offset, states, ys + offset, pulled, lambda a, b: a @ b.T, 4**width)
+
+    if program.draws is None:
+        return products(0.0)
+    drawn = zip(program.draws.offsets, program.draws.weights, strict=True)
+    return reduce(np.add, (weight * products(offset) for offset, weight in drawn))
 
 
 def _squared_overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -133,11 +140,12 @@ def _halves(
     ops = [step.op for step in program.steps]
     late = program.angles.columns_with(second)
     opening = next(
-        (at for at, op in enumerate(ops) if isinstance(op, Turn) and op.column in late), len(ops)
+        (at for at, op in enumerate(ops) if isinstance(op, Turn | Fade) and op.column in late),
+        len(ops),
     )
     cut = max(at for at, op in enumerate(ops[:opening]) if isinstance(op, Wait))
     early = program.angles.columns_with(first)
-    assert not any(isinstance(op, Turn) and op.column in early for op in ops[cut:])
+    assert not any(isinstance(op, Turn | Fade) and op.column in early for op in ops[cut:])
     before, after = (
         [op for op in half if not isinstance(op, Wait)] for half in (ops[:cut], ops[cut:])
     )

@@ -13,7 +13,7 @@ from qhw.core.errors import InputError, LimitError, QhwError
 from qhw.core.recent import Recent
 from qhw.engines.distributions import as_read, bits_of, draw, misread, normalised
 from qhw.engines.summaries import Summary, from_counts, from_shots
-from qhw.noise import Program
+from qhw.noise import Fade, Program, Turn
 
 USUAL_STDERR = 0.01
 
@@ -124,14 +124,21 @@ class Engine(ABC):
     def vjp(self, job: Job, batch: Batch, upstream: np.ndarray) -> np.ndarray:
         """The gradient of Σ upstream · expectations, as [rows, angles].
 
-        By default from shifts: each angle is that of one Pauli rotation, so two points are exact.
+        By default from two points for each angle, which is exact: it is that of one Pauli rotation,
+        or of one channel that is linear in its sine.
         """
         rows, result = len(batch.angles), np.zeros(batch.angles.shape)
-        for column in job.program.columns:
-            shifted = np.concatenate([batch.angles, batch.angles])
-            shifted[:, column] += np.repeat([math.pi / 2, -math.pi / 2], rows)
-            found = self.expectations(job, Batch(shifted, None, batch.stderr, batch.rng)).value
-            result[:, column] = ((found[:rows] - found[rows:]) * upstream).sum(axis=1) / 2
+        for op in job.program.ops:
+            if not isinstance(op, Turn | Fade) or op.column in job.program.drawn:
+                continue
+            points, angle = np.concatenate([batch.angles, batch.angles]), batch.angles[:, op.column]
+            if isinstance(op, Turn):
+                points[:, op.column] += np.repeat([math.pi / 2, -math.pi / 2], rows)
+            else:
+                points[:, op.column] = np.repeat([math.pi / 2, 0], rows)
+            found = self.expectations(job, Batch(points, None, batch.stderr, batch.rng)).value
+            change = ((found[:rows] - found[rows:]) * upstream).sum(axis=1)
+            result[:, op.column] = change * (0.5 if isinstance(op, Turn) else np.cos(angle))
         return result
 
     def reported_bits(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from qhw.core.errors import unknown
+from qhw.engines.averaging import averaging, stacked
 from qhw.engines.batched import BatchedStateVector
 from qhw.engines.protocol import Batch, Engine, Job
 from qhw.engines.qsim.density import DensityMatrix
@@ -38,7 +39,9 @@ def candidates(engine: EngineLike) -> tuple[Engine, ...]:
 def choose(job: Job, batch: Batch, among: tuple[Engine, ...]) -> Engine:
     """The cheapest exact engine that is meant for the job; failing that, the next best."""
     case = len(batch.angles), batch.shots, batch.gradient, batch.varying, batch.trained
-    return job.derived((among, case), lambda: _cheapest(job, batch, among))
+    return job.derived(
+        (among, case), lambda: averaging(_cheapest(job, stacked(job, batch), among), job)
+    )
 
 
 def _cheapest(job: Job, batch: Batch, among: tuple[Engine, ...]) -> Engine:

@@ -26,13 +26,13 @@ class PauliTransfer(DistributionEngine):
         program = job.program
         if len(program.wires) > _USUAL_QUBITS:
             return False
-        if batch.gradient and not has_room_for_tape(program.blocks * 4 ** len(program.wires)):
+        if batch.gradient and not has_room_for_tape(program.fused_size * 4 ** len(program.wires)):
             return False
         return not program.is_unitary or _keeps_states(program, batch)
 
     def cost(self, job: Job, batch: Batch) -> float:
         program, entries = job.program, 4 ** len(job.program.wires)
-        for_each_row, for_all = program.blocks, 0
+        for_each_row, for_all = program.fused_size, 0
         if batch.trained is not None and _keeps_states(program, batch):
             changing, _ = linked(_factors(program), batch.trained)
             early, late = linked(reversed(changing), _varying(batch))

@@ -1,9 +1,26 @@
 """From a calibration to channels, attached once to the one form that every engine runs."""
 
 from qhw.noise.attach import readout_of
-from qhw.noise.channels import PREPARE, kraus_operators, transfer_matrix, turn_transfer
+from qhw.noise.channels import (
+    PREPARE,
+    fade_transfer,
+    kraus_operators,
+    transfer_matrix,
+    turn_transfer,
+)
+from qhw.noise.draws import Draws
 from qhw.noise.export import noisy_circuit, relaxation_gates
-from qhw.noise.program import Depolarize, Instruction, Program, Readout, Relax, Step, Turn
+from qhw.noise.program import (
+    Depolarize,
+    Drawn,
+    Fade,
+    Instruction,
+    Program,
+    Readout,
+    Relax,
+    Step,
+    Turn,
+)
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 from qhw.noise.sources import SOURCES, Source
 from qhw.noise.targets import Runnable, Target, measured_qubits, program_of, runnable
@@ -14,7 +31,10 @@ __all__ = [
     "PREPARE",
     "SOURCES",
     "Depolarize",
+    "Drawn",
+    "Draws",
     "Event",
+    "Fade",
     "Instruction",
     "Noise",
     "Program",
@@ -26,6 +46,7 @@ __all__ = [
     "Target",
     "Timeline",
     "Turn",
+    "fade_transfer",
     "kraus_operators",
     "measured_qubits",
     "noise_or_default",

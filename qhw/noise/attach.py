@@ -13,8 +13,6 @@ from qhw.noise.settings import Noise
 from qhw.noise.sources import Error, Source
 from qhw.noise.timeline import Event, Timeline
 
-_SHORTEST_WAIT_NS = 1e-6  # anything less is rounding
-
 
 def noisy_program(compiled: Compiled, noise: Noise) -> Program:
     builder = _Builder(compiled, noise)
@@ -30,7 +28,7 @@ def noisy_program(compiled: Compiled, noise: Noise) -> Program:
 def readout_of(qubit: Qubit, noise: Noise, wire: int, inverted: bool) -> Readout:
     """Each source misreads the bit that those before it have left."""
     up = down = 0.0
-    for source, strength in _acting(noise, "misreading"):
+    for source, strength in _overriding(noise.acting, "misreading"):
         more_up, more_down = source.misreading(qubit, strength)
         up, down = (
             up * (1 - more_down) + (1 - up) * more_up,
@@ -39,11 +37,11 @@ def readout_of(qubit: Qubit, noise: Noise, wire: int, inverted: bool) -> Readout
     return Readout(wire, up, down, inverted)
 
 
-def _acting(noise: Noise, method: str) -> list[tuple[Source, float]]:
+def _overriding(acting: Iterable[tuple[Source, float]], method: str) -> list[tuple[Source, float]]:
     """The sources that override that method of `Source`, with their strengths."""
     return [
         (source, strength)
-        for source, strength in noise.acting
+        for source, strength in acting
         if getattr(type(source), method) is not getattr(Source, method)
     ]
 
@@ -51,9 +49,10 @@ def _acting(noise: Noise, method: str) -> list[tuple[Source, float]]:
 class _Builder:
     def __init__(self, compiled: Compiled, noise: Noise) -> None:
         self.wire = {qubit: index for index, qubit in enumerate(compiled.touched)}
-        self._on_gates = _acting(noise, "after_gate")
-        self._on_waits = _acting(noise, "during_wait")
-        self._between = _acting(noise, "between_gates")
+        here = [one for one in noise.acting if one[0].acts_on(compiled.device, compiled.touched)]
+        self._on_gates, self._on_waits, self._between = (
+            _overriding(here, method) for method in ("after_gate", "during_wait", "between_gates")
+        )
         self._timeline = Timeline.of(compiled, by_start=bool(self._between))
         self._repeated: dict[tuple, list[Draft]] = {}
         self._last_in_block = {
@@ -96,7 +95,7 @@ class _Builder:
     def _during_waits(self, event: Event, position: int) -> list[Draft]:
         steps = []
         for qubit, duration_ns in zip(event.op.qubits, event.waits_ns, strict=True):
-            if duration_ns <= _SHORTEST_WAIT_NS:
+            if not duration_ns:
                 continue
             goes_on = event.block is not None and position < self._last_in_block[event.block, qubit]
             for source, strength in self._on_waits:
@@ -114,7 +113,7 @@ class _Builder:
             if not isinstance(error, Error) or not self.wire.keys() >= set(error.qubits):
                 raise InputError(
                     f"The source {source.name!r} gave {error!r:.80}. An error is a Gate, Rotation, "
-                    "Depolarize, Relax or Channel on the ids of qubits that the circuit uses."
+                    "Drawn, Depolarize, Relax or Channel on the ids of qubits that the circuit uses."
                 )
         on = tuple([self.wire[qubit] for qubit in site])
         return [Draft(op, source.name, on, block) for op in moved(listed, self.wire)]

@@ -10,7 +10,7 @@ import numpy as np
 from qhw.circuit.matrices import Z, dagger, pauli_word
 from qhw.circuit.ops import Channel, Gate
 from qhw.device import Qubit, decay_exponents
-from qhw.noise.program import Depolarize, Instruction, Relax
+from qhw.noise.program import Depolarize, Relax
 
 PREPARE = np.zeros((4, 4))
 """Takes a wire whose only component is the first to |0⟩⟨0| = (I + Z) / 2."""
@@ -19,7 +19,7 @@ PREPARE[[0, 3], 0] = 1
 
 def depolarising(on: tuple[int, ...], decay: float) -> list[Depolarize]:
     """The channel that multiplies every Pauli's expectation by `decay`; none for 1."""
-    return [Depolarize(on, (1 - decay) * (1 - 4.0 ** -len(on)))] if decay < 1 else []
+    return [Depolarize.losing(on, 1 - decay)] if decay < 1 else []
 
 
 def relaxation(qubit: Qubit, duration_ns: float) -> list[Relax]:
@@ -33,7 +33,7 @@ def fsim(theta: float, phi: float) -> np.ndarray:
     return cirq.unitary(cirq.FSimGate(theta, phi))
 
 
-def transfer_matrix(op: Instruction) -> np.ndarray:
+def transfer_matrix(op: Gate | Depolarize | Relax | Channel) -> np.ndarray:
     """The Pauli transfer matrix of a step with no angle: its action on ⟨I⟩, ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
     if isinstance(op, Depolarize):
         size = 4 ** len(op.qubits)
@@ -58,6 +58,13 @@ def turn_transfer(word: str) -> np.ndarray:
         for unitary in (identity, (identity - 1j * pauli) / math.sqrt(2), pauli)
     )
     return np.array([(none + half) / 2, (none - half) / 2, quarter - (none + half) / 2]).round()
+
+
+@cache
+def fade_transfer(qubits: int) -> np.ndarray:
+    """A, B and C such that depolarising with a loss of sin φ is A + B cos φ + C sin φ."""
+    identity = np.eye(4**qubits)
+    return np.array([identity, 0 * identity, np.diag(identity[0]) - identity])
 
 
 def kraus_operators(op: Depolarize | Relax | Channel) -> list[np.ndarray]:

@@ -1,16 +1,17 @@
 """A compiled circuit and its noise as a plain Cirq circuit, for other tools."""
 
 import math
+import warnings
 from collections.abc import Iterator
 
 import cirq
 
 from qhw.circuit.native import power_gate
-from qhw.circuit.ops import Gate
+from qhw.circuit.ops import Channel, Gate
 from qhw.compiler import Compiled
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, TwirledWarning
 from qhw.noise.channels import damping
-from qhw.noise.program import Depolarize, Instruction, Program, Relax, Turn
+from qhw.noise.program import Depolarize, Fade, Instruction, Program, Relax, Turn
 from qhw.noise.settings import Noise
 from qhw.noise.targets import program_of
 
@@ -19,11 +20,19 @@ def noisy_circuit(compiled: Compiled, noise: Noise | None = None) -> cirq.Circui
     """The circuit that qhw simulates, on physical qubits, with its symbols and measurements.
 
     Readout error is a damping channel at the end of each measured qubit, which is exact for
-    measurements in the Z basis.
+    measurements in the Z basis. A circuit cannot hold a detuning that is drawn for each shot, so
+    that becomes dephasing in each wait, with a warning.
     """
     if not isinstance(compiled, Compiled):
         raise InputError("noisy_circuit takes the result of qhw.compile(circuit, device).")
     program = program_of(compiled, noise)
+    if program.drawn:
+        warnings.warn(
+            "The detuning that is drawn for each shot is twirled in this circuit: each wait dephases "
+            'on its own, and no echo undoes it. Noise(without="detuning") leaves it out.',
+            TwirledWarning,
+            stacklevel=2,
+        )
     circuit = cirq.Circuit(cirq.I.on_each(program.wires))
     circuit.append(
         gate.on(*(program.wires[wire] for wire in op.qubits))
@@ -51,6 +60,15 @@ def relaxation_gates(op: Relax) -> Iterator[cirq.Gate]:
 def gates_of(op: Instruction, program: Program) -> Iterator[cirq.Gate]:
     if isinstance(op, Gate):
         yield cirq.MatrixGate(op.matrix, unitary_check=False)
+    elif isinstance(op, Turn) and op.column in program.drawn:
+        flip = -math.expm1(-(program.drawn[op.column][1] ** 2) / 2) / 2
+        yield cirq.DensePauliString(op.word).with_probability(flip)
+    elif isinstance(op, Fade):
+        loss = program.growth_of(op).expression(program.angles.angles[op.column])
+        whole = Depolarize.losing(op.qubits, 1.0)
+        yield cirq.depolarize(whole.pauli_error, len(op.qubits)).with_probability(loss)
+    elif isinstance(op, Channel):
+        yield cirq.KrausChannel(list(op.kraus))
     elif isinstance(op, Turn):
         yield power_gate(op.word, (program.angles.angles[op.column] * (1 / math.pi)).expression())
     elif isinstance(op, Depolarize):

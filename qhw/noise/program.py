@@ -1,6 +1,6 @@
 """The one lowered form: a flat list of typed steps on numbered wires."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from qhw.circuit.angles import Angle, AngleTable
 from qhw.circuit.matrices import rotation
 from qhw.circuit.ops import Channel, Gate, Rotation, Wait
 from qhw.core.recent import Recent
+from qhw.noise.draws import Draws
+from qhw.noise.fading import FadingTable, Growth
 
 
 class Turn(NamedTuple):
@@ -22,11 +24,43 @@ class Turn(NamedTuple):
     column: int
 
 
+class Drawn(NamedTuple):
+    """A Pauli rotation by `spread` radians times a standard normal variable.
+
+    The variable is drawn once for each shot, and all rotations that name it share its value.
+    """
+
+    qubits: tuple[int, ...]
+    word: str
+    spread: float
+    variable: Hashable
+
+
+class Fading(NamedTuple):
+    """Depolarising whose loss grows with an angle."""
+
+    qubits: tuple[int, ...]
+    angle: Angle
+    growth: Growth
+
+
+class Fade(NamedTuple):
+    """Depolarising whose loss is the sine of a column of the program's angle table."""
+
+    qubits: tuple[int, ...]
+    column: int
+
+
 class Depolarize(NamedTuple):
     """Each of the 4^n − 1 Pauli errors, with a total probability of `pauli_error`."""
 
     qubits: tuple[int, ...]
     pauli_error: float
+
+    @staticmethod
+    def losing(qubits: tuple[int, ...], loss: float) -> "Depolarize":
+        """The channel that takes that share from every Pauli's expectation."""
+        return Depolarize(qubits, loss * (1 - 4.0 ** -len(qubits)))
 
 
 class Relax(NamedTuple):
@@ -37,7 +71,7 @@ class Relax(NamedTuple):
     coherence: float
 
 
-Instruction = Gate | Turn | Depolarize | Relax | Channel
+Instruction = Gate | Turn | Depolarize | Fade | Relax | Channel
 """All that an engine must be able to apply."""
 
 
@@ -57,9 +91,9 @@ class Step(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """A step that may still hold a `Rotation`, whose angle has no column yet."""
+    """A step whose angle, if it has one, has no column yet."""
 
-    op: Instruction | Wait | Rotation
+    op: Instruction | Wait | Rotation | Drawn | Fading
     source: str | None = None
     site: tuple[int, ...] = ()
     block: int | None = None
@@ -100,6 +134,7 @@ class Program:
     Attributes:
         wires: The physical qubit (for a plain circuit, the circuit's own) behind each wire.
         readout: The bits of the result, in order.
+        drawn: For each column that is drawn for each shot, its variable and its spread.
         derived: Keeps what engines work out from the program.
     """
 
@@ -107,6 +142,7 @@ class Program:
     steps: tuple[Step, ...]
     angles: AngleTable
     readout: tuple[Readout, ...]
+    drawn: Mapping[int, tuple[Hashable, float]] = field(default_factory=dict)
     derived: Recent = field(default_factory=Recent, init=False, repr=False)
 
     @staticmethod
@@ -116,17 +152,32 @@ class Program:
         symbols: Sequence[str],
         readout: Iterable[Readout],
     ) -> "Program":
-        """The angle of each `Rotation` becomes a column or a matrix."""
+        """Each angle becomes a column or, if it is a known number, part of a fixed step."""
         angles: list[Angle] = []
-        typed = []
+        drawn: dict[int, tuple[Hashable, float]] = {}
+        growths: dict[int, Growth] = {}
+
+        def column(angle: Angle) -> int:
+            angles.append(angle)
+            return len(angles) - 1
+
+        steps = []
         for op, source, site, block in drafts:
             if isinstance(op, Rotation) and op.angle.terms:
-                angles.append(op.angle)
-                op = Turn(op.qubits, op.word, len(angles) - 1)
+                op = Turn(op.qubits, op.word, column(op.angle))
             elif isinstance(op, Rotation):
                 op = Gate(op.qubits, rotation(op.word, op.angle.constant))
-            typed.append(Step(op, source, site, block))
-        return Program(tuple(wires), tuple(typed), AngleTable(angles, symbols), tuple(readout))
+            elif isinstance(op, Drawn):
+                drawn[len(angles)] = op.variable, op.spread
+                op = Turn(op.qubits, op.word, column(Angle()))
+            elif isinstance(op, Fading) and op.angle.terms:
+                growths[len(angles)] = op.growth
+                op = Fade(op.qubits, column(op.angle))
+            elif isinstance(op, Fading):
+                op = Depolarize.losing(op.qubits, float(op.growth.loss(op.angle.constant)))
+            steps.append(Step(op, source, site, block))
+        table = FadingTable(angles, symbols, growths) if growths else AngleTable(angles, symbols)
+        return Program(tuple(wires), tuple(steps), table, tuple(readout), drawn)
 
     @cached_property
     def ops(self) -> list[Instruction]:
@@ -135,7 +186,7 @@ class Program:
 
     @cached_property
     def is_unitary(self) -> bool:
-        return {Depolarize, Relax, Channel}.isdisjoint(map(type, self.ops))
+        return {Depolarize, Fade, Relax, Channel}.isdisjoint(map(type, self.ops))
 
     @property
     def measured(self) -> tuple[int, ...]:
@@ -144,10 +195,21 @@ class Program:
     @cached_property
     def columns(self) -> list[int]:
         """The angles that its steps use."""
-        return [op.column for op in self.ops if isinstance(op, Turn)]
+        return [op.column for op in self.ops if isinstance(op, Turn | Fade)]
 
     @cached_property
-    def blocks(self) -> int:
+    def draws(self) -> Draws | None:
+        """What to average over for the steps that are drawn for each shot; None if it has none."""
+        used = [column for column in self.columns if column in self.drawn] if self.drawn else []
+        rows = {v: row for row, v in enumerate(dict.fromkeys(self.drawn[c][0] for c in used))}
+        spreads = np.zeros((len(rows), len(self.angles.angles)))
+        for column in used:
+            variable, spread = self.drawn[column]
+            spreads[rows[variable], column] = spread
+        return Draws.of(spreads) if used else None
+
+    @cached_property
+    def fused_size(self) -> int:
         """About how many matrices are left once the gates on each pair of wires are fused."""
         latest: dict[int, tuple[int, ...]] = {}
         count = 0
@@ -156,6 +218,13 @@ class Program:
                 latest.update(dict.fromkeys(on, (*on, count)))
                 count += 1
         return count + len(self.wires) - len(latest)
+
+    def growth_of(self, fade: Fade) -> Growth:
+        assert isinstance(self.angles, FadingTable)
+        return self.angles.growths[fade.column]
+
+    def at_its_worst(self, fade: Fade) -> Depolarize:
+        return Depolarize.losing(fade.qubits, float(self.growth_of(fade).loss(np.pi / 2)))
 
     def reaching(self, wires: Iterable[int]) -> tuple[list[Step], set[int]]:
         """The steps, and the wires, that can affect the final state of these wires."""
@@ -188,4 +257,5 @@ class Program:
             tuple(renumbered),
             self.angles,
             tuple(bit._replace(wire=new[bit.wire]) for bit in readout),
+            self.drawn,
         )

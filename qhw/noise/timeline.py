@@ -17,6 +17,7 @@ class Event(NamedTuple):
         start_ns: From the start of the circuit.
         waits_ns: How long each of its qubits then waits.
         block: In block mode, the position of its block.
+        in_layer: As in `Schedule.layered`.
     """
 
     op: NativeOp | Wait
@@ -24,6 +25,7 @@ class Event(NamedTuple):
     start_ns: float
     waits_ns: tuple[float, ...]
     block: int | None
+    in_layer: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,14 @@ class Timeline:
         }
         timed = zip(compiled.ops, timing.before_end_ns, timing.idle_ns, strict=True)
         events = [
-            Event(op, calibration(op, device), timing.duration_ns - left, waits, block_at.get(at))
+            Event(
+                op,
+                calibration(op, device),
+                timing.duration_ns - left,
+                waits,
+                block_at.get(at),
+                at in timing.layered,
+            )
             for at, (op, left, waits) in enumerate(timed)
         ]
         if by_start:

@@ -6,6 +6,7 @@ without a word, so that channel is built from one-qubit flips.
 """
 
 import math
+import warnings
 from collections.abc import Iterator
 
 import cirq
@@ -18,10 +19,10 @@ from qhw.circuit.native import power_gate
 from qhw.circuit.ops import Channel, Gate, Interaction, Rotation, moved
 from qhw.circuit.two_qubit import from_matrix
 from qhw.circuit.wide_gates import narrow
-from qhw.core.errors import InputError
+from qhw.core.errors import InputError, TwirledWarning
 from qhw.noise import (
     Depolarize,
-    Instruction,
+    Fade,
     Program,
     Relax,
     Turn,
@@ -41,9 +42,15 @@ def symbol_name(column: int) -> str:
 
 
 def tfq_circuit(program: Program) -> cirq.Circuit:
+    if any(isinstance(op, Fade) for op in program.ops):
+        warnings.warn(
+            "TFQ's channels take no symbols, so each ZZ gate has the error of its largest angle.",
+            TwirledWarning,
+            stacklevel=2,
+        )
     writer = _Writer(len(program.wires))
     for op in program.ops:
-        writer.add(op)
+        writer.add(program.at_its_worst(op) if isinstance(op, Fade) else op)
     writer.flush(*range(len(program.wires)))
     used = {qubit for operation in writer.operations for qubit in operation.qubits}
     idle = [cirq.I(wire(at)) for at in range(len(program.wires)) if wire(at) not in used]
@@ -57,7 +64,7 @@ class _Writer:
         self.operations: list[cirq.Operation] = []
         self._held = [I2] * width
 
-    def add(self, op: Instruction) -> None:
+    def add(self, op: Gate | Turn | Rotation | Depolarize | Relax | Channel) -> None:
         if isinstance(op, Turn):
             self._turn(op.qubits, op.word, sympy.Symbol(symbol_name(op.column)))
         elif isinstance(op, Rotation):

@@ -13,7 +13,7 @@ from qhw.circuit.matrices import walsh
 from qhw.core import limits
 from qhw.core.errors import LimitError, QhwError, unknown
 from qhw.engines import ENGINES, Batch, DistributionEngine, EngineLike, Job, Outcomes, Reading
-from qhw.noise import Program
+from qhw.noise import Program, Turn
 from qhw.training.backend import Tensor, tf, tfq, tfq_adj_grad
 from qhw.training.tfq_circuit import symbol_name, tfq_circuit, wire
 
@@ -42,7 +42,8 @@ class _Serialised(NamedTuple):
             for mask in strings[strings != 0]
         ]
         observables = tfq.convert_to_tensor([paulis])
-        return _Serialised(circuit.numpy(), observables.numpy(), program.columns, strings != 0)
+        columns = [op.column for op in program.ops if isinstance(op, Turn)]
+        return _Serialised(circuit.numpy(), observables.numpy(), columns, strings != 0)
 
     def arguments(self, angles: np.ndarray) -> tuple[Tensor, ...]:
         half_turns = np.remainder(angles[:, self.columns] / math.pi, 2)

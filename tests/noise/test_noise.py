@@ -34,7 +34,9 @@ def test_gate_noise_on_manila_matches_aer(seed, engine):
     result = AerSimulator(method="density_matrix", noise_model=model).run(theirs).result()
     wanted = result.data()["probabilities"]
 
-    found = qhw.probabilities(compiled, noise=qhw.Noise(without=("idle", "readout")), engine=engine)
+    found = qhw.probabilities(
+        compiled, noise=qhw.Noise(without=("idle", "readout", "zz")), engine=engine
+    )
     np.testing.assert_allclose(found.value, wanted, atol=1e-5)
     assert np.abs(qhw.probabilities(compiled, noise=qhw.Noise(0)).value - wanted).max() > 5e-3
 
@@ -47,7 +49,7 @@ def test_scale_zero_is_the_ideal_circuit_and_the_export_is_the_noisy_one(name):
     ideal = qhw.probabilities(compiled, values, noise=qhw.Noise(0))
     np.testing.assert_allclose(ideal.value, cirq_probabilities(circuit, values), atol=1e-5)
 
-    noise = qhw.Noise(1.5, over_rotation=0.01, zz_crosstalk_khz=30)
+    noise = qhw.Noise(1.5, without="detuning", over_rotation=0.01, zz_crosstalk_khz=30)
     exported = qhw.noisy_circuit(compiled, noise)
     wanted = cirq_probabilities(exported, values, list(compiled.final_layout.values()))
     for engine in ("transfer", "qsim-density-matrix"):

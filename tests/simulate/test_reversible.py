@@ -48,7 +48,7 @@ def test_without_noise_it_matches_cirqs_classical_simulator(seed, device):
 def test_with_noise_it_matches_a_density_matrix_dephased_between_blocks(name):
     circuit, qubits = random_reversible(1, 4, 8)
     circuit = cirq.Moment(cirq.X.on_each(qubits[:3])) + circuit
-    compiled, noise = qhw.compile(circuit, name, blocks=True), qhw.Noise(3)
+    compiled, noise = qhw.compile(circuit, name, blocks=True), qhw.Noise(3, without="zz")
     program = program_of(compiled, noise)
     reference, block_on = cirq.Circuit(), {}
     for op, _, _, block in program.steps:
@@ -87,9 +87,6 @@ def test_what_the_engine_cannot_do_is_refused():
         run_reversible(qhw.compile(circuit, "ibm-manila"), inputs)
     with pytest.raises(InputError, match="only X, CNOT"):
         run_reversible(cirq.Circuit(cirq.H(qubits[0])), inputs)
-    blocks = qhw.compile(circuit, "ibm-manila", blocks=True)
-    with pytest.raises(InputError, match="Crosstalk"):
-        run_reversible(blocks, inputs, noise=qhw.Noise(zz_crosstalk_khz=10))
 
 
 def test_errors_too_small_for_single_precision_still_add_up():

@@ -9,16 +9,16 @@ import numpy as np
 
 from qhw.circuit.angles import AngleTable
 from qhw.circuit.matrices import X, walsh, widen
-from qhw.circuit.ops import Gate, Wait, moved
+from qhw.circuit.ops import Gate, moved
 from qhw.circuit.wide_gates import classical_name
 from qhw.compiler import Compiled, native_gate, require_reversible
 from qhw.core.errors import InputError
 from qhw.engines.bitsliced import kernels
+from qhw.engines.bitsliced.blocks import Fixed, cases_of, groups_of
 from qhw.engines.distributions import bits_of
 from qhw.engines.pauli_vectors import z_places
 from qhw.engines.qsim import density
 from qhw.noise import (
-    Instruction,
     Noise,
     Program,
     Readout,
@@ -73,9 +73,13 @@ def _tables(target: Runnable, program: Program, noise: Noise, loaded: tuple[int,
             for at in loaded
         ] + _noisy_blocks(target, program)
     else:
-        require_reversible(program.ops)
+        require_reversible(target.ops)
         start = range(len(program.wires))
-        blocks = [_Block(_KINDS[classical_name(op) or ""], op.qubits, None) for op in program.ops]
+        blocks = [
+            _Block(_KINDS[name], op.qubits, None)
+            for op in target.ops
+            if (name := classical_name(op))
+        ]
     for bit in program.readout:
         kind = kernels.X if bit.inverted else kernels.NOTHING
         blocks.append(_Block(kind, (bit.wire,), bit.confusion.T))
@@ -100,33 +104,22 @@ def _noisy_blocks(compiled: Compiled, program: Program) -> list[_Block]:
         raise InputError("The bit-sliced engine needs a circuit compiled with blocks=True.")
     wire = {qubit: at for at, qubit in enumerate(compiled.touched)}
     tables: dict[tuple, np.ndarray] = {}
-    steps_of: dict[int, list[Step]] = {}
-    order: dict[object, tuple[int, tuple[int, ...], list[Step]]] = {}
-    for at, step in enumerate(program.steps):
-        if step.block is not None:
-            block = compiled.blocks[step.block]
-            steps = steps_of.setdefault(step.block, [])
-            steps.append(step)
-            order.setdefault(
-                step.block, (_KINDS[block.name], moved([block], wire)[0].qubits, steps)
+    blocks = []
+    for index, steps in groups_of(program):
+        kind, wires = kernels.NOTHING, steps[0].op.qubits
+        if index is not None:
+            block = compiled.blocks[index]
+            kind, wires = _KINDS[block.name], tuple(wire[qubit] for qubit in block.qubits)
+        table = None
+        if any(step.source for step in steps):
+            table = np.mean(
+                [_table(wires, ops, tables) for ops in cases_of(steps, wires, program)], 0
             )
-        elif len(step.op.qubits) == 1 and not isinstance(step.op, Wait):
-            order["wait", at] = kernels.NOTHING, step.op.qubits, [step]
-        elif step.source is not None:
-            raise InputError("Crosstalk joins blocks together, so block mode cannot simulate it.")
-    return [
-        _Block(
-            kind,
-            wires,
-            _table(wires, [s.op for s in steps], tables) if any(s.source for s in steps) else None,
-        )
-        for kind, wires, steps in order.values()
-    ]
+        blocks.append(_Block(kind, wires, table))
+    return blocks
 
 
-def _table(
-    wires: tuple[int, ...], ops: list[Instruction], known: dict[tuple, np.ndarray]
-) -> np.ndarray:
+def _table(wires: tuple[int, ...], ops: list[Fixed], known: dict[tuple, np.ndarray]) -> np.ndarray:
     """P(bits out | bits in) of the operations, from qsim's density matrix."""
     local = range(len(wires))
     inner = moved(ops, dict(zip(wires, local, strict=True)))
@@ -146,7 +139,7 @@ def _table(
     return known.setdefault(key, table)
 
 
-def _in_double_precision(ops: list[Instruction], width: int) -> np.ndarray:
+def _in_double_precision(ops: list[Fixed], width: int) -> np.ndarray:
     strings = z_places(np.arange(2**width), range(2 * width - 2, -1, -2))
     whole = np.eye(4**width)[:, strings]
     for op in ops:
@@ -161,4 +154,5 @@ def _loading(compiled: Compiled, qubit: int, noise: Noise) -> np.ndarray | None:
     )
     if not any(step.source for step in program.steps):
         return None
-    return np.array([[1.0, 0.0], _table((0,), program.ops, {})[0]])
+    ops = next(cases_of(list(program.steps), (0,), program))
+    return np.array([[1.0, 0.0], _table((0,), ops, {})[0]])

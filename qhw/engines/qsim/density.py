@@ -64,11 +64,11 @@ class DensityMatrix(DistributionEngine):
     def cost(self, job: Job, batch: Batch) -> float:
         program = job.program
         if len(program.wires) <= _TOO_SMALL_TO_STAGE:
-            work = program.blocks * binding.work_on(2 * len(program.wires))
+            work = program.fused_size * binding.work_on(2 * len(program.wires))
         else:
             work = sum(len(s.blocks) * binding.work_on(s.bits) for s in stages_of(program))
-        each_row = program.blocks * _SECONDS_TO_HAND_OVER + work * _SECONDS_AN_ENTRY
-        return program.blocks * _SECONDS_TO_PREPARE + len(batch.angles) * each_row
+        each_row = program.fused_size * _SECONDS_TO_HAND_OVER + work * _SECONDS_AN_ENTRY
+        return program.fused_size * _SECONDS_TO_PREPARE + len(batch.angles) * each_row
 
     def probabilities(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:
         return distributions(job.program, batch.angles)

@@ -23,7 +23,7 @@ class StateVector(DistributionEngine):
     def cost(self, job: Job, batch: Batch) -> float:
         width = len(job.program.wires)
         each_row = _SECONDS_TO_HAND_OVER + _SECONDS_AN_ENTRY * binding.work_on(width)
-        return job.program.blocks * (_SECONDS_TO_PREPARE + len(batch.angles) * each_row)
+        return job.program.fused_size * (_SECONDS_TO_PREPARE + len(batch.angles) * each_row)
 
     def probabilities(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:
         program, wires = job.program, range(len(job.program.wires))

@@ -13,7 +13,7 @@ from qhw.engines.protocol import Batch, Engine, Job, Reading
 from qhw.engines.qsim import binding
 from qhw.engines.shots import variance_of_mean
 from qhw.engines.summaries import Summary
-from qhw.noise import Program, Turn, kraus_operators
+from qhw.noise import Depolarize, Fade, Program, Turn, kraus_operators
 
 _FEWEST, _ROUND = 200, 50
 # Translating a step for qsim, drawing its error, and a block's work on an amplitude.
@@ -30,7 +30,7 @@ class Trajectories(Engine):
     def cost(self, job: Job, batch: Batch) -> float:
         runs = batch.shots or max(_FEWEST, batch.stderr**-2)
         program, steps = job.program, len(job.program.ops)
-        work = program.blocks * binding.work_on(len(program.wires))
+        work = program.fused_size * binding.work_on(len(program.wires))
         each_run = steps * _SECONDS_TO_DRAW + work * _SECONDS_AN_ENTRY
         return len(batch.angles) * (steps * _SECONDS_TO_TRANSLATE + runs * each_run)
 
@@ -81,6 +81,8 @@ def _seeds(count: int, rng: np.random.Generator) -> list[int]:
 def _gates(program: Program, angles: np.ndarray) -> Iterator[binding.MatrixOn]:
     for op in program.ops:
         bits = [len(program.wires) - 1 - wire for wire in op.qubits]
+        if isinstance(op, Fade):
+            op = Depolarize.losing(op.qubits, float(np.sin(angles[op.column])))
         if isinstance(op, Turn):
             yield bits, rotation(op.word, float(angles[op.column]))
         else:

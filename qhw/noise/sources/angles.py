@@ -1,6 +1,7 @@
 """Gates that turn by the wrong angle."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from qhw.circuit.angles import Angle
@@ -25,30 +26,42 @@ _FSIM_TURNS = {
 
 @dataclass(frozen=True)
 class CalibratedAngles(Source):
-    """The fSim gate by which a coupler is measured to miss its target."""
+    """The fSim gate and the Z rotations by which a coupler is measured to miss its target."""
 
     name = "coherent"
     coherent = repeats = True
 
-    def after_gate(self, gate: Event, device: Device, strength: float) -> list[Error]:
+    def after_gate(self, gate: Event, device: Device, strength: float) -> Iterator[Error]:
         coupler = gate.calibration
-        if not isinstance(coupler, Coupler) or not (coupler.theta_error or coupler.phi_error):
-            return []
-        theta, phi = strength * coupler.theta_error, strength * coupler.phi_error
-        return [Gate(gate.op.qubits, fsim(theta, phi))]
+        if not isinstance(coupler, Coupler):
+            return
+        if coupler.theta_error or coupler.phi_error:
+            theta, phi = strength * coupler.theta_error, strength * coupler.phi_error
+            yield Gate(gate.op.qubits, fsim(theta, phi))
+        if coupler.qubits != "all":
+            for qubit, phase in zip(coupler.qubits, coupler.phase_errors, strict=True):
+                yield from [Rotation((qubit,), "Z", Angle(strength * phase))] if phase else ()
 
 
 @dataclass(frozen=True)
 class OverRotation(Source):
-    """What follows the ideal gate if its drive stays on a `fraction` too long."""
+    """What follows the ideal gate if its drive stays on a `fraction` too long.
 
-    fraction: float
+    With None, each qubit's pulses are off by its own figure.
+    """
+
+    fraction: float | None
     name = "coherent"
     coherent = True
 
+    def acts_on(self, device: Device, qubits: tuple[int, ...]) -> bool:
+        return bool(self.fraction) or any(device.qubit[qubit].over_rotation for qubit in qubits)
+
     def after_gate(self, gate: Event, device: Device, strength: float) -> list[Error]:
-        op, excess = gate.op, self.fraction * strength
+        op, own = gate.op, getattr(gate.calibration, "over_rotation", 0.0)
         assert isinstance(op, NativeOp)
+        if not (excess := strength * (own if self.fraction is None else self.fraction)):
+            return []
         if turns := NATIVE_GATES[op.name].turns:
             if op.name == "zz":
                 return [Rotation(op.qubits, "ZZ", op.angles[0] * excess)]

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from qhw.circuit.ops import Channel, Gate, Rotation
 from qhw.device import Device, Qubit
-from qhw.noise.program import Depolarize, Relax
+from qhw.noise.program import Depolarize, Drawn, Fading, Relax
 from qhw.noise.timeline import Event, Timeline
 
-Error = Gate | Rotation | Depolarize | Relax | Channel
+Error = Gate | Rotation | Drawn | Depolarize | Fading | Relax | Channel
 """On the device's qubit ids."""
 
 
@@ -27,6 +27,10 @@ class Source:
     name: str
     coherent: ClassVar[bool] = False
     repeats: ClassVar[bool] = False
+
+    def acts_on(self, device: Device, qubits: tuple[int, ...]) -> bool:
+        """False saves asking it anything more about a circuit on these qubits."""
+        return True
 
     def after_gate(self, gate: Event, device: Device, strength: float) -> Iterable[Error]:
         """What follows a pulse or a two-qubit gate, on its qubits."""
