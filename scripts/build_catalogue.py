@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import qhw
-from qhw.device.fidelity import pauli_from_average
-from qhw.device.importers.braket import ION_TRAP_NOTES, duration_note
+from qhw.device.fidelity import jitter_khz, pauli_from_average
+from qhw.device.importers.braket import ION_TRAP_NOTES, NO_ECHO, duration_note
 
 GOOGLE = "Google Quantum AI, in cirq-google 1.7.0 (Apache-2.0)"
 IBM = "IBM Quantum, in qiskit-ibm-runtime 0.52.1 (Apache-2.0)"
@@ -29,16 +29,22 @@ IMPORTED = {
         for name in ("manila", "hanoi", "sherbrooke", "kingston", "miami")
     },
 }
-# The file with the topology; median average infidelities for one and two qubits; T1, T2, readout.
+# The file with the topology; median average infidelities for one and two qubits; T1; T2 without
+# and with an echo, if that is known; readout.
 MEDIANS = {
-    "iqm-garnet": ("iqm/garnet_2026-05-05.json", 6.9e-4, 4.1e-3, 37.8, 8.5, 0.019),
-    "rigetti-ankaa": ("rigetti/ankaa-3_2026-04-01.json", 1.4e-3, 1.5e-2, 36.4, 20.0, 0.030),
+    "iqm-garnet": ("iqm/garnet_2026-05-05.json", 6.9e-4, 4.1e-3, 37.8, (8.5, 19.2), 0.019),
+    "rigetti-ankaa": ("rigetti/ankaa-3_2026-04-01.json", 1.4e-3, 1.5e-2, 36.4, (20.0, None), 0.030),
 }
 # The date and qubits; average infidelities for one qubit, two and transport; readout of 0 and 1.
 QUANTINUUM_H2 = {
     "quantinuum-h2": ("2024-05-20", 56, 3.4e-5, 1.36e-3, 5.0e-4, (5e-4, 2.5e-3)),
     "quantinuum-h2-2023": ("2023-03-10", 32, 2.7e-5, 1.93e-3, 2.2e-4, (9e-4, 2.2e-3)),
 }
+ZERO_ANGLE_SHARE = 0.26
+ZZ_GROWTH = (
+    "A ZZ gate's error grows in a straight line with its angle, from 26% of the calibrated one, as "
+    "H2's did in 2023 (0.5e-3 to 1.9e-3; Moses et al.)."
+)
 
 
 def devices(calibrations: Path) -> Iterator[qhw.Device]:
@@ -46,11 +52,12 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
         device = qhw.load_device(calibrations / file)
         yield replace(device, name=name, source=f"{credit}: {Path(file).name}")
 
-    for name, (file, one, two, t1_us, t2_us, readout) in MEDIANS.items():
+    for name, (file, one, two, t1_us, (ramsey_us, echo_us), readout) in MEDIANS.items():
         device = qhw.load_device(calibrations / file)
         figures = {
             "t1_us": t1_us,
-            "t2_us": t2_us,
+            "t2_us": echo_us or ramsey_us,
+            "jitter_khz": round(jitter_khz(ramsey_us, echo_us or ramsey_us), 3),
             "readout_0_to_1": readout,
             "readout_1_to_0": readout,
         }
@@ -58,7 +65,11 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
             device,
             name=name,
             source=BRAKET,
-            assumptions=(SUMMARY, duration_note(name.split("-")[0])),
+            assumptions=(
+                SUMMARY,
+                duration_note(name.split("-")[0]),
+                *([] if echo_us else [NO_ECHO]),
+            ),
             qubits=tuple(replace(q, pauli_error=pauli(one, 1), **figures) for q in device.qubits),
             couplers=tuple(replace(c, pauli_error=pauli(two, 2)) for c in device.couplers),
         )
@@ -91,8 +102,16 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
         note = (
             "No durations or coherence times are given; the transport error stands for all waiting."
         )
-        assumptions = (SUMMARY, ION_TRAP_NOTES[0], note)
-        yield replace(device, name=name, source=QUANTINUUM, date=date, assumptions=assumptions)
+        assumptions = (SUMMARY, ZZ_GROWTH, note)
+        couplers = tuple(replace(c, zero_angle_share=ZERO_ANGLE_SHARE) for c in device.couplers)
+        yield replace(
+            device,
+            couplers=couplers,
+            name=name,
+            source=QUANTINUUM,
+            date=date,
+            assumptions=assumptions,
+        )
 
 
 def pauli(average_infidelity: float, qubits: int) -> float:
