@@ -1,10 +1,13 @@
-"""Writes a small file of each stored format into tests/fixtures, with the results it must give.
+"""Writes a small file of each stored format that is named, with the results that it must give.
 
-Run it when a format gets a new version, and keep the files of the old versions as they are.
+Run it when a format gets a new version, as in `build_fixtures.py tests/fixtures 2 layer study`.
+It never writes over a fixture.
 """
 
 import json
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import cirq
@@ -15,34 +18,52 @@ from sklearn.datasets import load_iris
 import qhw
 from qhw import gan, qsvm, roundtrip, study
 
-folder, version = Path(sys.argv[1]), sys.argv[2]
-expected = {}
+fixtures, version, formats = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+record = fixtures / f"expected-{version}.json"
+expected = json.loads(record.read_text()) if record.exists() else {}
+scratch = tempfile.TemporaryDirectory()
+folder = Path(scratch.name)
+
 device = qhw.what_if_device("line", 4, t1_us=50, name="small")
-qhw.save_device(device, folder / f"device-{version}.json")
-
-model = gan.QCGAN(3, 2, steps=300, averaging=0.99, discriminator=(16,), seed=0)
-model.fit(gan.load_images(classes=[0, 1], size=8)).save(folder / f"gan-{version}.npz")
-expected["gan"] = model.images(np.eye(8)[:1]).ravel().tolist()
-
 X, y = load_iris(return_X_y=True)
-for name, kind in qsvm.CLASSIFIERS.items():
-    fitted = kind(device, qubits=2).fit(X[::8], y[::8])
-    fitted.save(folder / f"{name}-{version}.npz")
-    expected[name] = fitted.decision_function(X[3::50]).ravel().tolist()
-roundtrip.export_classifier(fitted.set_params(shots=100), folder / f"job-{version}", X[3:4], y[3:4])
-
 a, b = cirq.LineQubit.range(2)
 circuit = cirq.Circuit(cirq.ry(sympy.Symbol("x"))(a), cirq.CNOT(a, b) ** sympy.Symbol("w"))
-layer = qhw.training.QuantumLayer(circuit, cirq.Z(b), ["x"], device, seed=0)
-import keras  # noqa: E402
 
-network = keras.Sequential([keras.Input((1,)), layer])
-network.save(folder / f"layer-{version}.keras")
-expected["layer"] = network(np.ones((1, 1))).numpy().ravel().tolist()
+for name in formats:
+    path = folder / f"{name}-{version}"
+    if name == "device":
+        qhw.save_device(device, path.with_suffix(".json"))
+    elif name == "gan":
+        model = gan.QCGAN(3, 2, steps=300, averaging=0.99, discriminator=(16,), seed=0)
+        model.fit(gan.load_images(classes=[0, 1], size=8)).save(path.with_suffix(".npz"))
+        expected[name] = model.images(np.eye(8)[:1]).ravel().tolist()
+    elif name in qsvm.CLASSIFIERS:
+        fitted = qsvm.CLASSIFIERS[name](device, qubits=2).fit(X[::8], y[::8])
+        fitted.save(path.with_suffix(".npz"))
+        expected[name] = fitted.decision_function(X[3::50]).ravel().tolist()
+    elif name == "job":
+        fitted = qsvm.DensityMatrixSVC(device, 100, qubits=2).fit(X[::8], y[::8])
+        roundtrip.export_classifier(fitted, path, X[3:4], y[3:4])
+    elif name == "layer":
+        layer = qhw.training.QuantumLayer(circuit, cirq.Z(b), ["x"], device, seed=0)
+        import keras  # after qhw's layer, which loads TensorFlow quietly
 
-entry = study.CircuitModel(file=circuit, params={"x": 1, "w": 1})
-results = study.run_study(
-    study.Study(name="small", devices=device, models=entry), folder / f"study-{version}"
-)
-expected["study"] = results.table()["value"].tolist()
-(folder / f"expected-{version}.json").write_text(json.dumps(expected) + "\n")
+        network = keras.Sequential([keras.Input((1,)), layer])
+        network.save(path.with_suffix(".keras"))
+        expected[name] = network(np.ones((1, 1))).numpy().ravel().tolist()
+    elif name == "study":
+        entry = study.CircuitModel(file=circuit, params={"x": 1, "w": 1}, shots=10_000)
+        small = study.Study(name="small", devices=device, noise={"scale": 2}, models=entry)
+        expected[name] = study.run_study(small, path).table()["value"].tolist()
+    else:
+        sys.exit(f"There is no format {name}.")
+
+if taken := [path.name for path in folder.iterdir() if (fixtures / path.name).exists()]:
+    sys.exit(f"{fixtures} already holds {', '.join(taken)}.")
+remade = shutil.ignore_patterns(".qhw-*", "figures", "tables", "report.html", "results.csv")
+for path in folder.iterdir():
+    if path.is_dir():
+        shutil.copytree(path, fixtures / path.name, ignore=remade)
+    else:
+        shutil.copy(path, fixtures)
+record.write_text(json.dumps(expected) + "\n")

@@ -1,4 +1,4 @@
-"""What users stored with format version 1 must open whole in every later release."""
+"""What users stored in any version of a format must open whole in every later release."""
 
 import json
 import shutil
@@ -12,7 +12,7 @@ import qhw
 from qhw import gan, qsvm, roundtrip, study
 
 FIXTURES = Path(__file__).parent / "fixtures"
-EXPECTED = json.loads((FIXTURES / "expected-1.json").read_text())
+EXPECTED = {n: json.loads((FIXTURES / f"expected-{n}.json").read_text()) for n in (1, 2)}
 
 
 def test_device():
@@ -26,38 +26,42 @@ def test_device():
 
 def test_gan():
     model = gan.QCGAN.load(FIXTURES / "gan-1.npz")
-    assert model.images(np.eye(8)[:1]).ravel() == pytest.approx(EXPECTED["gan"], abs=1e-5)
+    assert model.images(np.eye(8)[:1]).ravel() == pytest.approx(EXPECTED[1]["gan"], abs=1e-5)
     assert model.sample(2, "ibm-manila").shape == (2, 8, 8)
 
 
+@pytest.mark.parametrize(("version", "error"), [(1, 0.02), (2, 1e-4)])  # 1 is compiled anew
 @pytest.mark.parametrize("name", qsvm.CLASSIFIERS)
-def test_classifier(name):
-    found = qsvm.load_classifier(FIXTURES / f"{name}-1.npz").decision_function(
-        load_iris().data[3::50]
-    )
-    assert found.ravel() == pytest.approx(EXPECTED[name], abs=0.02)  # it is compiled anew
+def test_classifier(name, version, error):
+    model = qsvm.load_classifier(FIXTURES / f"{name}-{version}.npz")
+    found = model.decision_function(load_iris().data[3::50])
+    assert found.ravel() == pytest.approx(EXPECTED[version][name], abs=error)
 
 
 @pytest.mark.tfq
-def test_layer():
+@pytest.mark.parametrize("version", EXPECTED)
+def test_layer(version):
     kind = qhw.training.QuantumLayer
     import keras
 
-    network = keras.saving.load_model(FIXTURES / "layer-1.keras")
+    network = keras.saving.load_model(FIXTURES / f"layer-{version}.keras")
     assert isinstance(network.layers[0], kind)
-    assert network(np.ones((1, 1))).numpy().ravel() == pytest.approx(EXPECTED["layer"], abs=1e-5)
+    found = network(np.ones((1, 1))).numpy().ravel()
+    assert found == pytest.approx(EXPECTED[version]["layer"], abs=1e-5)
 
 
-def test_study(tmp_path):
-    results = study.load_results(shutil.copytree(FIXTURES / "study-1", tmp_path / "study"))
+@pytest.mark.parametrize(("version", "verdict"), [(1, "inconclusive"), (2, "survives")])
+def test_study(tmp_path, version, verdict):
+    results = study.load_results(shutil.copytree(FIXTURES / f"study-{version}", tmp_path / "study"))
     study.write_outputs(results)
-    assert results.table()["value"].tolist() == EXPECTED["study"]
-    assert "survives" in (results.folder / "report.html").read_text()
+    assert results.table()["value"].tolist() == EXPECTED[version]["study"]
+    assert results.verdicts()[0].verdict == verdict
+    assert f">{verdict}</td>" in (results.folder / "report.html").read_text()
 
 
-def test_job():
-    circuits = json.loads((FIXTURES / "job-1" / "job.json").read_text())["circuits"]
+@pytest.mark.parametrize("version", EXPECTED)
+def test_job(version):
+    folder = FIXTURES / f"job-{version}"
+    circuits = json.loads((folder / "job.json").read_text())["circuits"]
     counts = [{"0" * len(entry["bits"]): 100} for entry in circuits]
-    assert (
-        roundtrip.read_back(FIXTURES / "job-1", counts, "cirq").scores.loc["accuracy", "ideal"] == 1
-    )
+    assert roundtrip.read_back(folder, counts, "cirq").scores.loc["accuracy", "ideal"] == 1
