@@ -28,7 +28,7 @@ def by_name(noises: Iterable[Noise]) -> dict[str, Noise]:
     """Each by how it differs from the calibration. Those that read alike are numbered."""
     seen, named = Counter[str](), {}
     for noise in noises:
-        name = " ".join(_changes(noise))
+        name = ", ".join(_changes(noise))
         seen[name] += 1
         named[f"{name} ({seen[name]})" if name and seen[name] > 1 else name] = noise
     return named
