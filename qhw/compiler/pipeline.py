@@ -20,6 +20,7 @@ from qhw.circuit.recognition import as_native
 from qhw.circuit.snapshots import Content, content_of
 from qhw.compiler.chip import Chip, chip_of
 from qhw.compiler.compiled import Compiled
+from qhw.compiler.observed import Observed, supports_of
 from qhw.compiler.passes.gate_forms import Blocks, GateForm, Merging
 from qhw.compiler.passes.logical import Logical, without_swaps
 from qhw.compiler.passes.parity import with_parity_networks
@@ -37,6 +38,7 @@ def compile(
     circuit: cirq.AbstractCircuit,
     device: DeviceLike,
     *,
+    observables: Any = None,
     layout: LayoutLike | None = None,
     as_is: bool = False,
     blocks: bool = False,
@@ -52,6 +54,9 @@ def compile(
 
     Args:
         device: A `Device`, a catalogue name or a file.
+        observables: The Pauli observables that will be measured, one or a list. The circuit is
+            then placed for them: only their qubits' readout counts, and only errors that can reach
+            them. By default it is placed for its own measurements, or else for all qubits.
         layout: The physical qubit on which each logical qubit starts, as a mapping or as a
             sequence in the logical qubits' sorted order. Each is a Cirq qubit or the device's id.
             By default the compiler chooses them by their calibration.
@@ -78,7 +83,8 @@ def compile(
         raise InputError("A pass in after_scheduling would break up the blocks. Leave one out.")
     if as_is:
         options = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
-        for name, option in (options | {"before_routing": before or None}).items():
+        options |= dict(observables=observables, before_routing=before or None)
+        for name, option in options.items():
             if option is not None:
                 raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
         given, native, qubits, ids, measurements, symbols = as_native(circuit, device)
@@ -93,13 +99,14 @@ def compile(
     pinned = [] if layout is None else _pinned_ids(layout, lowered.qubits, device)
     chip = chip_of(device, width, pinned)
     form = Blocks(chip) if blocks else Merging(chip)
+    observed = Observed.of(lowered, observables)
     spare = 1 if spare_qubits is None else spare_qubits
     candidates = [
         compiled
         for logical in _rewritten(lowered, form, [] if blocks else [with_parity_networks])
-        for compiled in _routed(logical, lowered, chip, form, pinned, seed or 0, spare)
+        for compiled in _routed(logical, lowered, chip, form, observed, pinned, seed or 0, spare)
     ]
-    return run_after_scheduling(_best(candidates, chip, spare_qubits), after)
+    return run_after_scheduling(_best(candidates, chip, observed, spare_qubits), after)
 
 
 def _rewritten(lowered: Lowered, form: GateForm, tries: list[Pass[Logical]]) -> list[Logical]:
@@ -115,6 +122,7 @@ def _routed(
     lowered: Lowered,
     chip: Chip,
     form: GateForm,
+    observed: Observed,
     pinned: list[int],
     seed: int,
     spare: int,
@@ -136,24 +144,28 @@ def _routed(
             blocks,
         )
 
-    read = [logical.ends[qubit] for m in lowered.measurements for qubit in m.qubits] or logical.ends
+    read = observed.readout_weights(logical.ends)
     placer = Placer(logical.ops, len(logical.ends), read, chip, form, seed, spare)
     if pinned:
         yield finish(placer.pinned([chip.site[id_] for id_ in pinned]))
         return
     for placement in placer.free():
         yield (compiled := finish(placement))
-        if better := placer.moved_to_best(placement, compiled.usage):
+        if better := placer.moved_to_best(placement, observed.usage(compiled)):
             yield finish(better)
 
 
-def _best(candidates: list[Compiled], chip: Chip, most_spares: int | None) -> Compiled:
+def _best(
+    candidates: list[Compiled], chip: Chip, observed: Observed, most_spares: int | None
+) -> Compiled:
     def spares(compiled: Compiled) -> int:
         return len(compiled.touched) - len(compiled.qubits)
 
     def badness(compiled: Compiled) -> float:
         # Calibrations drift towards the typical, so each gate also counts at a typical error.
-        expected = compiled.loss + chip.typical_link_cost * compiled.two_qubit_count
+        usage = observed.usage(compiled)
+        gates = sum(count for (on, _), count in usage.gates.items() if len(on) == 2)
+        expected = sum(usage.terms(chip.device).values()) + chip.typical_link_cost * gates
         return expected * (1 + _GAIN_FOR_A_SPARE * spares(compiled))
 
     allowed = [found for found in candidates if most_spares is None or spares(found) <= most_spares]
@@ -166,14 +178,23 @@ def _best(candidates: list[Compiled], chip: Chip, most_spares: int | None) -> Co
     return min(allowed, key=badness)
 
 
-def compiled_once(circuit: cirq.AbstractCircuit, device: Device, blocks: bool) -> Compiled:
+def compiled_once(
+    circuit: cirq.AbstractCircuit, device: Device, blocks: bool, observables: Any = None
+) -> Compiled:
     """As the models compile: kept for the next call, and without spare qubits, which slow training."""
-    return _compiled_once(content_of(circuit), device, blocks)
+    supports = None if observables is None else tuple(supports_of(observables))
+    return _compiled_once(content_of(circuit), device, blocks, supports or None)
 
 
 @lru_cache(maxsize=64)
-def _compiled_once(content: Content, device: Device, blocks: bool) -> Compiled:
-    return compile(content.circuit, device, blocks=blocks, spare_qubits=0)
+def _compiled_once(
+    content: Content,
+    device: Device,
+    blocks: bool,
+    supports: tuple[tuple[cirq.Qid, ...], ...] | None,
+) -> Compiled:
+    strings = supports and [cirq.PauliString(dict.fromkeys(on, cirq.Z)) for on in supports]
+    return compile(content.circuit, device, observables=strings, blocks=blocks, spare_qubits=0)
 
 
 def _pinned_ids(layout: LayoutLike, qubits: tuple[cirq.Qid, ...], device: Device) -> list[int]:

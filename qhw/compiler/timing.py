@@ -131,39 +131,47 @@ class Usage:
     Attributes:
         gates: How often each calibrated gate runs, by its qubits and its record.
         idle_ns: The total wait of each qubit.
+        measured: How often each qubit is read.
         squared_waits: The sum of their squares, in ns², with which the loss to a phase grows.
         layered: How many of the gates run in a layer.
     """
 
-    gates: dict[tuple[tuple[int, ...], Qubit | Coupler], int]
+    gates: dict[tuple[tuple[int, ...], Qubit | Coupler], float]
     idle_ns: dict[int, float]
-    measured: tuple[int, ...]
+    measured: dict[int, float]
     squared_waits: dict[int, float]
-    layered: Counter[tuple[tuple[int, ...], Coupler]]
+    layered: dict[tuple[tuple[int, ...], Coupler], float]
 
     @staticmethod
     def of(
-        ops: Sequence[DeviceOp], timing: Schedule, measured: Iterable[int], device: Device
+        ops: Sequence[DeviceOp],
+        timing: Schedule,
+        measured: Iterable[int],
+        device: Device,
+        shares: Sequence[tuple[float, ...]] | None = None,
     ) -> "Usage":
+        """`shares` says how much each qubit of each operation counts; by default in full."""
         counts: dict[tuple[tuple[int, ...], str], list] = {}
         idle: dict[int, float] = defaultdict(float)
         squared: dict[int, float] = defaultdict(float)
-        for op, waits in zip(ops, timing.idle_ns, strict=True):
+        weights = [1] * len(ops) if shares is None else list(map(max, shares))
+        for at, (op, waits) in enumerate(zip(ops, timing.idle_ns, strict=True)):
             if not isinstance(op, Wait):
-                counts.setdefault((op.qubits, op.name), [op, 0])[1] += 1
+                counts.setdefault((op.qubits, op.name), [op, 0])[1] += weights[at]
             if any(waits):
-                for qubit, time in zip(op.qubits, waits, strict=True):
-                    idle[qubit] += time
-                    squared[qubit] += time**2
-        gates: dict[tuple[tuple[int, ...], Qubit | Coupler], int] = defaultdict(int)
+                for place, (qubit, time) in enumerate(zip(op.qubits, waits, strict=True)):
+                    share = 1 if shares is None else shares[at][place]
+                    idle[qubit] += share * time
+                    squared[qubit] += share * time**2
+        gates: dict[tuple[tuple[int, ...], Qubit | Coupler], float] = defaultdict(int)
         for op, count in counts.values():
             if record := calibration(op, device):
                 gates[op.qubits, record] += count
-        in_layers = (
-            (ops[at].qubits, calibration(ops[at], device)) for at in sorted(timing.layered)
-        )
-        layered = Counter((on, gate) for on, gate in in_layers if isinstance(gate, Coupler))
-        return Usage(dict(gates), dict(idle), tuple(measured), dict(squared), layered)
+        layered: dict[tuple[tuple[int, ...], Coupler], float] = defaultdict(int)
+        for at in sorted(timing.layered):
+            if isinstance(gate := calibration(ops[at], device), Coupler):
+                layered[ops[at].qubits, gate] += weights[at]
+        return Usage(dict(gates), dict(idle), dict(Counter(measured)), dict(squared), dict(layered))
 
     def terms(self, device: Device) -> dict[tuple[str, tuple[int, ...]], float]:
         """−log of the chance that no error occurs, for each source at each qubit or coupler."""
@@ -176,8 +184,8 @@ class Usage:
                 loss["idle", site] -= 2 * count * math.log1p(-device.transport_error)
         for qubit, time in self.idle_ns.items():
             loss["idle", (qubit,)] -= math.log1p(-relaxation_error([device.qubit[qubit]], time))
-        for qubit in self.measured:
-            loss["readout", (qubit,)] -= math.log1p(-device.qubit[qubit].readout_error)
+        for qubit, count in self.measured.items():
+            loss["readout", (qubit,)] -= count * math.log1p(-device.qubit[qubit].readout_error)
         for (qubits, coupler), count in self.layered.items():
             fidelity = (1 + 15 * layer_decay(coupler, qubits, device)) / 16
             loss["layer", tuple(sorted(qubits))] -= count * math.log(fidelity)

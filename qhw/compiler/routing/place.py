@@ -45,7 +45,7 @@ class Placer:
     """Places one circuit on one chip.
 
     Args:
-        measured: The wires that are read.
+        measured: How much the readout of each wire counts.
         spare: How many blank qubits routing may use.
     """
 
@@ -53,7 +53,7 @@ class Placer:
         self,
         ops: list[LogicalOp],
         wires: int,
-        measured: list[int],
+        measured: dict[int, float],
         chip: Chip,
         prices: Prices,
         seed: int,
@@ -65,7 +65,7 @@ class Placer:
         self.gates = np.zeros((wires, wires))
         for a, b, count in self.router.links:
             self.gates[a, b] = self.gates[b, a] = self.gates[a, b] + count
-        self.read = np.isin(np.arange(wires), measured)
+        self.read = np.array([measured.get(wire, 0.0) for wire in range(wires)])
 
     def pinned(self, sites: list[int]) -> Placement:
         """The best routing from the given sites, through other sites only where it must."""
@@ -111,7 +111,7 @@ class Placer:
             sites = tuple(placement.sites[qubit] for qubit in op.qubits)
             if len(sites) == 2 and self.chip.linked[sites]:
                 gates[op.qubits] = gates[op.qubits[::-1]] = max(gates[op.qubits], 1e-6)
-        read[[slot[qubit] for qubit in usage.measured]] = 1
+        read[[slot[qubit] for qubit in usage.measured]] = list(usage.measured.values())
         for qubit, time in usage.idle_ns.items():
             idle_us[slot[qubit]] = time / 1000
         found = embed(self.chip, gates, self._site_cost(pulses, read, idle_us))
@@ -191,7 +191,7 @@ class _RegionSearch:
         # Couplers count for less than they differ, since the result may move elsewhere.
         self._unit = float(np.median(costs[np.isfinite(costs)]))
         self._region = region_of((costs + self._unit) / 2, self._unit)
-        read = np.count_nonzero(placer.read[coupled[coupled < placer.wires]])
+        read = placer.read[coupled[coupled < placer.wires]].sum()
         self._fixed = chip.readout_cost[sites].mean() * read
         (self._rng,) = placer.rng.spawn(1)  # its own, so the number of threads changes nothing
         self._starts: list[np.ndarray] = []
