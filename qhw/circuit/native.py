@@ -157,11 +157,12 @@ class Wiring(Protocol):
     def label(self, qubit: int) -> str: ...
 
 
-def physical_qubits(device: Wiring) -> dict[int, cirq.Qid]:
-    """How circuits name each qubit of the device."""
+def physical_qubits(device: Wiring, ids: Iterable[int] | None = None) -> dict[int, cirq.Qid]:
+    """How circuits name each qubit of the device, or each of these."""
+    qubits = device.qubit.values() if ids is None else [device.qubit[id_] for id_ in ids]
     if device.qubit_type == "grid":
-        return {q.id: cirq.GridQubit(*q.position) for q in device.qubit.values() if q.position}
-    return {q.id: cirq.LineQubit(q.id) for q in device.qubit.values()}
+        return {q.id: cirq.GridQubit(*q.position) for q in qubits if q.position}
+    return {q.id: cirq.LineQubit(q.id) for q in qubits}
 
 
 def offence(op: DeviceOp, device: Wiring) -> str | None:

@@ -20,8 +20,7 @@ def noisy_program(compiled: Compiled, noise: Noise) -> Program:
         readout_of(compiled.device.qubit[qubit], noise, builder.wire[qubit], inverted)
         for qubit, inverted in zip(compiled.measured, compiled.inverted, strict=True)
     ]
-    names = physical_qubits(compiled.device)
-    wires = [names[qubit] for qubit in compiled.touched]
+    wires = list(physical_qubits(compiled.device, compiled.touched).values())
     return Program.of(wires, builder.steps(), compiled.symbols, readout)
 
 
@@ -108,7 +107,8 @@ class _Builder:
     def _placed(
         self, errors: Iterable[Error], source: Source, site: tuple[int, ...], block: int | None
     ) -> list[Draft]:
-        listed = list(errors)
+        if not (listed := list(errors)):
+            return []
         for error in listed:
             if not isinstance(error, Error) or not self.wire.keys() >= set(error.qubits):
                 raise InputError(

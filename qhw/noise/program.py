@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import cirq
 import numpy as np
@@ -73,6 +73,9 @@ class Relax(NamedTuple):
 
 Instruction = Gate | Turn | Depolarize | Fade | Relax | Channel
 """All that an engine must be able to apply."""
+
+
+_WITH_ANGLE: Final = Rotation, Drawn, Fading
 
 
 class Step(NamedTuple):
@@ -163,17 +166,19 @@ class Program:
 
         steps = []
         for op, source, site, block in drafts:
-            if isinstance(op, Rotation) and op.angle.terms:
+            if not isinstance(op, _WITH_ANGLE):
+                pass
+            elif isinstance(op, Rotation) and op.angle.terms:
                 op = Turn(op.qubits, op.word, column(op.angle))
             elif isinstance(op, Rotation):
                 op = Gate(op.qubits, rotation(op.word, op.angle.constant))
             elif isinstance(op, Drawn):
                 drawn[len(angles)] = op.variable, op.spread
                 op = Turn(op.qubits, op.word, column(Angle()))
-            elif isinstance(op, Fading) and op.angle.terms:
+            elif op.angle.terms:
                 growths[len(angles)] = op.growth
                 op = Fade(op.qubits, column(op.angle))
-            elif isinstance(op, Fading):
+            else:
                 op = Depolarize.losing(op.qubits, float(op.growth.loss(op.angle.constant)))
             steps.append(Step(op, source, site, block))
         table = FadingTable(angles, symbols, growths) if growths else AngleTable(angles, symbols)
