@@ -92,7 +92,8 @@ def test_each_mitigation_moves_the_kernel_towards_the_ideal():
         ).mean()
 
     assert error(mitigation="readout+zne") < error(mitigation="readout") < error()
-    assert error(normalise=True) < error() / 3
+    incoherent = qhw.Noise(without="coherent")  # which is all that a division can undo
+    assert error(normalise=True, noise=incoherent) < error(noise=incoherent) / 3
 
 
 def test_corrected_shots_scatter_as_real_ones_do():
