@@ -8,7 +8,7 @@ from qhw.core.errors import InputError, unknown
 from qhw.core.files import PathLike, bundled
 from qhw.core.records import read_json
 from qhw.device.file import device_from_dict
-from qhw.device.importers import import_calibration
+from qhw.device.importers import import_calibration, import_table
 from qhw.device.model import Device
 
 DeviceLike = Device | PathLike
@@ -46,6 +46,8 @@ def _from_catalogue(name: str) -> Device:
 
 
 def _from_file(path: Path, configuration: PathLike | None = None) -> Device:
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        return import_table(path, configuration)
     data = read_json(path)
     if isinstance(data, dict) and "format" in data:
         _refuse_configuration(configuration, f"the qhw device file {path}")

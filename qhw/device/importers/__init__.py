@@ -1,6 +1,7 @@
 """Vendors' calibration files, converted to qhw's conventions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,16 @@ def import_calibration(data: Any, path: Path, configuration: PathLike | None = N
             f"{path} is not a whole {vendor} calibration ({cause}). Download it again."
         ) from error
     return validate(Device, fields, path)
+
+
+def import_table(path: Path, configuration: PathLike | None = None) -> Device:
+    """IBM's calibration table."""
+    from qhw.device.importers.ibm_csv import properties_of  # loads pandas
+
+    properties, notes = properties_of(path)
+    device = import_calibration(properties, path, configuration)
+    source = f"IBM's calibration table, {path.name}"
+    return replace(device, source=source, assumptions=(*notes, *device.assumptions))
 
 
 def configuration_beside(properties: Path) -> Path | None:
