@@ -46,13 +46,23 @@ def load_counts(source: Any) -> Any:
 def count_vector(
     counts: Any, width: int, keys: Mapping[str, int], bit_order: str | None, name: str
 ) -> np.ndarray:
-    """One circuit's counts as [2^width], in the order of `qhw.probabilities`.
+    """One circuit's counts as [2^width], in the order of `qhw.probabilities`."""
+    require_result_size(2**width)
+    outcomes, seen = count_table(counts, width, keys, bit_order, name)
+    vector = np.zeros(2**width, int)
+    np.add.at(vector, outcomes @ (1 << np.arange(width))[::-1], seen)
+    return vector
+
+
+def count_table(
+    counts: Any, width: int, keys: Mapping[str, int], bit_order: str | None, name: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outcomes as [rows, width], the first measured bit first, and the count of each row.
 
     Args:
         counts: Bit strings with their counts; a `cirq.Result`; or bits as [shots, width].
         keys: For a `cirq.Result`, the width of each of the circuit's measurements, in order.
     """
-    require_result_size(2**width)
     if bit_order is not None and bit_order not in BIT_ORDERS:
         raise unknown("bit order", bit_order, BIT_ORDERS)
     if isinstance(counts, Mapping):
@@ -62,9 +72,7 @@ def count_vector(
             raise InputError("A cirq.Result has its own bit order, not qiskit's. Leave it out.")
         counts = _bits_of(counts, keys, name)
     bits = _bit_array(counts, width, name)
-    place_values = 1 << np.arange(width)
-    outcomes = bits @ (place_values if bit_order == "qiskit" else place_values[::-1])
-    return np.bincount(outcomes, minlength=2**width)
+    return bits[:, ::-1] if bit_order == "qiskit" else bits, np.ones(len(bits), int)
 
 
 def _bits_of(result: cirq.Result, keys: Mapping[str, int], name: str) -> np.ndarray:
@@ -108,13 +116,13 @@ def _bit_array(counts: Any, width: int, name: str) -> np.ndarray:
 
 def _from_strings(
     counts: Mapping[Any, Any], width: int, bit_order: str | None, name: str
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     if bit_order is None:
         raise InputError(
             "State the bit order of the counts: qiskit if the first measured bit is the rightmost "
             "character, or cirq if it is the leftmost."
         )
-    vector = np.zeros(2**width, int)
+    outcomes, seen = [], []
     for key, count in counts.items():
         text = str(key).replace(" ", "")
         is_number = isinstance(key, int | np.integer) and not isinstance(key, bool)
@@ -134,8 +142,9 @@ def _from_strings(
             or float(count) % 1
         ):
             raise InputError(f"{name}: {key} has {count!r}, which is not a count of shots.")
-        vector[int(text[::-1] if bit_order == "qiskit" else text, 2)] += int(count)
-    require_count(f"{name}'s number of shots", max(1, sum(map(int, counts.values()))), limits.SHOTS)
-    if not vector.any():
+        outcomes.append([bit == "1" for bit in (text[::-1] if bit_order == "qiskit" else text)])
+        seen.append(int(count))
+    require_count(f"{name}'s number of shots", max(1, sum(seen)), limits.SHOTS)
+    if not any(seen):
         raise InputError(f"{name} has no shots.")
-    return vector
+    return np.array(outcomes), np.array(seen)
