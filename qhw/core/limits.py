@@ -37,6 +37,9 @@ LAYER_PROBABILITY_QUBITS = 12
 NOISY_KERNEL_QUBITS = 12
 """Qubits of an exact noisy kernel; a wider one is an average of trajectories."""
 
+FIT_QUBITS = 8
+"""Qubits in the light cone of one result that a device is fitted to."""
+
 TABLE_CELLS = 20_000_000
 """Rows times columns of a table."""
 
