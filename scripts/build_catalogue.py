@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import qhw
+from qhw.device.families import H2, UNCHECKED
 from qhw.device.fidelity import jitter_khz, pauli_from_average
 from qhw.device.importers.braket import ION_TRAP_NOTES, NO_ECHO, duration_note
 
@@ -86,7 +87,13 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
         two_qubit_ns=650e3,
         readout_ns=250e3,
     )
-    yield replace(forte, name="ionq-forte", source=BRAKET, date=datetime.date(2026, 5, 3))
+    yield replace(
+        forte,
+        name="ionq-forte",
+        noise_range=UNCHECKED,
+        source=BRAKET,
+        date=datetime.date(2026, 5, 3),
+    )
 
     for name, (date, qubits, one, two, transport, readout) in QUANTINUUM_H2.items():
         untimed = dict.fromkeys(("one_qubit_ns", "two_qubit_ns", "readout_ns"), 0.0)
@@ -107,6 +114,7 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
         yield replace(
             device,
             couplers=couplers,
+            noise_range=H2,
             name=name,
             source=QUANTINUUM,
             date=date,

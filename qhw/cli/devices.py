@@ -58,7 +58,7 @@ def show(
         return
     assumptions = figures.pop("assumptions")
     for key, value in figures.items():
-        out.print(f"{key.replace('_', ' '):<17}{_shown(value)}", soft_wrap=True)
+        out.print(f"{key.replace('_', ' '):<19}{_shown(value)}", soft_wrap=True)
     out.print("Errors are Pauli errors. Figures are medians over what is live.\n", style="dim")
     print_map(device)
     for assumption in assumptions:
@@ -92,4 +92,10 @@ def import_device(
 def _shown(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
-    return ", ".join(value) if isinstance(value, tuple) else "none" if value is None else str(value)
+    return (
+        ", ".join(map(str, value))
+        if isinstance(value, tuple)
+        else "none"
+        if value is None
+        else str(value)
+    )

@@ -131,7 +131,7 @@ class Device:
         layered_error: The Pauli error of each two-qubit gate in a benchmark of whole layers. No
             gate that runs at the same time as another does better than that.
         scheduling: Whether its control system runs each gate as "late" or as "early" as possible.
-        noise_range: Where real runs fell; None for a device that stands for no real chip.
+        noise_range: Where real runs fell; None if the figures are to be taken as they stand.
         uncertainties: Of the figures that were fitted to runs.
         assumptions: Every figure that was not measured as given here.
         assumed: For a chip that has drifted, the calibration that is believed to hold. Mitigations

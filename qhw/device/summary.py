@@ -35,6 +35,12 @@ def summary(device: Device) -> dict[str, Any]:
         "one_qubit_ns": _median(qubit.duration_ns for qubit in qubits),
         "two_qubit_ns": _median(coupler.duration_ns for coupler in couplers),
         "readout_ns": device.readout_ns,
+        "zz_khz": _median(device.zz_khz.get((min(pair), max(pair)), 0.0) for pair in pairs),
+        "jitter_khz": _median(qubit.jitter_khz for qubit in qubits),
+        "layered_error": device.layered_error,
+        "scheduling": device.scheduling,
+        "noise_range": device.noise_range and (device.noise_range.low, device.noise_range.high),
+        "noise_range_source": device.noise_range and device.noise_range.source,
         "assumptions": device.assumptions,
     }
 

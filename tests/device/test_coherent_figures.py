@@ -115,3 +115,13 @@ def test_real_tables_give_the_figures_of_their_properties(shared_data, table, ru
         assert replace(found.qubit[qubit], position=None) == replace(
             wanted.qubit[qubit], position=None
         )
+
+
+def test_each_family_has_its_range_and_one_with_no_runs_the_widest():
+    ranges = {name: qhw.load_device(name).noise_range for name in qhw.device_names()}
+    widest = ranges["google-willow"]
+    assert all(widest.low <= one.low < 1 < one.high <= widest.high for one in ranges.values())
+    assert ranges["ibm-miami"] == ranges["rigetti-ankaa"] == ranges["ionq-forte"] == widest
+    assert "ibm_marrakesh" in ranges["ibm-kingston"].source
+    assert "ibm_osaka" in ranges["ibm-sherbrooke"].source
+    assert qhw.what_if_device("line", 2).noise_range is None

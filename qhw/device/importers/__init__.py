@@ -9,6 +9,7 @@ from typing import Any
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike
 from qhw.core.records import parse_json, read_json, validate
+from qhw.device.families import UNCHECKED
 from qhw.device.importers import braket, google, ibm
 from qhw.device.model import Device
 
@@ -49,7 +50,7 @@ def import_calibration(data: Any, path: Path, configuration: PathLike | None = N
         raise InputError(
             f"{path} is not a whole {vendor} calibration ({cause}). Download it again."
         ) from error
-    return validate(Device, fields, path)
+    return validate(Device, {"noise_range": UNCHECKED} | fields, path)
 
 
 def import_table(path: Path, configuration: PathLike | None = None) -> Device:

@@ -6,6 +6,7 @@ from typing import Any
 
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
+from qhw.device.families import IQM, UNCHECKED
 from qhw.device.fidelity import jitter_khz, pauli_from_average
 from qhw.device.importers.repair import (
     Row,
@@ -41,6 +42,7 @@ def convert(data: Row, path: Path) -> Row:
         "source": f"Amazon Braket device properties, {path.name}",
         "date": str(data["service"].get("updatedAt") or "")[:10] or None,
         "one_qubit_gates": pulses,
+        "noise_range": IQM if vendor == "iqm" else UNCHECKED,
         **(_ion_trap(data, native) if vendor == "ionq" else _superconducting(data, vendor, native)),
     }
 

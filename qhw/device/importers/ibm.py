@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any
 
 from qhw.core.errors import InputError
+from qhw.device.families import of_ibm
 from qhw.device.fidelity import pauli_from_average
 from qhw.device.importers.repair import (
     Row,
@@ -96,6 +97,11 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         "source": f"IBM backend properties, {path.name}",
         "date": str(data.get("last_update_date") or "")[:10] or None,
         "one_qubit_gates": ("sx", "x"),
+        "noise_range": of_ibm(
+            {row["gate"] for row in couplers.values()},
+            [row["qubits"] for row in couplers.values()],
+            has_zz=any(row.get("zz_khz") for row in couplers.values()),
+        ),
         "layered_error": _layered_error(general),
         "readout_ns": median(readout_times or [0]),
         **repaired(qubits, sorted(couplers.values(), key=lambda c: list(c["qubits"])), assumptions),
