@@ -6,8 +6,10 @@ from qhw.compiler import stored
 from qhw.compiler.bases import Bases, in_bases
 from qhw.compiler.compatibility import Check, check, rank_devices, ranked
 from qhw.compiler.compiled import Compiled
-from qhw.compiler.folding import folded
+from qhw.compiler.folding import folded, reached_factor
+from qhw.compiler.passes.decoupling import decoupled, sequence_named
 from qhw.compiler.passes.gate_forms import require_reversible
+from qhw.compiler.passes.twirling import Flip, twirled, with_flips
 from qhw.compiler.pipeline import compile, compiled_once
 from qhw.compiler.stages import Pass
 from qhw.compiler.stored import circuit_from_data, circuit_to_data
@@ -18,6 +20,7 @@ __all__ = [
     "Bases",
     "Check",
     "Compiled",
+    "Flip",
     "Pass",
     "barrier",
     "calibration",
@@ -26,12 +29,17 @@ __all__ = [
     "circuit_to_data",
     "compile",
     "compiled_once",
+    "decoupled",
     "folded",
     "in_bases",
     "native_gate",
     "rank_devices",
     "ranked",
+    "reached_factor",
     "read_circuit",
     "require_reversible",
+    "sequence_named",
     "stored",
+    "twirled",
+    "with_flips",
 ]

@@ -26,6 +26,7 @@ from qhw.compiler.passes.logical import Logical, without_swaps
 from qhw.compiler.passes.parity import with_parity_networks
 from qhw.compiler.routing.place import Placement, Placer
 from qhw.compiler.stages import Pass, Passes, passes_of, run_after_scheduling, run_before_routing
+from qhw.compiler.suppression import suppressing_passes
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
 
@@ -44,6 +45,8 @@ def compile(
     blocks: bool = False,
     spare_qubits: int | None = None,
     seed: int | None = None,
+    decoupling: str | bool | None = None,
+    twirling: int | bool = False,
     before_routing: Passes[cirq.Circuit] = None,
     after_scheduling: Passes[Compiled] = None,
 ) -> Compiled:
@@ -67,6 +70,9 @@ def compile(
             noisy simulation four times as costly, so it is used only where it clearly pays. By
             default 1 or, with a layout, as many as it takes to join the qubits.
         seed: Of the search for a placement; by default 0.
+        decoupling: "XX" (or True) or "XY4": echo pulses, in the gaps where they pay.
+        twirling: Random Paulis around each two-qubit gate: True, or the number of an instance, from
+            1. It takes a mean over instances, as `mitigation="twirl"` gives, to remove an error.
         before_routing: Your own passes, in order: functions from a `cirq.Circuit` to another.
         after_scheduling: The same from a `Compiled` to another, for the placement that was chosen.
 
@@ -81,6 +87,7 @@ def compile(
     after = passes_of(after_scheduling, "after_scheduling")
     if blocks and after:
         raise InputError("A pass in after_scheduling would break up the blocks. Leave one out.")
+    after += suppressing_passes(decoupling, twirling, blocks)
     if as_is:
         options = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
         options |= dict(observables=observables, before_routing=before or None)
