@@ -31,6 +31,12 @@ RESULT_VALUES = 2**28
 SHOTS = 10**9
 """Shots of one circuit."""
 
+INSTANCES = 10_000
+"""Random instances of one circuit, in twirling or error cancellation."""
+
+NOISE_FACTOR = 25
+"""By how much extrapolation may amplify the noise."""
+
 LAYER_PROBABILITY_QUBITS = 12
 """Qubits for which a Keras layer gives all probabilities, or shots."""
 

@@ -4,7 +4,19 @@ from qhw.engines import ENGINES
 from qhw.simulate.api import expectations, probabilities, sample
 from qhw.simulate.budget import ErrorBudget, error_budget
 from qhw.simulate.function import QuantumFunction
-from qhw.simulate.mitigation import MITIGATIONS, MitigationLike, mitigations_of, name_of
+from qhw.simulate.mitigation import (
+    MITIGATIONS,
+    Decoupling,
+    ErrorCancellation,
+    Extrapolation,
+    MitigationLike,
+    ReadoutCorrection,
+    Rescaling,
+    Twirling,
+    in_order,
+    mitigations_of,
+    name_of,
+)
 from qhw.simulate.observables import Observable, observables_of
 from qhw.simulate.pairs import all_zeros, as_measured
 from qhw.simulate.plan import Plan, Run
@@ -25,17 +37,24 @@ __all__ = [
     "ENGINES",
     "MITIGATIONS",
     "TWIRLED",
+    "Decoupling",
     "ErrorBudget",
+    "ErrorCancellation",
+    "Extrapolation",
     "MitigationLike",
     "Observable",
     "Plan",
     "QuantumFunction",
+    "ReadoutCorrection",
     "Request",
+    "Rescaling",
     "Run",
+    "Twirling",
     "all_zeros",
     "as_measured",
     "error_budget",
     "expectations",
+    "in_order",
     "loading_from_symbols",
     "mitigations_of",
     "name_of",

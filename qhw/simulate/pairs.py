@@ -41,7 +41,7 @@ def all_zeros(
         return rng.normal(mean, np.sqrt(np.maximum(square - mean**2, 0) / share))
 
     rows = len(next(iter(first.values())))
-    return plan.total(map(measured, plan.runs, plan.shares(shots)), rows)
+    return plan.total(map(measured, plan.runs, plan.shares(shots)), rows, outputs=slice(1))
 
 
 def as_measured(chances: np.ndarray, shots: int | None, rng: np.random.Generator) -> np.ndarray:

@@ -4,9 +4,11 @@ Simulating, training, the bill and the export all work from a plan, and a mitiga
 into another.
 """
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +19,18 @@ from qhw.core.errors import InputError
 from qhw.core.estimate import Estimate
 from qhw.engines import Outcomes, Parities, Reading, Summary
 from qhw.noise import CALIBRATED, Noise, Runnable, measured_qubits
+from qhw.simulate.ensembles import Ensemble
 from qhw.simulate.observables import Terms, settings_of
 
 _FEWEST_SHOTS = 2  # with fewer, a circuit's scatter is unknown
 _ROUNDING = 1e-6
+_ALL = slice(None)
+
+Point = tuple[Bases | None, float]
+"""A set of bases and a noise factor."""
+
+Fit = Callable[["Plan", Mapping[Point, np.ndarray], slice], tuple[np.ndarray, Mapping[Point, Any]]]
+"""From the weighted sum at each point, for some outputs, to the result and its slope by each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +43,8 @@ class Run:
         bases: The logical qubits that it measures, by position, each with its Pauli; None for the
             circuit's own measurement. The runs with the same bases share the shots.
         noise_factor: By how much a mitigation has amplified its noise.
+        offset: Is added to the summary's outputs, before the weight.
+        ensemble: Runs at one point that share this name are independent draws of a random circuit.
     """
 
     circuit: Runnable
@@ -40,6 +52,8 @@ class Run:
     weight: float = 1.0
     bases: Bases | None = None
     noise_factor: float = 1
+    offset: np.ndarray | None = None
+    ensemble: str | None = None
 
     @property
     def compiled(self) -> Compiled:
@@ -47,6 +61,15 @@ class Run:
         if not isinstance(self.circuit, Compiled):
             raise InputError("This needs a device. Compile the circuit, or give device=.")
         return self.circuit
+
+    @property
+    def point(self) -> Point:
+        return self.bases, self.noise_factor
+
+    def weighted(self, value: np.ndarray, outputs: slice = _ALL) -> np.ndarray:
+        """What it adds to the plan's sum, from its summary's values."""
+        shifted = value if self.offset is None else value + self.offset[outputs]
+        return shifted if self.weight == 1 else self.weight * shifted
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +79,7 @@ class Plan:
     Attributes:
         bounds: The least and the most that each output can be for any state.
         noise: What a mitigation may assume, along with the device's `assumed` calibration.
+        fit: Takes the place of the sum over the points, where the result is not linear in them.
     """
 
     runs: tuple[Run, ...]
@@ -63,6 +87,7 @@ class Plan:
     bounds: tuple[np.ndarray, np.ndarray]
     symbols: tuple[str, ...]
     noise: Noise = CALIBRATED
+    fit: Fit | None = None
 
     @staticmethod
     def of(circuit: Runnable, terms: Terms | None, noise: Noise = CALIBRATED) -> "Plan":
@@ -96,41 +121,62 @@ class Plan:
         shares = [shots] * len(self.runs)
         for members in self._sharing:
             sizes = np.array([abs(self.runs[at].weight) for at in members])
-            if shots < (needed := int(np.ceil(_FEWEST_SHOTS * sizes.sum() / sizes.min()))):
+            # A rare instance would need many shots in all to get a few, so each is given those first.
+            given = _FEWEST_SHOTS * any(self.runs[at].ensemble for at in members)
+            needed = given * len(members) or int(np.ceil(_FEWEST_SHOTS * sizes.sum() / sizes.min()))
+            if shots < needed:
                 raise InputError(
                     f"The mitigation shares its shots among {len(members)} circuits, and needs at "
                     f"least {needed}."
                 )
-            edges = np.round(shots * np.cumsum([0, *sizes]) / sizes.sum())
+            edges = np.round((shots - given * len(members)) * np.cumsum([0, *sizes]) / sizes.sum())
             for at, share in zip(members, np.diff(edges).tolist(), strict=True):
-                shares[at] = int(share)
+                shares[at] = given + int(share)
         return shares
 
-    def total(self, values: Iterable[np.ndarray], rows: int) -> np.ndarray:
-        """The result, from each run's [rows, outputs]. It takes one run's at a time."""
-        total = None
-        for run, value in zip(self.runs, values, strict=True):
-            weighted = value if run.weight == 1 else run.weight * value
-            total = weighted if total is None else total + weighted
-        if total is None:
-            return np.tile(self.constants, (rows, 1))
-        return total + self.constants if self.constants.any() else total
+    def total(self, values: Iterable[np.ndarray], rows: int, outputs: slice = _ALL) -> np.ndarray:
+        """The result, from each run's [rows, outputs]. It takes one run's at a time.
 
-    def upstreams(self, upstream: np.ndarray) -> list[np.ndarray]:
-        """From the gradient of `total` to that of each run's values."""
-        return [run.weight * upstream for run in self.runs]
+        Args:
+            outputs: Those that the values hold. For a single one, they may be any matrix.
+        """
+        return self._result(self._sums(values, outputs), rows, outputs)[0]
+
+    def slopes(self, values: Iterable[np.ndarray]) -> list[Any]:
+        """The derivative of `total` by each run's values, which only a plan with a fit reads."""
+        if self.fit is None or not self.runs:
+            return [run.weight for run in self.runs]
+        slopes = self.fit(self, self._sums(values), _ALL)[1]
+        return [run.weight * slopes[run.point] for run in self.runs]
+
+    def upstreams(
+        self, upstream: np.ndarray, values: Iterable[np.ndarray] = ()
+    ) -> list[np.ndarray]:
+        """From the gradient of `total` to that of each run's values. A fit needs the values too."""
+        return [slope * upstream for slope in self.slopes(values)]
 
     def combine(self, readings: Iterable[Reading], rows: int) -> Estimate:
         """The result and its standard error, from what each run gave."""
-        variance, engines = np.zeros((rows, self.outputs)), dict[str, None]()
+        variances: dict[Point, Any] = defaultdict(float)
+        ensembles: dict[tuple[Point, Point, str], Ensemble] = defaultdict(Ensemble)
+        engines = dict[str, None]()
 
         def values() -> Iterable[np.ndarray]:
             for run, reading in zip(self.runs, readings, strict=True):
-                variance[...] += run.weight**2 * reading.variance
+                at, own = self._summed_at(run), run.weight**2 * reading.variance
+                if run.ensemble is None:
+                    variances[at] += own
+                else:
+                    ensembles[at, run.point, run.ensemble].add(run.weighted(reading.value), own)
                 engines.update(dict.fromkeys(reading.engine.split("+")))
                 yield reading.value
 
-        value = self.total(values(), rows)
+        value, slopes = self._result(self._sums(values()), rows)
+        for (at, *_), ensemble in ensembles.items():
+            variances[at] += ensemble.variance()
+        variance = np.zeros((rows, self.outputs))
+        for at, slope in slopes.items():
+            variance += slope**2 * variances[at]
         return Estimate(value, np.sqrt(variance, out=variance), "+".join(engines) or "none")
 
     def is_physical(self, value: np.ndarray) -> bool:
@@ -142,6 +188,29 @@ class Plan:
     def error_gain(self) -> float:
         """The result's standard error if each run's is 1."""
         return sum(run.weight**2 for run in self.runs) ** 0.5 or 1.0
+
+    def _sums(self, values: Iterable[np.ndarray], outputs: slice = _ALL) -> dict[Point, np.ndarray]:
+        sums: dict[Point, np.ndarray] = {}
+        for run, value in zip(self.runs, values, strict=True):
+            at, weighted = self._summed_at(run), run.weighted(value, outputs)
+            sums[at] = sums[at] + weighted if at in sums else weighted
+        return sums
+
+    def _summed_at(self, run: Run) -> Point:
+        """Without a fit, one sum serves all runs."""
+        return run.point if self.fit else (None, 1)
+
+    def _result(
+        self, sums: Mapping[Point, np.ndarray], rows: int, outputs: slice = _ALL
+    ) -> tuple[np.ndarray, Mapping[Point, Any]]:
+        """The result, and its slope by each sum."""
+        constants = self.constants[outputs]
+        if not sums:
+            return np.tile(constants, (rows, 1)), {}
+        total, slopes = (
+            self.fit(self, sums, outputs) if self.fit else (sums[None, 1], dict.fromkeys(sums, 1.0))
+        )
+        return total + constants if constants.any() else total, slopes
 
     @cached_property
     def _sharing(self) -> list[list[int]]:

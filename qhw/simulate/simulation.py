@@ -82,7 +82,8 @@ class Simulation:
     def vjp(self, work: Work, values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
         """The gradient of Σ upstream · the exact result, as [rows, symbols]."""
         result = np.zeros(values.shape)
-        for parts, back in zip(work, self.plan.upstreams(upstream), strict=True):
+        backs = self.plan.upstreams(upstream, (_reading(parts).value for parts in work))
+        for parts, back in zip(work, backs, strict=True):
             d_angles = sum(engine.vjp(job, batch, back) for engine, job, batch in parts)
             result += parts[0][1].program.angles.gradient(values, np.asarray(d_angles))
         return result
