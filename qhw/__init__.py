@@ -7,7 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qhw import fusion, gan, hardware, noise, qsvm, roundtrip, simulate, study, training
+    from qhw import (
+        fusion,
+        gan,
+        hardware,
+        noise,
+        qsvm,
+        roundtrip,
+        simulate,
+        study,
+        training,
+        verdicts,
+    )
     from qhw.compiler import Compiled, barrier, check, compile, rank_devices, read_circuit
     from qhw.core.errors import QhwError
     from qhw.core.estimate import Estimate
@@ -19,9 +30,10 @@ if TYPE_CHECKING:
         save_device,
         what_if_device,
     )
-    from qhw.hardware import bill, compare_counts
+    from qhw.hardware import bill, compare_counts, compare_runs, fit_device, probe_circuits
     from qhw.noise import Noise, noisy_circuit
     from qhw.simulate import QuantumFunction, error_budget, expectations, probabilities, sample
+    from qhw.verdicts import assess
 
 _EXPORTS = {
     "core.errors": ("QhwError",),
@@ -35,9 +47,10 @@ _EXPORTS = {
         "what_if_device",
     ),
     "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
-    "hardware": ("bill", "compare_counts"),
+    "hardware": ("bill", "compare_counts", "compare_runs", "fit_device", "probe_circuits"),
     "noise": ("Noise", "noisy_circuit"),
     "simulate": ("QuantumFunction", "error_budget", "expectations", "probabilities", "sample"),
+    "verdicts": ("assess",),
 }
 _PACKAGES = (
     "fusion",
@@ -49,6 +62,7 @@ _PACKAGES = (
     "simulate",
     "study",
     "training",
+    "verdicts",
 )
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
 

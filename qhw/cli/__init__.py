@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from qhw.cli import circuits, counts, devices, fuse, gan, qsvm, simulate, study
+from qhw.cli import assess, circuits, counts, devices, fit, fuse, gan, qsvm, simulate, study
 from qhw.cli.printing import errors
 from qhw.core.errors import DoesNotFitError, QhwError
 
@@ -20,9 +20,11 @@ app = typer.Typer(
 app.add_typer(study.app, name="study")
 app.add_typer(devices.app, name="devices")
 app.add_typer(gan.app, name="gan")
+app.command()(assess.assess)
 for command in (circuits.check, circuits.compile, simulate.simulate, qsvm.qsvm, fuse.fuse):
     app.command()(command)
 app.command()(counts.compare)
+app.command()(fit.fit)
 app.command()(counts.measured)
 
 

@@ -1,15 +1,10 @@
 """The condition under which a model shows what it scores with nothing from the chip."""
 
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 
 from qhw.adapters.interface import Condition
 from qhw.device import Device
-from qhw.noise import SOURCES, Noise
-
-_COIN = 0.5 - 1e-12  # a live qubit's readout must tell something
-# Nothing before the readout can matter, and leaving it out keeps the simulation a state vector.
-_ONLY_READOUT = Noise(without=[source for source in SOURCES if source != "readout"])
+from qhw.verdicts import ONLY_READOUT, flipping_coins
 
 
 @dataclass(frozen=True)
@@ -21,10 +16,4 @@ class Chance:
     engine: str | None = None
 
     def on(self, device: Device) -> Condition:
-        return Condition(_flipping_coins(device), _ONLY_READOUT, self.shots, None, self.engine)
-
-
-@lru_cache(maxsize=8)
-def _flipping_coins(device: Device) -> Device:
-    qubits = (replace(q, readout_0_to_1=_COIN, readout_1_to_0=_COIN) for q in device.qubits)
-    return replace(device, qubits=tuple(qubits))
+        return Condition(flipping_coins(device), ONLY_READOUT, self.shots, None, self.engine)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from qhw.study.comparison import Comparison, Place
-from qhw.study.kept import INCONCLUSIVE, Kept, Sample, Trial, judged, kept_of, worst_of
 from qhw.study.records import CHANCE, IDEAL, Entry, Row
+from qhw.verdicts import INCONCLUSIVE, Kept, Sample, Trial, judged, kept_of, worst_of
 
 _LOST = 0.1
 _UNKNOWN = Kept(math.nan, math.nan, math.nan)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score
 
 from qhw.study import accuracy_outcome, mean_outcome
-from qhw.study.kept import Kept, Sample, Trial, judged, kept_of, worst_of
+from qhw.verdicts import Kept, Sample, Trial, judged, kept_of, worst_of
 
 
 def sample(outcome):

@@ -1,0 +1,127 @@
+"""A trained Keras model with a `QuantumLayer`, and its test rows, as a subject."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qhw.compiler import Compiled
+from qhw.core.errors import InputError
+from qhw.device import Device
+from qhw.noise import Noise, runnable
+from qhw.simulate import Request, observables_of
+from qhw.training import QuantumLayer
+from qhw.verdicts.circuits import Score, checked_score
+from qhw.verdicts.measured import Measured
+from qhw.verdicts.subject import Goal, Setup
+
+
+class NetworkSubject(Measured):
+    """By balanced accuracy for labels, by squared error for other targets, or by a score.
+
+    The circuit's rows are recorded once. After that only the classical layers run.
+    """
+
+    most_runs = 24
+
+    def __init__(self, model: Any, X: Any, y: Any, score: Score | None) -> None:
+        self.model, self.layer, self.X, self._score = model, _quantum_layer(model), X, score
+        function = self.layer.function
+        self.mitigation, self._inputs = function.mitigations, list[np.ndarray]()
+        self._through(self._recorded)
+        if not self._inputs:
+            raise InputError("The model never calls its QuantumLayer.")
+        rows, weights = np.concatenate(self._inputs), self.layer.get_weights()[0].astype(float)
+        self._rows = len(rows)
+        self._params: dict[str, Any] = dict(zip(function.weight_names, weights, strict=True))
+        self._params |= dict(zip(function.input_names, rows.T, strict=True))
+        qubits = runnable(function.target).qubits
+        self._observables = function.terms and observables_of(function.terms, qubits)
+        self.goals = {"score": Goal(None)}
+        if score is None:
+            noise = Noise(0) if isinstance(function.target, Compiled) else None
+            ideal = Request(function.target, self._observables, self._params).simulate(noise)
+            self._score = self._usual_score(np.asarray(y), self._outputs(ideal.value))
+
+    def compile(self, device: Device, **options: Any) -> Compiled:
+        target = self.layer.on_device(device).target
+        assert isinstance(target, Compiled)
+        return target
+
+    def request(self, setup: Setup) -> Request:
+        compiled, shots, mitigation = setup
+        return Request(compiled, self._observables, self._params, shots, mitigation)
+
+    def score(self, results: np.ndarray) -> np.ndarray:
+        assert self._score is not None
+        return checked_score(self._score(self._outputs(results)))
+
+    def code(self, device: str, options: str, shots: int, mitigation: str) -> str:
+        layer = "model" if self.layer is self.model else "layer"
+        return f"{layer}.on_device({device}, shots={shots}, mitigation={mitigation})"
+
+    def _usual_score(self, y: np.ndarray, ideal: np.ndarray) -> Score:
+        if y.dtype.kind not in "biuf" or y.shape[:1] != ideal.shape[:1]:
+            raise InputError(f"y needs numbers for each of {len(ideal)} rows, not {y.shape}.")
+        y, outputs = y.reshape(len(y), -1).astype(float), ideal[0].size
+        values, whole = np.unique(y), (y == np.round(y)).all()
+        is_one_hot = y.shape[1] == outputs > 1 and whole and ((y > 0).sum(axis=1) == 1).all()
+        self.goals = {"balanced accuracy": Goal()}
+        if is_one_hot or (y.shape[1] == 1 < outputs and set(values) <= set(range(outputs))):
+            self.classes = labels = y.argmax(axis=1) if is_one_hot else y[:, 0]
+            return lambda found: found.reshape(len(y), -1).argmax(axis=1) == labels
+        if y.shape[1] != outputs:
+            raise InputError(
+                f"The model gives {outputs} numbers a row, and y is neither as many nor a class "
+                "among them. Give score=, a function of the model's outputs."
+            )
+        if outputs == 1 and whole and len(values) == 2:
+            self.classes = second = y[:, 0] == values[1]
+            # The output is fitted either to the labels or to a logit.
+            edge = max((values.mean(), 0), key=lambda at: ((ideal.ravel() > at) == second).mean())
+            return lambda found: (found.ravel() > edge) == second
+        self.goals = {"mean squared error": Goal(False)}
+        return lambda found: ((found.reshape(y.shape) - y) ** 2).mean(axis=1)
+
+    def _recorded(self, inputs: np.ndarray) -> np.ndarray:
+        self._inputs.append(inputs)
+        return np.zeros((len(inputs), self.layer.outputs))
+
+    def _outputs(self, results: np.ndarray) -> np.ndarray:
+        """The model's, if its layer gives these."""
+        every_row = np.broadcast_to(results, (self._rows, self.layer.outputs))
+        ends = np.cumsum([len(inputs) for inputs in self._inputs])
+        calls = zip(self._inputs, np.split(every_row, ends[:-1]), strict=True)
+
+        def replayed(inputs: np.ndarray) -> np.ndarray:
+            recorded, part = next(calls)
+            if not np.allclose(inputs, recorded):
+                raise InputError(
+                    "The QuantumLayer's input depends on its own output, or on chance, so its "
+                    "circuits are not known beforehand. Judge this model in a study."
+                )
+            return part
+
+        return self._through(replayed)
+
+    def _through(self, quantum: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The model's outputs, with this function in place of the circuit."""
+
+        def stand_in(angles: Any, inputs: Any) -> np.ndarray:
+            return quantum(np.asarray(inputs, float)).astype(np.float32)
+
+        own, self.layer._evaluate = self.layer._evaluate, stand_in
+        try:
+            return np.asarray(self.model(self.X, training=False), float)
+        finally:
+            self.layer._evaluate = own
+
+
+def _quantum_layer(model: Any) -> QuantumLayer:
+    layers = [layer for layer in model._flatten_layers() if isinstance(layer, QuantumLayer)]
+    if len(layers) != 1:
+        raise InputError(
+            f"The model has {len(layers)} QuantumLayers, and a verdict is for one circuit. Judge "
+            "a model with several in a study."
+        )
+    return layers[0]

@@ -1,0 +1,94 @@
+"""Many runs of a request, each with its own shots, for the cost of one simulation."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qhw.circuit.angles import bind
+from qhw.compiler import Compiled
+from qhw.engines import Batch, DistributionEngine, Engine, Job, candidates
+from qhw.noise import Noise, noise_or_default, runnable
+from qhw.simulate import Request, mitigations_of
+from qhw.simulate.simulation import Simulation, Work, simulation_of
+
+_FEWEST_RUNS = 8
+_MOST_VALUES = 2**21  # in all the distributions from which one call draws shots
+_MOST_KEPT_VALUES = 2**25
+
+
+class Runs(NamedTuple):
+    """
+    Attributes:
+        results: [runs, rows, outputs].
+        centre: [rows, outputs], without shots or, if not `independent`, from one set of them.
+        independent: If not, `results` only scatter around `centre` by its standard errors.
+        truncation: [rows, outputs], the error that the engine may have left.
+    """
+
+    results: np.ndarray
+    centre: np.ndarray
+    independent: bool
+    truncation: np.ndarray
+
+
+class Repeater:
+    """Keeps each circuit's distribution, so that other shots and mitigations of it cost little."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, np.ndarray] = {}
+
+    def runs(self, request: Request, noise: Noise, most: int, rng: np.random.Generator) -> Runs:
+        simulation, values = prepared(request, noise)
+        work = simulation.work(values, candidates(None), request.shots, lambda: rng)
+        if not all(isinstance(part[0], DistributionEngine) for parts in work for part in parts):
+            found = simulation.estimate(work, len(values))
+            scattered = rng.normal(found.value, found.stderr, (most, *found.value.shape))
+            truncation = np.zeros(found.value.shape) + getattr(found, "truncation", 0)
+            return Runs(scattered, found.value, False, truncation)
+        known = [
+            (self._distribution(run.compiled, noise, *part), *part[1:])
+            for run, (part,) in zip(simulation.plan.runs, work, strict=True)
+        ]
+        size = sum(distribution.size for distribution, _, _ in known) or 1
+        count = min(most, max(_FEWEST_RUNS, _MOST_VALUES // size))
+        exact: Work = [[(_Replay(of, 1), job, b._replace(shots=None))] for of, job, b in known]
+        drawn: Work = [[(_Replay(of, count), job, batch)] for of, job, batch in known]
+        centre = simulation.estimate(exact, len(values)).value
+        results = simulation.estimate(drawn, count * len(values)).value
+        return Runs(results.reshape(count, *centre.shape), centre, True, np.zeros(centre.shape))
+
+    def _distribution(
+        self, circuit: Compiled, noise: Noise, engine: Engine, job: Job, batch: Batch
+    ) -> np.ndarray:
+        assert isinstance(engine, DistributionEngine)
+        key = circuit.ops, circuit.measured, circuit.device, noise, batch.angles.tobytes()
+        if (found := self._known.get(key)) is None:
+            if sum(kept.size for kept in self._known.values()) > _MOST_KEPT_VALUES:
+                self._known.clear()
+            found = self._known[key] = np.concatenate(list(engine.probabilities(job, batch)))
+        return found
+
+
+def prepared(request: Request, noise: Noise | None) -> tuple[Simulation, np.ndarray]:
+    """Its simulation, and its parameters as [rows, symbols]."""
+    circuit = runnable(request.target)
+    methods = mitigations_of(request.mitigation, circuit)
+    simulation = simulation_of(circuit, request.terms(), noise_or_default(noise), methods)
+    return simulation, bind(circuit.symbols, request.params)[0]
+
+
+@dataclass
+class _Replay(DistributionEngine):
+    """Gives the same rows of distributions so many times over."""
+
+    distributions: np.ndarray
+    times: int
+    name = "replay"
+
+    def cost(self, job: Job, batch: Batch) -> float:
+        return 0.0
+
+    def probabilities(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:
+        return [np.tile(self.distributions, (self.times, 1))]

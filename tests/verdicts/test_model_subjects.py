@@ -1,0 +1,74 @@
+"""Verdicts on fitted classifiers, Keras models and GANs, against running them on the device."""
+
+import cirq
+import numpy as np
+import pytest
+import sympy
+from sklearn.datasets import make_blobs
+from sklearn.metrics import balanced_accuracy_score
+from verdict_cases import Q, chip
+
+import qhw
+from qhw import qsvm
+from qhw.core.errors import InputError
+
+X, Y = make_blobs([60, 30], centers=[[-1, 0], [1, 0.5]], cluster_std=0.6, random_state=0)
+TRAIN, TEST = (X[:30], Y[:30]), (X[30:], Y[30:])
+
+
+@pytest.mark.filterwarnings("ignore::qhw.qsvm.ConcentrationWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        qsvm.KernelQSVC(qubits=2, bandwidth=0.3, C=1),
+        qsvm.VariationalQSVC(qubits=2, layers=1, bandwidth=0.3, steps=30, restarts=1),
+        qsvm.DensityMatrixSVC(qubits=1, C=1),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_classifier_is_judged_on_its_balanced_accuracy_there(model):
+    model.fit(*TRAIN)
+    device = chip((0.02, 0.3), 0.05, qubits=2)
+    (verdict,) = qhw.assess(model, device, data=TEST, shots=200, seed=0, explain=False)
+    runs = [model.with_settings(device=device, shots=200, seed=seed) for seed in range(6)]
+    there = np.mean([balanced_accuracy_score(TEST[1], run.predict(TEST[0])) for run in runs])
+    assert verdict.noisy == pytest.approx(there, abs=0.04)
+    assert verdict.chance == pytest.approx(0.5, abs=0.06)
+    assert model.device is None
+
+
+def test_a_model_without_data_is_refused():
+    with pytest.raises(InputError, match=r"data=\(X, y\)"):
+        qhw.assess(qsvm.DensityMatrixSVC(qubits=1, C=1).fit(*TRAIN), chip())
+
+
+@pytest.fixture
+def network():
+    """Its output is 2 cos(x) + 1."""
+    from qhw.training.backend import keras
+
+    x, w = sympy.symbols("x w")
+    layer = qhw.training.QuantumLayer(cirq.Circuit(cirq.rx(x + w)(Q[0])), cirq.Z(Q[0]), [x])
+    model = keras.Sequential([keras.Input((1,)), layer, keras.layers.Dense(1)])
+    model.set_weights([np.zeros(1), np.full((1, 1), 2), np.ones(1)])
+    return model
+
+
+@pytest.mark.tfq
+def test_a_keras_regression_is_judged_on_its_squared_error(network):
+    angles = np.linspace(0, np.pi, 50)[:, None]
+    data, before = (angles, 2 * np.cos(angles) + 1), network(angles).numpy()
+    (verdict,) = qhw.assess(network, chip(0.25), data=data, shots=10**5, seed=0)
+    assert (verdict.metric, verdict.verdict) == ("mean squared error", "fails")
+    assert verdict.kept == pytest.approx(1 - 0.5**2, abs=0.01)
+    assert list(verdict.blame.by_source) == ["readout"]
+    np.testing.assert_array_equal(network(angles), before)
+
+
+@pytest.mark.tfq
+def test_a_keras_classifier_is_judged_on_its_balanced_accuracy(network):
+    labels = np.arange(200) % 4 == 0
+    data = np.where(labels, 0.0, np.pi)[:, None], labels
+    verdicts = qhw.assess(network, [chip(0.01), chip((0, 0.6))], data=data, seed=0, explain=False)
+    assert [verdict.noisy for verdict in verdicts] == [1, 0.5]
+    assert [verdict.verdict for verdict in verdicts] == ["survives", "fails"]
