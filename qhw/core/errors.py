@@ -46,6 +46,10 @@ class TwirledWarning(UserWarning):
     """A tool cannot hold an error as the noise model has it, and gets a simpler one in its place."""
 
 
+class NotConvergedWarning(UserWarning):
+    """A result's truncation error is still above the tolerance at the limit of work."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     choices = sorted(known)

@@ -18,6 +18,9 @@ class Estimate:
         unphysical: Whether mitigation gave a value that no state could, such as a negative
             probability. Values are never clipped.
         qubits: For probabilities, the logical qubit behind each bit, the leftmost first.
+        truncation: How far each value may be off for the terms that Pauli propagation dropped; 0 if
+            it is exact. It is an estimate that holds in 19 cases of 20, not a bound.
+        converged: False if the work ran out with `truncation` still above the tolerance.
     """
 
     value: np.ndarray
@@ -26,6 +29,8 @@ class Estimate:
     raw: "Estimate | None" = None
     unphysical: bool = False
     qubits: tuple[Any, ...] = ()
+    truncation: Any = 0.0
+    converged: bool = True
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.value, dtype=dtype, copy=copy)

@@ -25,6 +25,25 @@ TRANSFER_QUBITS = 11
 WORKSPACE_BYTES = 4 * 2**30
 """What one thread of those two engines keeps for a gradient."""
 
+PAULI_BRANCHES = 2**31
+"""Branches that Pauli propagation follows for a row, or for rows that share their strings. It then
+reports the error that is left. A thread's strings also stay within `WORKSPACE_BYTES`."""
+
+PAULI_PAIRS = 2**17
+"""Pairs of strings within observables whose shot noise comes from Pauli propagation."""
+
+BOND_DIMENSION = 256
+"""A bond of a matrix-product state. Only a run shows it, so a trial shot finds most such jobs first."""
+
+CHAIN_QUBITS = 1_000
+"""Qubits in the light cone of a matrix-product state."""
+
+JOB_SECONDS = 21_600
+"""The estimated time of one call that simulates, on two cores."""
+
+JOB_BYTES = 16 * 2**30
+"""The estimated memory of one call that simulates."""
+
 RESULT_VALUES = 2**28
 """Numbers in one returned array. A kernel matrix therefore has at most 16,384 rows."""
 

@@ -3,9 +3,21 @@
 from qhw.engines.averaging import stacked
 from qhw.engines.distributions import normalised, require_result_size
 from qhw.engines.fuse import Factor, transfer_factor
+from qhw.engines.needs import waiting_for
 from qhw.engines.overlaps import split_products, state_overlaps, states
+from qhw.engines.parts import Part, Split, choose_parts, read_parts, slopes_of_parts
+from qhw.engines.pauli import readout_matrix, sums_after
 from qhw.engines.pauli_vectors import ZStrings
-from qhw.engines.protocol import USUAL_STDERR, Batch, DistributionEngine, Engine, Job, Reading
+from qhw.engines.protocol import (
+    USUAL_STDERR,
+    USUAL_TOLERANCE,
+    Batch,
+    DistributionEngine,
+    Engine,
+    Job,
+    Reading,
+    Slopes,
+)
 from qhw.engines.selection import ENGINES, EngineLike, candidates, choose
 from qhw.engines.shots import Spread, variance_of_mean
 from qhw.engines.summaries import Outcomes, Parities, Summary, from_counts
@@ -13,6 +25,7 @@ from qhw.engines.summaries import Outcomes, Parities, Summary, from_counts
 __all__ = [
     "ENGINES",
     "USUAL_STDERR",
+    "USUAL_TOLERANCE",
     "Batch",
     "DistributionEngine",
     "Engine",
@@ -21,19 +34,28 @@ __all__ = [
     "Job",
     "Outcomes",
     "Parities",
+    "Part",
     "Reading",
+    "Slopes",
+    "Split",
     "Spread",
     "Summary",
     "ZStrings",
     "candidates",
     "choose",
+    "choose_parts",
     "from_counts",
     "normalised",
+    "read_parts",
+    "readout_matrix",
     "require_result_size",
+    "slopes_of_parts",
     "split_products",
     "stacked",
     "state_overlaps",
     "states",
+    "sums_after",
     "transfer_factor",
     "variance_of_mean",
+    "waiting_for",
 ]

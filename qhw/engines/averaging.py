@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qhw.core.progress import ticking
 from qhw.engines.fuse import in_row_blocks
-from qhw.engines.protocol import Batch, DistributionEngine, Engine, Job, Reading
+from qhw.engines.protocol import Batch, DistributionEngine, Engine, Job, Reading, Slopes
 from qhw.noise import Draws
 
 
 def averaging(engine: Engine, job: Job) -> Engine:
-    """The engine itself, unless the job has draws."""
-    if job.program.draws is None:
+    """The engine itself, unless the job has draws that it does not make itself."""
+    if engine.for_shots or job.program.draws is None:
         return engine
     return _Mixed(engine) if isinstance(engine, DistributionEngine) else _Averaged(engine)
 
@@ -26,6 +27,7 @@ class _Averaged(Engine):
     def __post_init__(self) -> None:
         self.name, self.noisy = self.inner.name, self.inner.noisy
         self.most_qubits = self.inner.most_qubits
+        self.truncates, self.samples = self.inner.truncates, self.inner.samples
 
     def is_exact(self, batch: Batch) -> bool:
         return self.inner.is_exact(batch)
@@ -33,27 +35,39 @@ class _Averaged(Engine):
     def cost(self, job: Job, batch: Batch) -> float:
         return self.inner.cost(job, stacked(job, batch))
 
+    def least_cost(self, job: Job, batch: Batch) -> float:
+        return self.inner.least_cost(job, stacked(job, batch))
+
+    def memory(self, job: Job, batch: Batch) -> float:
+        return self.inner.memory(job, batch)
+
+    def gradient_cost(self, job: Job, batch: Batch) -> float:
+        return self.inner.gradient_cost(job, stacked(job, batch))
+
     def expectations(self, job: Job, batch: Batch) -> Reading:
-        draws = _draws(job)
+        draws, truncations = _draws(job), []
 
         def run(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             found = self.inner.expectations(job, stacked(job, batch._replace(angles=angles)))
+            if self.truncates:
+                truncations.append(_summed(np.asarray(found.truncation), draws.weights))
             variance = _summed(found.variance, draws.weights**2)
             # The scatter between groups holds that of an engine that samples, too.
             return _summed(found.value, draws.weights), np.maximum(
                 variance, draws.variance(found.value)
             )
 
-        return self.joined(map(run, _blocks(job, batch, job.summary.outputs)))
+        found = self.joined(map(run, _blocks(job, batch, job.summary.outputs)))
+        return found._replace(truncation=np.concatenate(truncations)) if truncations else found
 
     def sample(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:
         assert batch.shots is not None
         (offsets, weights, _), rng = _draws(job), batch.rng()
-        for angles in batch.angles:
+        for angles in ticking(batch.angles):
             parts = [
                 bits[0]
                 for offset, shots in zip(
-                    offsets, rng.multinomial(batch.shots, weights), strict=True
+                    ticking(offsets), rng.multinomial(batch.shots, weights), strict=True
                 )
                 if shots
                 for bits in self.inner.sample(
@@ -63,19 +77,24 @@ class _Averaged(Engine):
             yield rng.permutation(np.concatenate(parts))[None]
 
     def vjp(self, job: Job, batch: Batch, upstream: np.ndarray) -> np.ndarray:
+        return self.slopes(job, batch, upstream).value
+
+    def slopes(self, job: Job, batch: Batch, upstream: np.ndarray) -> Slopes:
         weights, done, parts = _draws(job).weights, 0, []
         for angles in _blocks(job, batch, job.summary.outputs):
             rows, done = upstream[done : done + len(angles)], done + len(angles)
             back = (rows[:, None] * weights[:, None]).reshape(-1, rows.shape[1])
-            slopes = self.inner.vjp(job, stacked(job, batch._replace(angles=angles)), back)
-            parts.append(_summed(slopes, np.ones(len(weights))))
-        return np.concatenate(parts)
+            slopes = self.inner.slopes(job, stacked(job, batch._replace(angles=angles)), back)
+            parts.append(slopes.mapped(lambda each: _summed(each, np.ones(len(weights)))))
+        values, doubts, converged = zip(*parts, strict=True)
+        joined = None if doubts[0] is None else np.concatenate(doubts, axis=1)
+        return Slopes(np.concatenate(values), joined, all(converged))
 
 
 class _Mixed(DistributionEngine, _Averaged):
     """The mixture of an engine's distributions, from which shots are then drawn."""
 
-    expectations = _Averaged.expectations
+    expectations, memory = _Averaged.expectations, _Averaged.memory
 
     def probabilities(self, job: Job, batch: Batch) -> Iterator[np.ndarray]:
         assert isinstance(self.inner, DistributionEngine)

@@ -9,6 +9,7 @@ import numpy as np
 
 from qhw.circuit.matrices import pauli_word, widen
 from qhw.circuit.ops import Gate
+from qhw.core.progress import ticking
 from qhw.noise import (
     PREPARE,
     Fade,
@@ -96,9 +97,9 @@ def fuse(factors: Iterable[Factor]) -> list[Fused]:
         on = factor.qubits
         block = latest.get(on[0])
         if block is not None and (len(on) == 1 or all([latest.get(w) is block for w in on[1:]])):
-            _append(block.factors, factor)
+            append_factor(block.factors, factor)
         elif len(on) == 1:
-            _append(waiting[on[0]], factor)
+            append_factor(waiting[on[0]], factor)
         else:
             blocks.append(Fused(on, [single for wire in on for single in waiting.pop(wire, ())]))
             blocks[-1].factors.append(factor)
@@ -122,7 +123,7 @@ def _runs_multiplied(factors: Iterable[Factor]) -> list[Factor]:
     return result
 
 
-def _append(factors: list[Factor], new: Factor) -> None:
+def append_factor(factors: list[Factor], new: Factor) -> None:
     """Multiplies it into the last factor on its wires where one of the two is fixed."""
     wires = set(new.qubits)
     for at in range(len(factors) - 1, -1, -1):
@@ -164,4 +165,4 @@ def in_row_blocks(
 ) -> Iterable[np.ndarray]:
     """`run` on as many rows at a time as keep its memory small."""
     step = max(1, 2**22 // values_a_row)
-    return (run(angles[start : start + step]) for start in range(0, len(angles), step))
+    return (run(angles[start : start + step]) for start in ticking(range(0, len(angles), step)))

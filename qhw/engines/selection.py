@@ -1,10 +1,12 @@
 """The engines by name, and the one place that chooses among them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from qhw.core.errors import unknown
 from qhw.engines.averaging import averaging, stacked
 from qhw.engines.batched import BatchedStateVector
+from qhw.engines.mps import MatrixProductState
+from qhw.engines.pauli import PauliPropagation
 from qhw.engines.protocol import Batch, Engine, Job
 from qhw.engines.qsim.density import DensityMatrix
 from qhw.engines.qsim.state_vector import StateVector
@@ -13,9 +15,11 @@ from qhw.engines.transfer import PauliTransfer
 
 STATE_VECTOR, BATCHED = StateVector(), BatchedStateVector()
 DENSITY, TRAJECTORIES, TRANSFER = DensityMatrix(), Trajectories(), PauliTransfer()
+PAULI, MPS = PauliPropagation(), MatrixProductState()
 
 ENGINES: dict[str, Engine] = {
-    engine.name: engine for engine in (STATE_VECTOR, BATCHED, DENSITY, TRAJECTORIES, TRANSFER)
+    engine.name: engine
+    for engine in (STATE_VECTOR, BATCHED, DENSITY, TRAJECTORIES, TRANSFER, PAULI, MPS)
 }
 """By name. One that is added here can be named anywhere, and competes by its cost."""
 
@@ -38,22 +42,27 @@ def candidates(engine: EngineLike) -> tuple[Engine, ...]:
 
 def choose(job: Job, batch: Batch, among: tuple[Engine, ...]) -> Engine:
     """The cheapest exact engine that is meant for the job; failing that, the next best."""
-    case = len(batch.angles), batch.shots, batch.gradient, batch.varying, batch.trained
     return job.derived(
-        (among, case), lambda: averaging(_cheapest(job, stacked(job, batch), among), job)
+        (among, case_of(batch)), lambda: averaging(_cheapest(job, stacked(job, batch), among), job)
     )
 
 
-def _cheapest(job: Job, batch: Batch, among: tuple[Engine, ...]) -> Engine:
-    def cost(engine: Engine) -> float:
-        return (engine.gradient_cost if batch.gradient else engine.cost)(job, batch)
+def case_of(batch: Batch) -> Hashable:
+    """What a choice depends on."""
+    return len(batch.angles), batch.shots, batch.gradient, batch.varying, batch.trained
 
+
+def cost_of(engine: Engine, job: Job, batch: Batch) -> float:
+    return (engine.gradient_cost if batch.gradient else engine.cost)(job, batch)
+
+
+def _cheapest(job: Job, batch: Batch, among: tuple[Engine, ...]) -> Engine:
     meant = [engine for engine in among if engine.is_meant_for(job, batch)]
     exact = [engine for engine in meant if engine.is_exact(batch)]
     for group in (exact, meant, among):
         able = [engine for engine in group if engine.supports(job, batch)]
         if able:
-            return min(able, key=cost) if len(able) > 1 else able[0]
+            return min(able, key=lambda one: cost_of(one, job, batch)) if len(able) > 1 else able[0]
     refusal = max(meant or among, key=lambda engine: engine.most_qubits).refusal(job, batch)
     assert refusal is not None
     raise refusal

@@ -14,7 +14,7 @@ from qhw.core import limits
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.estimate import Estimate, Shots
 from qhw.core.seeds import Seed, lazy_generator, random_generator
-from qhw.engines import USUAL_STDERR, EngineLike, candidates, require_result_size
+from qhw.engines import USUAL_STDERR, USUAL_TOLERANCE, EngineLike, candidates, require_result_size, waiting_for
 from qhw.noise import Noise, Runnable, Target, measured_qubits, noise_or_default, runnable
 from qhw.simulate.mitigation import Mitigation, MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, Terms, terms_of
@@ -69,17 +69,25 @@ def expectations(
     engine: EngineLike = None,
     seed: Seed = None,
     stderr: float | None = None,
+    tolerance: float | None = None,
 ) -> Estimate:
     """The expectation of each Pauli observable on the logical qubits, at the end of the circuit.
 
     A list gives a last axis with one entry for each, and a single observable none. On a device the
     values include readout error, and X and Y factors pay for their change of basis. Each set of
     bases gets `shots` shots. The other arguments are those of `probabilities`.
+
+    Args:
+        tolerance: The error that Pauli propagation may leave in a value, by default 0.001. That
+            engine runs where no exact one can, or where those would take over ten seconds; with a
+            tolerance given, over a tenth of one. The result's `truncation` is the error left.
     """
-    circuit = runnable(target)
+    circuit, tolerance = runnable(target), checked_tolerance(tolerance)
     terms, single = terms_of(observables, circuit.qubits)
-    found = _estimate(circuit, terms, params, noise, shots, mitigation, engine, seed, stderr)
-    return _indexed(found, (..., 0)) if single else found
+    found = _estimate(
+        circuit, terms, params, noise, shots, mitigation, engine, seed, stderr, tolerance
+    )
+    return indexed(found, (..., 0)) if single else found
 
 
 def sample(
@@ -111,7 +119,8 @@ def sample(
         simulation = simulation_of(circuit, None, noise_or_default(noise))
         [[(chosen, job, batch)]] = simulation.work(values, candidates(engine), shots, lambda: rng)
         require_result_size(len(values) * shots * len(job.program.readout))
-        bits = np.concatenate(list(chosen.reported_bits(job, batch))).view(np.int8)
+        with waiting_for("sampling", [(chosen, job, batch)]):
+            bits = np.concatenate(list(chosen.reported_bits(job, batch))).view(np.int8)
     return Shots.of(bits if batched else bits[0], measured_qubits(circuit))
 
 
@@ -125,6 +134,7 @@ def _estimate(
     engine: EngineLike,
     seed: Seed,
     stderr: float | None,
+    tolerance: float | None = None,
 ) -> Estimate:
     shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
     most_error, rng, among = (
@@ -132,19 +142,29 @@ def _estimate(
         lazy_generator(seed),
         candidates(engine),
     )
+    if tolerance is None and most_error < USUAL_TOLERANCE:
+        tolerance = most_error  # whichever engine runs, the result is as close as was asked
     mitigations = mitigations_of(mitigation, circuit)
     values, batched = _bound(circuit.symbols, params, stacklevel=4)
 
     def run(methods: tuple[Mitigation, ...]) -> Estimate:
         simulation = simulation_of(circuit, terms, noise_or_default(noise), methods)
-        work = simulation.work(values, among, shots, rng, stderr=most_error)
+        work = simulation.work(values, among, shots, rng, stderr=most_error, tolerance=tolerance)
         found = simulation.estimate(work, len(values))
         if methods:
             unphysical = not simulation.plan.is_physical(found.value)
             found = replace(found, raw=run(()), unphysical=unphysical)
         return found
 
-    return run(mitigations) if batched else _indexed(run(mitigations), 0)
+    return run(mitigations) if batched else indexed(run(mitigations), 0)
+
+
+def checked_tolerance(tolerance: float | None) -> float | None:
+    if tolerance is None:
+        return None
+    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 < tolerance < np.inf:
+        raise InputError(f"tolerance must be a number above 0, such as 1e-3, not {tolerance!r}.")
+    return float(tolerance)
 
 
 def _checked_stderr(stderr: float | None, shots: int | None) -> float:
@@ -170,6 +190,8 @@ def _bound(
     return found
 
 
-def _indexed(estimate: Estimate, at: Any) -> Estimate:
-    raw = estimate.raw and _indexed(estimate.raw, at)
-    return replace(estimate, value=estimate.value[at], stderr=estimate.stderr[at], raw=raw)
+def indexed(estimate: Estimate, at: Any) -> Estimate:
+    raw = estimate.raw and indexed(estimate.raw, at)
+    value, stderr = estimate.value[at], estimate.stderr[at]
+    truncation = estimate.truncation[at] if np.ndim(estimate.truncation) else estimate.truncation
+    return replace(estimate, value=value, stderr=stderr, raw=raw, truncation=truncation)

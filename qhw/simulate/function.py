@@ -10,19 +10,24 @@ import sympy
 from qhw.compiler import Compiled, compile
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError, require_count, unknown
+from qhw.core.estimate import Estimate
+from qhw.core.recent import Recent
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike
-from qhw.engines import Batch, EngineLike, candidates, choose
+from qhw.engines import Batch, EngineLike, Slopes, candidates, choose_parts
 from qhw.noise import Noise, Target, noise_or_default, runnable
+from qhw.simulate.api import checked_tolerance, indexed
 from qhw.simulate.mitigation import MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, terms_of
+from qhw.simulate.plan import Plan
+from qhw.simulate.shifts import Shifts
 from qhw.simulate.simulation import Work, simulation_of
 
 _USUAL_ROWS = 32
 
 
 class QuantumFunction:
-    """A circuit as a function of its weights and inputs, with exact gradients, in NumPy alone.
+    """A circuit as a function of its weights and inputs, with gradients, in NumPy alone.
 
     Args:
         circuit: A `cirq.Circuit`, with channels or without, or a `Compiled`.
@@ -31,7 +36,12 @@ class QuantumFunction:
         device: Compile the circuit for this device and run it under that noise.
         noise, mitigation: As in `qhw.probabilities`.
         shots: Add the noise of this many shots to the values. Gradients stay exact.
-        engine: As in `qhw.probabilities`. By default, the fastest exact one for each batch.
+        gradient_shots: Take gradients as a chip would instead: by parameter shifts, with this many
+            shots for each shifted circuit.
+        engine: As in `qhw.probabilities`. By default, the fastest exact one for each batch, or
+            Pauli propagation where those are slow or unable.
+        tolerance: As in `qhw.expectations`. A gradient by Pauli propagation is good to 50 times
+            this share of its length (by default 5%), or to the tolerance if that is more.
         seed: Of the shots.
 
     Attributes:
@@ -51,8 +61,10 @@ class QuantumFunction:
         *,
         noise: Noise | None = None,
         shots: int | None = None,
+        gradient_shots: int | None = None,
         mitigation: MitigationLike = None,
         engine: EngineLike = None,
+        tolerance: float | None = None,
         seed: Seed = None,
     ) -> None:
         self.target: Target = circuit
@@ -68,42 +80,76 @@ class QuantumFunction:
         self.weight_names = tuple(name for name in form.symbols if name not in self.input_names)
         self.noise, self.mitigations = noise_or_default(noise), mitigations_of(mitigation, form)
         self.shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
-        self.rng = random_generator(seed)
+        self.rng, self.tolerance = random_generator(seed), checked_tolerance(tolerance)
+        if self.tolerance and self.terms is None:
+            raise InputError("tolerance= is for observables. Probabilities are not truncated.")
 
         self._simulation = simulation_of(form, self.terms, self.noise, self.mitigations)
         self._engines = candidates(engine)
+        if engine is None and self.terms is not None:  # random gradients only for one who asks
+            batch = Batch(np.zeros((1, 0)), gradient=True)
+            self._engines = tuple(e for e in self._engines if e.truncates or e.is_exact(batch))
         place = {name: at for at, name in enumerate(form.symbols)}
         self._inputs = [place[name] for name in self.input_names]
         self._weights = [place[name] for name in self.weight_names]
         self._rows: np.ndarray | None = None
         self.outputs = self._simulation.plan.outputs
         self._simulation.plan.shares(self.shots)
+        self._shifts = Recent(2)
+        if gradient_shots is not None:
+            self.gradient_shots = require_count("gradient_shots", gradient_shots, limits.SHOTS)
+            self.plan.shares(self.gradient_shots)
         self.engine = self._usual_engines(exact=engine is None)
 
     def __call__(self, weights: Any, x: Any = None) -> np.ndarray:
         """[outputs] or, for x as [rows, inputs], [rows, outputs]."""
+        return self.estimate(weights, x).value
+
+    def estimate(self, weights: Any, x: Any = None) -> Estimate:
+        """The same values, with their standard errors and truncation."""
         values, batched = self._values(weights, x)
         if not len(values):
-            return np.zeros((0, self.outputs))
-        found = self._simulation.estimate(self._work(values, self.shots), len(values)).value
-        return found if batched else found[0]
+            return Estimate(*np.zeros((2, 0, self.outputs)), "none")
+        found = self._simulation.estimate(self._work(values, self.shots), len(values))
+        return found if batched else indexed(found, 0)
 
     def vjp(self, weights: Any, x: Any, upstream: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """The gradients of Σ upstream · f(weights, x), for the weights and for x.
 
         `upstream` has the shape of the values. Without x, the second gradient is None.
         """
+        by_weight, by_input = self._gradients(weights, x, upstream)
+        return by_weight.value, None if x is None else by_input.value
+
+    def vjp_estimate(self, weights: Any, x: Any, upstream: Any) -> tuple[Estimate, Estimate | None]:
+        """The same gradients. The `truncation` of each is one number: the length of its error."""
+        by_weight, by_input = (
+            Estimate(
+                value,
+                np.zeros(value.shape),
+                self.engine,
+                truncation=0.0 if doubts is None else float(max(map(np.linalg.norm, doubts))),
+                converged=converged,
+            )
+            for value, doubts, converged in self._gradients(weights, x, upstream)
+        )
+        return by_weight, None if x is None else by_input
+
+    def _gradients(self, weights: Any, x: Any, upstream: Any) -> tuple[Slopes, Slopes]:
         values, batched = self._values(weights, x)
         shape = (len(values), self.outputs) if batched else (self.outputs,)
         back = _real("upstream", upstream)
         if back.shape != shape and (back.ndim or shape != (1,)):
             raise InputError(f"upstream must have the values' shape, {shape}, not {back.shape}.")
-        slopes = np.zeros(values.shape)
-        if len(values):
+        slopes = Slopes(np.zeros(values.shape))
+        if len(values) and self.gradient_shots:
+            back, shifts = back.reshape(len(values), -1), self.shifts(inputs=x is not None)
+            slopes = shifts.vjp(values, back, self._engines, self.gradient_shots, self.rng)
+        elif len(values):
             back = back.reshape(len(values), self.outputs)
-            slopes = self._simulation.vjp(self._work(values, None), values, back)
-        by_input = slopes[:, self._inputs] if batched else slopes[0, self._inputs]
-        return slopes[:, self._weights].sum(axis=0), None if x is None else by_input
+            slopes = self._simulation.slopes(self._work(values, None), values, back)
+        by_input = slopes.mapped(lambda each: each[slice(None) if batched else 0, self._inputs])
+        return slopes.mapped(lambda each: each[:, self._weights].sum(axis=0)), by_input
 
     def value_and_grad(self, weights: Any) -> tuple[float, np.ndarray]:
         """For one observable and no inputs, as `scipy.optimize.minimize(..., jac=True)` takes it."""
@@ -113,6 +159,27 @@ class QuantumFunction:
                 f"{len(self.input_names)}. Add the observables up, or use vjp."
             )
         return float(self(weights)[0]), self.vjp(weights, None, np.ones(1))[0]
+
+    @property
+    def plan(self) -> Plan:
+        """The circuits that run for each row, and how their results combine."""
+        return self._simulation.plan
+
+    def shifts(self, *, inputs: bool = False) -> Shifts:
+        """The shifted circuits that give the weights' gradient and, if asked, the inputs'."""
+        wanted = self.weight_names + self.input_names * inputs
+        form = runnable(self.target)
+        return self._shifts(
+            wanted, lambda: Shifts(form, wanted, self.terms, self.noise, self.mitigations)
+        )
+
+    def gradient_variance(self, weights: Any, x: Any = None, *, shots: int) -> np.ndarray:
+        """Of each weight's gradient by parameter shifts, for one observable, summed over the rows."""
+        if self.outputs != 1:
+            raise InputError("gradient_variance needs one observable. Add the observables up.")
+        values, shots = self._values(weights, x)[0], require_count("shots", shots, limits.SHOTS)
+        variance = self.shifts().variance(values, self._engines, shots, self.rng)
+        return variance[:, self._weights].sum(axis=0)
 
     def on_rows(self, x: Any) -> "QuantumFunction":
         """The function of the weights alone for this x, which it takes in place of `x=None`.
@@ -150,17 +217,25 @@ class QuantumFunction:
     def _work(self, values: np.ndarray, shots: int | None) -> Work:
         trained = None if self._rows is None else self.weight_names
         return self._simulation.work(
-            values, self._engines, shots, lambda: self.rng, inputs=self.input_names, trained=trained
+            values,
+            self._engines,
+            shots,
+            lambda: self.rng,
+            tolerance=self.tolerance,
+            inputs=self.input_names,
+            trained=trained,
         )
 
     def _usual_engines(self, *, exact: bool) -> str:
         """Refuses now what no call could run."""
-        names = dict[str, None]()
-        for job in (job for run in self._simulation.jobs(with_shots=False) for job in run):
+        names, parts = dict[str, None](), []
+        for split in self._simulation.splits:
             rows = _USUAL_ROWS if self.input_names else 1
-            batch = Batch(np.zeros((rows, len(job.program.angles.angles))), gradient=True)
-            engine = choose(job, batch, self._engines)
-            if exact and not engine.is_exact(batch):
+            angles = np.zeros((rows, len(split.whole.program.angles.angles)))
+            batch = Batch(angles, gradient=True, tolerance=self.tolerance)
+            parts += choose_parts(split, batch, self._engines)
+        for engine, job, batch in parts:
+            if exact and not (engine.is_exact(batch) or engine.truncates):
                 raise LimitError(
                     f"The outputs depend on {len(job.program.wires)} noisy qubits, too many for "
                     f'exact gradients; 13 always fit. Give engine="{engine.name}" for random ones.'

@@ -121,9 +121,7 @@ class Plan:
         shares = [shots] * len(self.runs)
         for members in self._sharing:
             sizes = np.array([abs(self.runs[at].weight) for at in members])
-            # A rare instance would need many shots in all to get a few, so each is given those first.
-            given = _FEWEST_SHOTS * any(self.runs[at].ensemble for at in members)
-            needed = given * len(members) or int(np.ceil(_FEWEST_SHOTS * sizes.sum() / sizes.min()))
+            given, needed = self._least_shots(members)
             if shots < needed:
                 raise InputError(
                     f"The mitigation shares its shots among {len(members)} circuits, and needs at "
@@ -160,6 +158,7 @@ class Plan:
         variances: dict[Point, Any] = defaultdict(float)
         ensembles: dict[tuple[Point, Point, str], Ensemble] = defaultdict(Ensemble)
         engines = dict[str, None]()
+        dropped: dict[Point, Any] = defaultdict(float)
 
         def values() -> Iterable[np.ndarray]:
             for run, reading in zip(self.runs, readings, strict=True):
@@ -168,6 +167,7 @@ class Plan:
                     variances[at] += own
                 else:
                     ensembles[at, run.point, run.ensemble].add(run.weighted(reading.value), own)
+                dropped[at] += abs(run.weight) * reading.truncation
                 engines.update(dict.fromkeys(reading.engine.split("+")))
                 yield reading.value
 
@@ -177,7 +177,9 @@ class Plan:
         variance = np.zeros((rows, self.outputs))
         for at, slope in slopes.items():
             variance += slope**2 * variances[at]
-        return Estimate(value, np.sqrt(variance, out=variance), "+".join(engines) or "none")
+        truncation = sum(abs(slope) * dropped[at] for at, slope in slopes.items())
+        stderr, names = np.sqrt(variance, out=variance), "+".join(engines) or "none"
+        return Estimate(value, stderr, names, truncation=truncation)
 
     def is_physical(self, value: np.ndarray) -> bool:
         """Whether some state could give each of these outputs."""
@@ -188,6 +190,21 @@ class Plan:
     def error_gain(self) -> float:
         """The result's standard error if each run's is 1."""
         return sum(run.weight**2 for run in self.runs) ** 0.5 or 1.0
+
+    @property
+    def fewest_shots(self) -> int:
+        """That `shares` accepts."""
+        return max((self._least_shots(members)[1] for members in self._sharing), default=1)
+
+    def _least_shots(self, members: list[int]) -> tuple[int, int]:
+        """What each of these runs gets before the rest is shared, and what they need in all.
+
+        By its weight alone, a rare instance would get a few shots only out of very many.
+        """
+        if any(self.runs[at].ensemble for at in members):
+            return _FEWEST_SHOTS, _FEWEST_SHOTS * len(members)
+        sizes = np.array([abs(self.runs[at].weight) for at in members])
+        return 0, int(np.ceil(_FEWEST_SHOTS * sizes.sum() / sizes.min()))
 
     def _sums(self, values: Iterable[np.ndarray], outputs: slice = _ALL) -> dict[Point, np.ndarray]:
         sums: dict[Point, np.ndarray] = {}

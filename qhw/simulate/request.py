@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from qhw.circuit.angles import Params
+from qhw.core.errors import InputError
 from qhw.core.estimate import Estimate
 from qhw.core.seeds import Seed
 from qhw.noise import Noise, Target, runnable
@@ -27,13 +28,21 @@ class Request(NamedTuple):
     mitigation: MitigationLike = None
 
     def simulate(
-        self, noise: Noise | None = None, engine: str | None = None, seed: Seed = None
+        self,
+        noise: Noise | None = None,
+        engine: str | None = None,
+        seed: Seed = None,
+        tolerance: float | None = None,
     ) -> Estimate:
         options: dict[str, Any] = {"shots": self.shots, "mitigation": self.mitigation}
         options |= {"noise": noise, "engine": engine, "seed": seed}
         if self.observables is None:
+            if tolerance is not None:
+                raise InputError("tolerance= is for observables. Probabilities are not truncated.")
             return probabilities(self.target, self.params, **options)
-        return expectations(self.target, self.observables, self.params, **options)
+        return expectations(
+            self.target, self.observables, self.params, tolerance=tolerance, **options
+        )
 
     def few_exact(self, rows: int) -> "Request":
         """About that many of the batch's rows, evenly spread, without shots or mitigation."""

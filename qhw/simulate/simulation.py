@@ -1,30 +1,38 @@
 """A plan on a simulated chip: the jobs for its runs, and their values and gradients."""
 
+import warnings
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
+from qhw.core.errors import NotConvergedWarning
 from qhw.core.estimate import Estimate
+from qhw.core.progress import ticking
 from qhw.core.recent import cannot_change
 from qhw.engines import (
     USUAL_STDERR,
+    USUAL_TOLERANCE,
     Batch,
     Engine,
     Job,
-    Parities,
-    Reading,
-    choose,
+    Part,
+    Slopes,
+    Split,
+    choose_parts,
+    read_parts,
     require_result_size,
+    slopes_of_parts,
+    waiting_for,
 )
 from qhw.noise import Noise, Program, Runnable, program_of
 from qhw.simulate.mitigation import Mitigation, mitigated
 from qhw.simulate.observables import Terms
 from qhw.simulate.plan import Plan
 
-_COST_OF_A_JOB = 2**20  # setting one up, in steps × entries of the state
-
-Work = list[list[tuple[Engine, Job, Batch]]]
+Work = list[list[Part]]
 """For each run, the jobs whose values add up to its own, each with its engine and its rows."""
 
 
@@ -33,13 +41,10 @@ class Simulation:
 
     def __init__(self, plan: Plan, noise: Noise) -> None:
         self.plan, self.noise = plan, noise
-        self._whole = [
-            Job(program_of(run.circuit, noise).light_cone(), run.summary) for run in plan.runs
+        self.splits = [
+            Split(Job(program_of(run.circuit, noise).light_cone(), run.summary))
+            for run in plan.runs
         ]
-
-    def jobs(self, *, with_shots: bool) -> list[list[Job]]:
-        """For each run. Shots see all of its bits together."""
-        return [[job] for job in self._whole] if with_shots else self._narrowest
 
     def work(
         self,
@@ -49,26 +54,26 @@ class Simulation:
         rng: Callable[[], np.random.Generator] = np.random.default_rng,
         *,
         stderr: float = USUAL_STDERR,
+        tolerance: float | None = None,
         inputs: tuple[str, ...] | None = None,
         trained: tuple[str, ...] | None = None,
     ) -> Work:
         """What to run for [rows, symbols]. It refuses before any of the work.
 
         Args:
-            stderr: For the whole result.
+            stderr, tolerance: For the whole result.
             inputs: If a gradient may follow, the symbols that need one for each row.
             trained: If given, the only symbols that change from call to call.
         """
         work, each = [], stderr / self.plan.error_gain
-        for jobs, share in zip(
-            self.jobs(with_shots=bool(shots)), self.plan.shares(shots), strict=True
-        ):
-            program = jobs[0].program
+        for split, share in zip(self.splits, self.plan.shares(shots), strict=True):
+            program = split.whole.program
             varying, changing = _columns(program, inputs), _columns(program, trained)
+            for_gradients = inputs is not None, varying, changing
             batch = Batch(
-                program.angles(values), share, each, rng, inputs is not None, varying, changing
+                program.angles(values), share, each, rng, *for_gradients, tolerance, self._gain
             )
-            work.append([(choose(job, batch, among), job, batch) for job in jobs])
+            work.append(choose_parts(split, batch, among))
         return work
 
     def afresh(self) -> "Simulation":
@@ -77,20 +82,30 @@ class Simulation:
 
     def estimate(self, work: Work, rows: int) -> Estimate:
         require_result_size(rows * self.plan.outputs)
-        return self.plan.combine(map(_reading, work), rows)
+        with waiting_for("simulating", chain.from_iterable(work)):
+            found = self.plan.combine(map(read_parts, ticking(work)), rows)
+        if np.ndim(found.truncation) and (error := found.truncation.max()) > _tolerance(work):
+            _warn("a value", error, _tolerance(work))
+            return replace(found, converged=False)
+        return found
 
-    def vjp(self, work: Work, values: np.ndarray, upstream: np.ndarray) -> np.ndarray:
-        """The gradient of Σ upstream · the exact result, as [rows, symbols]."""
-        result = np.zeros(values.shape)
-        backs = self.plan.upstreams(upstream, (_reading(parts).value for parts in work))
+    def slopes(self, work: Work, values: np.ndarray, upstream: np.ndarray) -> Slopes:
+        """The gradient of Σ upstream · the result without shots, as [rows, symbols]."""
+        each = [Slopes(np.zeros(values.shape))]
+        backs = self.plan.upstreams(upstream, (read_parts(parts).value for parts in work))
         for parts, back in zip(work, backs, strict=True):
-            d_angles = sum(engine.vjp(job, batch, back) for engine, job, batch in parts)
-            result += parts[0][1].program.angles.gradient(values, np.asarray(d_angles))
-        return result
+            by_angle = slopes_of_parts(parts, back)
+            each.append(by_angle.mapped(partial(parts[0][1].program.angles.gradient, values)))
+        found = Slopes.total(each)
+        if not found.converged:
+            error = np.linalg.norm(np.asarray(found.doubts), axis=(1, 2)).max()
+            _warn("the gradient", error, _tolerance(work))
+        return found
 
     @cached_property
-    def _narrowest(self) -> list[list[Job]]:
-        return [_split_if_cheaper(job) for job in self._whole]
+    def _gain(self) -> float:
+        """Truncation errors of similar circuits can all have one sign."""
+        return sum(abs(run.weight) for run in self.plan.runs) or 1.0
 
 
 def simulation_of(
@@ -116,33 +131,14 @@ def _columns(program: Program, symbols: tuple[str, ...] | None) -> frozenset[int
     return program.derived(symbols, lambda: program.angles.columns_with(symbols))
 
 
-def _reading(parts: list[tuple[Engine, Job, Batch]]) -> Reading:
-    if len(parts) == 1:
-        engine, job, batch = parts[0]
-        return engine.read(job, batch)
-    readings = [
-        engine.read(job, batch._replace(stderr=batch.stderr / len(parts) ** 0.5))
-        for engine, job, batch in parts
-    ]
-    values, variances, engines = zip(*readings, strict=True)
-    return Reading(
-        np.sum(values, axis=0), np.sum(variances, axis=0), "+".join(dict.fromkeys(engines))
+def _warn(what: str, error: float, tolerance: float) -> None:
+    warnings.warn(
+        f"Pauli propagation has not converged: {what} may be off by {error:.2g}, with a tolerance "
+        f"of {tolerance:.2g}. Allow more with tolerance=, or use a shallower or noisier circuit.",
+        NotConvergedWarning,
+        stacklevel=2,
     )
 
 
-def _split_if_cheaper(whole: Job) -> list[Job]:
-    """All strings in one job or, if that at least halves the work, each in its own light cone."""
-    program, summary = whole.program, whole.summary
-    if not isinstance(summary, Parities) or len(summary.strings) == 1:
-        return [whole]
-    levels, measured = 2 if program.is_unitary else 4, np.array(program.measured)
-    work = len(program.ops) * levels ** len(program.wires)
-    budget = work // 2 - len(summary.strings) * _COST_OF_A_JOB
-    for string in summary.strings:
-        if budget < 0:
-            break
-        steps, wires = program.reaching(measured[string].tolist())
-        budget -= len(steps) * levels ** len(wires)
-    if budget < 0:
-        return [whole]
-    return [Job(program.light_cone(bits), part) for bits, part in summary.each_alone()]
+def _tolerance(work: Work) -> float:
+    return work[0][0][2].tolerance or USUAL_TOLERANCE

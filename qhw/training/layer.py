@@ -39,12 +39,15 @@ class QuantumLayer(keras.layers.Layer):
         device: Compile the circuit for this device and run it under that noise.
         noise, mitigation: As in `qhw.probabilities`.
         shots: Add the noise of this many shots to the outputs. Gradients stay exact.
+        gradient_shots: Take gradients as a chip would instead, as in `qhw.QuantumFunction`.
         engine: "tfq-adjoint", "transfer" or "tfq-trajectories". By default, the first for a circuit
             without noise, the second for a noisy one on up to ten qubits, and otherwise the third,
             whose values are random and cannot be seeded. Without noise,
             "batched-state-vector" is qhw's own faster alternative to the first. Any other of
             `qhw.simulate.ENGINES` works too.
         trajectories: For that third engine, how many to average.
+        tolerance: As in `qhw.QuantumFunction`. For observables, "pauli-propagation" is tried
+            before trajectories, and takes the circuits that are too wide for the others.
         seed: Of the initial weights and the shots.
 
     Attributes:
@@ -63,9 +66,11 @@ class QuantumLayer(keras.layers.Layer):
         *,
         noise: Noise | None = None,
         shots: int | None = None,
+        gradient_shots: int | None = None,
         mitigation: MitigationLike = None,
         engine: str | None = None,
         trajectories: int = USUAL_TRAJECTORIES,
+        tolerance: float | None = None,
         seed: int | None = None,
         **layer_options: Any,
     ) -> None:
@@ -79,8 +84,10 @@ class QuantumLayer(keras.layers.Layer):
             device,
             noise=noise,
             shots=shots,
+            gradient_shots=gradient_shots,
             mitigation=mitigation,
             engine=engine_named(engine, trajectories),
+            tolerance=tolerance,
             seed=seed,
         )
         self.target, self.engine = self.function.target, self.function.engine
@@ -144,7 +151,9 @@ class QuantumLayer(keras.layers.Layer):
             "observables": _observables(function.terms, self.target),
             "inputs": function.input_names,
             "shots": function.shots,
+            "gradient_shots": function.gradient_shots,
             "trajectories": self._trajectories,
+            "tolerance": function.tolerance,
             "seed": self._seed,
         }
         if device is not None:
@@ -164,9 +173,11 @@ class QuantumLayer(keras.layers.Layer):
             "inputs": function.input_names,
             "noise": function.noise,
             "shots": function.shots,
+            "gradient_shots": function.gradient_shots,
             "mitigation": function.mitigations,
             "engine": self._engine,
             "trajectories": self._trajectories,
+            "tolerance": function.tolerance,
             "seed": self._seed,
             "ignores_input": self._ignores_input,
             "circuit": self._circuit,

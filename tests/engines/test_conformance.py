@@ -44,7 +44,30 @@ def circuit_for(engine, seed, width=3, gates=14):
 
 
 def is_exact(engine):
-    return engine.is_exact(Batch(np.zeros((1, 0))))
+    """On circuits this small, an engine that truncates has nothing to drop."""
+    return engine.truncates or engine.is_exact(Batch(np.zeros((1, 0))))
+
+
+def refuses_outcomes(engine):
+    """Whether it has only expectations, in which case it must say so."""
+    if not engine.samples:
+        for ask in (
+            qhw.probabilities,
+            lambda circuit, engine: qhw.sample(circuit, 9, engine=engine),
+        ):
+            with pytest.raises(InputError, match="gives expectations"):
+                ask(cirq.Circuit(cirq.H(q[0])), engine=engine)
+    return not engine.samples
+
+
+def probabilities(circuit, values, engine):
+    """An engine that has only expectations is asked for those of the outcomes' projectors."""
+    if not refuses_outcomes(engine):
+        return qhw.probabilities(circuit, values, engine=engine, seed=0)
+    projectors = [cirq.PauliSum.wrap(1)]
+    for qubit in sorted(circuit.all_qubits()):
+        projectors = [p * (1 + sign * cirq.Z(qubit)) / 2 for p in projectors for sign in (1, -1)]
+    return qhw.expectations(circuit, projectors, values, engine=engine, tolerance=1e-5)
 
 
 def assert_agrees(estimate, wanted):
@@ -56,7 +79,7 @@ def assert_agrees(estimate, wanted):
 def test_ideal_probabilities(engine, seed):
     circuit = random_circuit(seed, width=1 + seed)
     values = random_values(circuit, seed)
-    estimate = qhw.probabilities(circuit, values, engine=engine, seed=0)
+    estimate = probabilities(circuit, values, engine)
     assert estimate.engine == engine.name
     assert_agrees(estimate, cirq_probabilities(circuit, values))
 
@@ -69,7 +92,7 @@ def test_noise_is_simulated_or_refused(engine, seed):
         with pytest.raises(InputError, match="cannot simulate noise"):
             qhw.probabilities(circuit, values, engine=engine)
         return
-    estimate = qhw.probabilities(circuit, values, engine=engine, seed=0)
+    estimate = probabilities(circuit, values, engine)
     assert_agrees(estimate, cirq_probabilities(circuit, values))
     assert estimate.stderr.max() <= 0.01
     assert estimate.stderr.any() != is_exact(engine)
@@ -90,6 +113,8 @@ def test_batched_expectations(engine, shots):
 
 
 def test_samples_follow_the_measurement_and_are_not_sorted(engine):
+    if refuses_outcomes(engine):
+        return
     a, b, c, d = cirq.LineQubit.range(4)
     circuit = cirq.Circuit(
         cirq.ry(1.0)(a),
@@ -123,6 +148,8 @@ def test_readout_error(engine):
 
 @pytest.mark.parametrize("observables", [OBSERVABLES, "probabilities"], ids=["paulis", "outcomes"])
 def test_gradients(engine, observables):
+    if observables == "probabilities" and refuses_outcomes(engine):
+        return
     # An engine that samples is exact without noise, which keeps this quick.
     circuit = circuit_for(engine, 4, gates=8) if is_exact(engine) else random_circuit(4, 3, 8)
     circuit += cirq.rx(sympy.Symbol("a") * sympy.Symbol("w"))(q[1])

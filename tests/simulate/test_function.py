@@ -132,4 +132,4 @@ def test_mistakes_are_named():
     layers = [cirq.CZ(a, b) for _ in range(2) for a, b in itertools.combinations(q, 2)]
     dense = cirq.Circuit(cirq.rx(w2).on_each(q), layers, cirq.depolarize(0.1).on_each(q))
     with pytest.raises(LimitError, match="exact gradients"):
-        qhw.QuantumFunction(dense, cirq.PauliString(map(cirq.X, q)))
+        qhw.QuantumFunction(dense, "probabilities")
