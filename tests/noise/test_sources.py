@@ -244,3 +244,38 @@ def test_a_source_that_can_change_is_asked_again():
     assert qhw.expectations(compiled, cirq.Z(q[0]), noise=noise).value == pytest.approx(-0.8)
     with pytest.raises(InputError, match="cannot hold"):
         noise.to_data()
+
+
+def test_the_scale_is_a_power_of_every_decay():
+    device = chip(
+        "zz",
+        "all-to-all",
+        whole={"layered_error": 0.08},
+        two_qubit_error=0.05,
+        transport_error=0.01,
+        t1_us=30,
+        t2_us=20,
+        two_qubit_ns=300,
+    )
+    layer = [cirq.ZZ(*q[:2]) ** 0.5, cirq.ZZ(*q[2:4]) ** 0.5, cirq.wait(*q[:4], micros=1)]
+    once = as_is(device, cirq.Y(q[0]) ** 0.5, layer)
+    doubled = abs(fringe(once, q[0], noise=qhw.Noise(2)))
+    assert doubled == pytest.approx(abs(fringe(once, q[0])) ** 2, abs=2e-3)
+    assert doubled < 0.8
+
+
+def test_a_couplers_and_a_qubits_own_angle_errors():
+    device = chip(coupler={"phase_errors": (0.1, -0.3)})
+    both = as_is(device, (cirq.Y**0.5).on_each(q[1]), cirq.CZ(q[1], q[0]))
+    assert fringe(both, q[1]) == pytest.approx(np.exp(-0.3j), abs=1e-5)
+    leaking = as_is(chip(coupler={"theta_error": 0.2}), cirq.X(q[0]), cirq.CZ(*q[:2]))
+    assert qhw.probabilities(leaking).value[1] == pytest.approx(math.sin(0.2) ** 2, abs=1e-5)
+    too_far = as_is(chip(qubit={"over_rotation": 0.05}), cirq.X(q[0]) ** 0.5)
+    z = qhw.expectations(too_far, cirq.Z(q[0])).value
+    assert z == pytest.approx(math.cos(1.05 * math.pi / 2), abs=1e-5)
+
+
+def test_an_echoed_gate_cancels_its_qubits_detuning():
+    device = chip("cx", qubit={"detuning_khz": 70}, two_qubit_ns=1000)
+    compiled = as_is(device, cirq.X(q[0]) ** 0.5, cirq.S(q[0]), [cirq.CNOT(*q[:2])] * 2)
+    assert fringe(compiled, q[0]) == pytest.approx(1, abs=1e-5)
