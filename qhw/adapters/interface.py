@@ -18,7 +18,7 @@ from qhw.core.records import validate
 from qhw.device import Device, load_device, what_if_device
 from qhw.hardware import Bill, bill
 from qhw.noise import Noise
-from qhw.simulate import MITIGATIONS, Request
+from qhw.simulate import MITIGATIONS, Request, in_order
 
 Progress = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
@@ -189,8 +189,10 @@ class Model(BaseModel):
     def _known_mitigations(self) -> Self:
         known = [*(MITIGATIONS if self.RUNS_REQUESTS else ()), *self.OWN_MITIGATIONS]
         for joined in set(self.mitigation) - {"none"}:
-            for name in set(joined.split("+")).difference(known):
+            names = joined.split("+")
+            for name in {name.partition("(")[0] for name in names}.difference(known):
                 raise unknown("mitigation", name, ["none", *known])
+            in_order(name for name in names if name not in self.OWN_MITIGATIONS)
         return self
 
     @property

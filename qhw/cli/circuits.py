@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from qhw.cli.options import AsIs
+from qhw.cli.options import AsIs, Decoupling, Twirling
 from qhw.cli.printing import Json, out, print_json, print_table
 from qhw.core.errors import InputError, unknown
 from qhw.core.files import require_other_file, write_atomically
@@ -84,6 +84,8 @@ def compile(
         typer.Option(help="The physical qubit of each logical one, as in 3,4,5 or 4_5,4_6."),
     ] = None,
     as_is: AsIs = False,
+    decoupling: Decoupling = None,
+    twirling: Twirling = None,
     qasm_version: Annotated[int | None, typer.Option(min=2, max=3, help="By default 3.")] = None,
     seed: Annotated[
         int | None, typer.Option(min=0, help="Of the search for a placement; by default 0.")
@@ -114,7 +116,15 @@ def compile(
                 f"{chip.name} has no qubit {wrong[0]}; its qubits are named like {min(ids)}."
             )
         places = [ids[label] for label in labels]
-    compiled = qhw.compile(source.circuit, chip, layout=places, as_is=as_is, seed=seed)
+    compiled = qhw.compile(
+        source.circuit,
+        chip,
+        layout=places,
+        as_is=as_is,
+        seed=seed,
+        decoupling=decoupling,
+        twirling=twirling,
+    )
     write_atomically(
         output, compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version or 3)
     )

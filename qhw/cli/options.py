@@ -11,7 +11,15 @@ DeviceName = Annotated[str | None, typer.Option("--device", help="A catalogue na
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 NoiseScale = Annotated[float, typer.Option(help="Multiplies the device's error rates.")]
 Mitigation = Annotated[
-    str | None, typer.Option(help="Such as readout, zne, or several joined by +.")
+    str | None,
+    typer.Option(help="Such as readout, zne, rescale, pec, twirl, dd, or several joined by +."),
+]
+Decoupling = Annotated[
+    str | None, typer.Option(help="XX or XY4: echo pulses, in the gaps where they pay.")
+]
+Twirling = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="INSTANCE", help="Random Paulis around the two-qubit gates."),
 ]
 AsIs = Annotated[bool, typer.Option("--as-is", help="The circuit is native: do not change it.")]
 Export = Annotated[

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from qhw.cli.options import AsIs, Mitigation, NoiseScale, Params, params_of
+from qhw.cli.options import AsIs, Decoupling, Mitigation, NoiseScale, Params, Twirling, params_of
 from qhw.cli.printing import Json, out, print_json, print_table
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.core.files import require_other_file
@@ -30,6 +30,8 @@ def simulate(
         typer.Option(help="Leave out one_qubit, two_qubit, idle, readout or coherent."),
     ] = None,
     mitigation: Mitigation = None,
+    decoupling: Decoupling = None,
+    twirling: Twirling = None,
     budget: Annotated[
         bool, typer.Option("--budget", help="Say where the error comes from.")
     ] = False,
@@ -49,6 +51,7 @@ def simulate(
     A circuit that is native on the device runs where it stands. Any other is compiled.
     """
     import qhw
+    from qhw.compiler import run_after_scheduling, suppressing_passes
     from qhw.formats import read_circuit_file
 
     source = read_circuit_file(file)
@@ -63,6 +66,8 @@ def simulate(
             "--noise-scale": noise_scale != 1,
             "--without": without,
             "--mitigation": mitigation is not None,
+            "--decoupling": decoupling is not None,
+            "--twirling": twirling,
             "--budget": budget,
             "--map": budget_map,
             "--as-is": as_is,
@@ -74,6 +79,7 @@ def simulate(
         noise = qhw.Noise(noise_scale, without or ())
         compiled = _placed(source, qhw.load_device(device), as_is)
         circuit = circuit if compiled.given is None else compiled.circuit
+        compiled = run_after_scheduling(compiled, suppressing_passes(decoupling, twirling))
         noisy = qhw.probabilities(compiled, params, noise=noise, mitigation=mitigation, **options)
         columns = {"ideal": qhw.probabilities(circuit, params), "noisy": noisy.raw or noisy}
         columns |= {"mitigated": noisy} if noisy.raw else {}

@@ -11,8 +11,9 @@ from qhw.compiler.passes.decoupling import decoupled, sequence_named
 from qhw.compiler.passes.gate_forms import require_reversible
 from qhw.compiler.passes.twirling import Flip, twirled, with_flips
 from qhw.compiler.pipeline import compile, compiled_once
-from qhw.compiler.stages import Pass
+from qhw.compiler.stages import Pass, run_after_scheduling
 from qhw.compiler.stored import circuit_from_data, circuit_to_data
+from qhw.compiler.suppression import suppressing_passes
 from qhw.compiler.timing import calibration
 from qhw.formats import read_circuit
 
@@ -38,8 +39,10 @@ __all__ = [
     "reached_factor",
     "read_circuit",
     "require_reversible",
+    "run_after_scheduling",
     "sequence_named",
     "stored",
+    "suppressing_passes",
     "twirled",
     "with_flips",
 ]

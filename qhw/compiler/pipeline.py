@@ -46,7 +46,7 @@ def compile(
     spare_qubits: int | None = None,
     seed: int | None = None,
     decoupling: str | bool | None = None,
-    twirling: int | bool = False,
+    twirling: int | bool | None = None,
     before_routing: Passes[cirq.Circuit] = None,
     after_scheduling: Passes[Compiled] = None,
 ) -> Compiled:

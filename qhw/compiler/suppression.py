@@ -11,7 +11,7 @@ from qhw.core.errors import InputError
 
 
 def suppressing_passes(
-    decoupling: str | bool | None, twirling: int | bool | None, blocks: bool = False
+    decoupling: str | bool | None, twirling: int | None, blocks: bool = False
 ) -> list[Pass[Compiled]]:
     """Twirling comes first, since its pulses move the gaps that decoupling fills."""
     if twirling is not None and (not isinstance(twirling, Integral) or twirling < 0):
