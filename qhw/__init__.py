@@ -30,7 +30,14 @@ if TYPE_CHECKING:
         save_device,
         what_if_device,
     )
-    from qhw.hardware import bill, compare_counts, compare_runs, fit_device, probe_circuits
+    from qhw.hardware import (
+        bill,
+        compare_counts,
+        compare_runs,
+        fit_device,
+        probe_circuits,
+        trainability,
+    )
     from qhw.noise import Noise, noisy_circuit
     from qhw.simulate import QuantumFunction, error_budget, expectations, probabilities, sample
     from qhw.verdicts import assess
@@ -47,7 +54,14 @@ _EXPORTS = {
         "what_if_device",
     ),
     "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
-    "hardware": ("bill", "compare_counts", "compare_runs", "fit_device", "probe_circuits"),
+    "hardware": (
+        "bill",
+        "compare_counts",
+        "compare_runs",
+        "fit_device",
+        "probe_circuits",
+        "trainability",
+    ),
     "noise": ("Noise", "noisy_circuit"),
     "simulate": ("QuantumFunction", "error_budget", "expectations", "probabilities", "sample"),
     "verdicts": ("assess",),

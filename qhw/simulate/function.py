@@ -96,6 +96,7 @@ class QuantumFunction:
         self.outputs = self._simulation.plan.outputs
         self._simulation.plan.shares(self.shots)
         self._shifts = Recent(2)
+        self.gradient_shots: int | None = None
         if gradient_shots is not None:
             self.gradient_shots = require_count("gradient_shots", gradient_shots, limits.SHOTS)
             self.plan.shares(self.gradient_shots)
@@ -123,6 +124,8 @@ class QuantumFunction:
 
     def vjp_estimate(self, weights: Any, x: Any, upstream: Any) -> tuple[Estimate, Estimate | None]:
         """The same gradients. The `truncation` of each is one number: the length of its error."""
+        if self.gradient_shots:
+            raise InputError("With gradient_shots, the error is shot noise. Use gradient_variance.")
         by_weight, by_input = (
             Estimate(
                 value,
@@ -144,7 +147,7 @@ class QuantumFunction:
         slopes = Slopes(np.zeros(values.shape))
         if len(values) and self.gradient_shots:
             back, shifts = back.reshape(len(values), -1), self.shifts(inputs=x is not None)
-            slopes = shifts.vjp(values, back, self._engines, self.gradient_shots, self.rng)
+            slopes = Slopes(shifts.vjp(values, back, self._engines, self.gradient_shots, self.rng))
         elif len(values):
             back = back.reshape(len(values), self.outputs)
             slopes = self._simulation.slopes(self._work(values, None), values, back)

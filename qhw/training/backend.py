@@ -76,7 +76,8 @@ def differentiable(function: QuantumFunction) -> Callable[[Tensor, Tensor], Tens
 
     @tf.custom_gradient
     def gradient(weights: Tensor, x: Tensor, upstream: Tensor) -> tuple[Any, Callable[..., Any]]:
-        found = tf.numpy_function(slopes, [weights, x, upstream], [tf.float32] * 2, stateful=False)
+        draws = bool(function.gradient_shots)
+        found = tf.numpy_function(slopes, [weights, x, upstream], [tf.float32] * 2, stateful=draws)
         for slope, tensor in zip(found, (weights, x), strict=True):
             slope.set_shape(tensor.shape)
         return found, lambda *_: _refuse_second_derivative(weights, x, upstream)
