@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from qhw.core import limits
 from qhw.core.errors import LimitError
 from qhw.core.progress import ticking
 from qhw.engines.averaging import averaging
@@ -41,7 +42,7 @@ class Split(Sequence[Job]):
             return [self.whole][at]
         if at not in self._made:
             bits, summary = self._alone[at]
-            self._made[at] = Job(self.whole.program.light_cone(bits), summary)
+            self._made[at] = Job(self.whole.program.light_cone(bits, commuting=True), summary)
         return self._made[at]
 
     @cached_property
@@ -55,7 +56,7 @@ class Split(Sequence[Job]):
         for string in summary.strings:
             if budget < 0:
                 break
-            steps, wires = program.reaching(measured[string].tolist())
+            steps, wires = program.reaching(measured[string].tolist(), commuting=True)
             budget -= len(steps) * levels ** len(wires)
         return [] if budget < 0 else list(summary.each_alone())
 
@@ -66,9 +67,7 @@ def choose_parts(split: Split, batch: Batch, among: tuple[Engine, ...]) -> list[
     Where the engines that do not truncate are slow, random or unable, one that does goes first.
     """
     whole, jobs = split.whole, [split.whole] if batch.shots else split
-    others = tuple(
-        e for e in among if not e.truncates and (not e.for_shots or e.is_exact(batch))
-    )
+    others = tuple(e for e in among if not e.truncates and (not e.for_shots or e.is_exact(batch)))
 
     def parts(rows: Batch) -> list[Part]:
         return [(choose(job, rows, others or among), job, rows) for job in jobs]
@@ -103,7 +102,9 @@ def read_parts(parts: list[Part]) -> Reading:
 
 def slopes_of_parts(parts: list[Part], upstream: np.ndarray) -> Slopes:
     """The gradient of Σ upstream · `read_parts`."""
-    return Slopes.total(engine.slopes(job, batch, upstream) for engine, job, batch in ticking(parts))
+    return Slopes.total(
+        engine.slopes(job, batch, upstream) for engine, job, batch in ticking(parts)
+    )
 
 
 def _seconds_to_save(jobs: Sequence[Job], batch: Batch, among: tuple[Engine, ...]) -> float | None:
@@ -118,7 +119,8 @@ def _seconds_to_save(jobs: Sequence[Job], batch: Batch, among: tuple[Engine, ...
         except LimitError:
             return math.inf
         seconds += cost_of(engine, job, batch)
-        if seconds > patience or not engine.is_exact(batch):
+        is_last_resort = len(job.program.wires) > limits.STATE_BITS and job.program.is_unitary
+        if seconds > patience or not engine.is_exact(batch) or is_last_resort:
             return seconds * len(jobs) / count
     return None
 

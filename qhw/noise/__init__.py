@@ -10,17 +10,8 @@ from qhw.noise.channels import (
 )
 from qhw.noise.draws import Draws
 from qhw.noise.export import noisy_circuit, relaxation_gates
-from qhw.noise.program import (
-    Depolarize,
-    Drawn,
-    Fade,
-    Instruction,
-    Program,
-    Readout,
-    Relax,
-    Step,
-    Turn,
-)
+from qhw.noise.instructions import Depolarize, Drawn, Fade, Instruction, Readout, Relax, Step, Turn
+from qhw.noise.program import Program
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 from qhw.noise.sources import SOURCES, Source
 from qhw.noise.targets import Runnable, Target, measured_qubits, program_of, runnable

@@ -8,7 +8,8 @@ from qhw.circuit.ops import moved
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.device import Qubit
-from qhw.noise.program import Draft, Program, Readout
+from qhw.noise.instructions import Draft, Readout
+from qhw.noise.program import Program
 from qhw.noise.settings import Noise
 from qhw.noise.sources import Error, Source
 from qhw.noise.timeline import Event, Timeline

@@ -10,7 +10,7 @@ import numpy as np
 from qhw.circuit.matrices import Z, dagger, pauli_word
 from qhw.circuit.ops import Channel, Gate
 from qhw.device import Qubit, decay_exponents
-from qhw.noise.program import Depolarize, Relax
+from qhw.noise.instructions import Depolarize, Relax
 
 PREPARE = np.zeros((4, 4))
 """Takes a wire whose only component is the first to |0⟩⟨0| = (I + Z) / 2."""

@@ -11,7 +11,8 @@ from qhw.circuit.ops import Channel, Gate
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError, TwirledWarning
 from qhw.noise.channels import damping
-from qhw.noise.program import Depolarize, Fade, Instruction, Program, Relax, Turn
+from qhw.noise.instructions import Depolarize, Fade, Instruction, Relax, Turn
+from qhw.noise.program import Program
 from qhw.noise.settings import Noise
 from qhw.noise.targets import program_of
 

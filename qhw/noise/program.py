@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Final, NamedTuple
+from functools import cached_property, partial
+from typing import Final
 
 import cirq
 import numpy as np
@@ -12,122 +12,26 @@ from qhw.circuit.angles import Angle, AngleTable
 from qhw.circuit.matrices import rotation
 from qhw.circuit.ops import Channel, Gate, Rotation, Wait
 from qhw.core.recent import Recent
+from qhw.noise.cones import affecting, connected
 from qhw.noise.draws import Draws
 from qhw.noise.fading import FadingTable, Growth
-
-
-class Turn(NamedTuple):
-    """A Pauli rotation whose angle is a column of the program's angle table."""
-
-    qubits: tuple[int, ...]
-    word: str
-    column: int
-
-
-class Drawn(NamedTuple):
-    """A Pauli rotation by `spread` radians times a standard normal variable.
-
-    The variable is drawn once for each shot, and all rotations that name it share its value.
-    """
-
-    qubits: tuple[int, ...]
-    word: str
-    spread: float
-    variable: Hashable
-
-
-class Fading(NamedTuple):
-    """Depolarising whose loss grows with an angle."""
-
-    qubits: tuple[int, ...]
-    angle: Angle
-    growth: Growth
-
-
-class Fade(NamedTuple):
-    """Depolarising whose loss is the sine of a column of the program's angle table."""
-
-    qubits: tuple[int, ...]
-    column: int
-
-
-class Depolarize(NamedTuple):
-    """Each of the 4^n − 1 Pauli errors, with a total probability of `pauli_error`."""
-
-    qubits: tuple[int, ...]
-    pauli_error: float
-
-    @staticmethod
-    def losing(qubits: tuple[int, ...], loss: float) -> "Depolarize":
-        """The channel that takes that share from every Pauli's expectation."""
-        return Depolarize(qubits, loss * (1 - 4.0 ** -len(qubits)))
-
-
-class Relax(NamedTuple):
-    """Thermal relaxation to |0⟩ over a time t, given as t / T1 and t / T2."""
-
-    qubits: tuple[int, ...]
-    population: float
-    coherence: float
-
-
-Instruction = Gate | Turn | Depolarize | Fade | Relax | Channel
-"""All that an engine must be able to apply."""
-
+from qhw.noise.instructions import (
+    Depolarize,
+    Draft,
+    Drawn,
+    Fade,
+    Fading,
+    Instruction,
+    Readout,
+    Relax,
+    Step,
+    Turn,
+)
 
 _WITH_ANGLE: Final = Rotation, Drawn, Fading
 
 
-class Step(NamedTuple):
-    """
-    Attributes:
-        op: A `Wait` is only a marker, which a light cone drops.
-        source: The name of its `Source`, "channel" for a user's own, or None if it is no error.
-        site: The wires of the gate or the wait that it belongs to.
-        block: In block mode, the position of its block; None for a wait between blocks.
-    """
-
-    op: Instruction | Wait
-    source: str | None = None
-    site: tuple[int, ...] = ()
-    block: int | None = None
-
-
-class Draft(NamedTuple):
-    """A step whose angle, if it has one, has no column yet."""
-
-    op: Instruction | Wait | Rotation | Drawn | Fading
-    source: str | None = None
-    site: tuple[int, ...] = ()
-    block: int | None = None
-
-
-class Readout(NamedTuple):
-    """The reading of one wire, which gives one bit of the result."""
-
-    wire: int
-    zero_to_one: float = 0.0
-    one_to_zero: float = 0.0
-    inverted: bool = False
-
-    @property
-    def is_faithful(self) -> bool:
-        """Whether the reported bit is always the true one."""
-        return not (self.zero_to_one or self.one_to_zero or self.inverted)
-
-    @property
-    def confusion(self) -> np.ndarray:
-        """P(reported bit | true bit), as [reported, true]."""
-        up, down = self.zero_to_one, self.one_to_zero
-        return np.array([[1 - up, down], [up, 1 - down]])[:: -1 if self.inverted else 1]
-
-    @property
-    def correction(self) -> np.ndarray:
-        """Takes the distribution of the reported bit to what it would be without readout error."""
-        return self.without_error().confusion @ np.linalg.inv(self.confusion)
-
-    def without_error(self) -> "Readout":
-        return Readout(self.wire, inverted=self.inverted)
+_TOO_FEW_TO_NARROW = 6  # wires, on which a run costs less than asking what commutes
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +42,7 @@ class Program:
         wires: The physical qubit (for a plain circuit, the circuit's own) behind each wire.
         readout: The bits of the result, in order.
         drawn: For each column that is drawn for each shot, its variable and its spread.
+        beside: The qubits outside a light cone that its steps' sites name, numbered after `wires`.
         derived: Keeps what engines work out from the program.
     """
 
@@ -146,6 +51,7 @@ class Program:
     angles: AngleTable
     readout: tuple[Readout, ...]
     drawn: Mapping[int, tuple[Hashable, float]] = field(default_factory=dict)
+    beside: tuple[cirq.Qid, ...] = ()
     derived: Recent = field(default_factory=Recent, init=False, repr=False)
 
     @staticmethod
@@ -194,6 +100,11 @@ class Program:
         return {Depolarize, Fade, Relax, Channel}.isdisjoint(map(type, self.ops))
 
     @property
+    def sites(self) -> tuple[cirq.Qid, ...]:
+        """The qubit behind each number in a step's site."""
+        return self.wires + self.beside
+
+    @property
     def measured(self) -> tuple[int, ...]:
         return tuple(bit.wire for bit in self.readout)
 
@@ -231,36 +142,44 @@ class Program:
     def at_its_worst(self, fade: Fade) -> Depolarize:
         return Depolarize.losing(fade.qubits, float(self.growth_of(fade).loss(np.pi / 2)))
 
-    def reaching(self, wires: Iterable[int]) -> tuple[list[Step], set[int]]:
-        """The steps, and the wires, that can affect the final state of these wires."""
-        needed, steps = set(wires), []
-        for step in reversed(self.steps):
-            op = step.op
-            if not needed.isdisjoint(op.qubits) and type(op) is not Wait:
-                needed.update(op.qubits)
-                steps.append(step)
-        return steps[::-1], needed
+    def reaching(
+        self, wires: Iterable[int], *, commuting: bool = False
+    ) -> tuple[list[Step], set[int]]:
+        """The steps, and the wires, that can affect the bits that these wires give.
 
-    def light_cone(self, bits: Iterable[int] | None = None) -> "Program":
-        """Only the steps and wires that can affect the given bits of the result (by default all)."""
+        Args:
+            commuting: Leave out what commutes too. The cone then depends on the steps' values.
+        """
+        asked = set(wires)
+        can_narrow = commuting and len(self.wires) > max(len(asked), _TOO_FEW_TO_NARROW)
+        return (affecting if can_narrow else connected)(self.steps, asked)
+
+    def light_cone(
+        self, bits: Iterable[int] | None = None, *, commuting: bool = False
+    ) -> "Program":
+        """Only what is `reaching` the given bits of the result (by default all)."""
         if bits is None:
-            return self.derived("light cone", lambda: self.light_cone(range(len(self.readout))))
+            whole = partial(self.light_cone, range(len(self.readout)), commuting=commuting)
+            return self.derived(("light cone", commuting), whole)
         readout = tuple(self.readout[bit] for bit in bits)
-        steps, needed = self.reaching(bit.wire for bit in readout)
+        steps, needed = self.reaching((bit.wire for bit in readout), commuting=commuting)
         if len(needed) == len(self.wires):
             return replace(self, steps=tuple(steps), readout=readout)
-        new = {wire: index for index, wire in enumerate(sorted(needed))}
+        beside = {wire for step in steps for wire in step.site} - needed
+        new = {wire: index for index, wire in enumerate([*sorted(needed), *sorted(beside)])}
         renumbered = (
             step._replace(
                 op=step.op._replace(qubits=tuple(new[wire] for wire in step.op.qubits)),
-                site=tuple(new[wire] for wire in step.site if wire in new),
+                site=tuple(new[wire] for wire in step.site),
             )
             for step in steps
         )
+        qubits = tuple(self.sites[wire] for wire in new)
         return Program(
-            tuple(self.wires[wire] for wire in new),
+            qubits[: len(needed)],
             tuple(renumbered),
             self.angles,
             tuple(bit._replace(wire=new[bit.wire]) for bit in readout),
             self.drawn,
+            qubits[len(needed) :],
         )

@@ -12,7 +12,8 @@ from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.core.recent import cannot_change
 from qhw.noise.attach import noisy_program
-from qhw.noise.program import Draft, Program, Readout
+from qhw.noise.instructions import Draft, Readout
+from qhw.noise.program import Program
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 
 Target = cirq.AbstractCircuit | Compiled

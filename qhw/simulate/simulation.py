@@ -18,9 +18,11 @@ from qhw.engines import (
     Batch,
     Engine,
     Job,
+    Parities,
     Part,
     Slopes,
     Split,
+    candidates,
     choose_parts,
     read_parts,
     require_result_size,
@@ -42,7 +44,7 @@ class Simulation:
     def __init__(self, plan: Plan, noise: Noise) -> None:
         self.plan, self.noise = plan, noise
         self.splits = [
-            Split(Job(program_of(run.circuit, noise).light_cone(), run.summary))
+            Split(Job(program_of(run.circuit, noise).light_cone(commuting=True), run.summary))
             for run in plan.runs
         ]
 
@@ -75,6 +77,13 @@ class Simulation:
             )
             work.append(choose_parts(split, batch, among))
         return work
+
+    def steady_engines(self) -> tuple[Engine, ...]:
+        """For observables, all but those whose results are random; for probabilities, all."""
+        every, batch = candidates(None), Batch(np.zeros((1, 0)), gradient=True)
+        if not all(isinstance(run.summary, Parities) for run in self.plan.runs):
+            return every
+        return tuple(engine for engine in every if engine.truncates or engine.is_exact(batch))
 
     def afresh(self) -> "Simulation":
         """The same, with caches of its own."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qhw.circuit.angles import Angle
 from qhw.circuit.ops import Rotation
 from qhw.device import ECHOED_GATES, RADIANS_PER_NS_AND_KHZ, Device
-from qhw.noise.program import Drawn
+from qhw.noise.instructions import Drawn
 from qhw.noise.sources.source import Error, Source
 from qhw.noise.timeline import Timeline
 

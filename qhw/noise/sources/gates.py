@@ -7,7 +7,7 @@ from qhw.circuit.native import NativeOp
 from qhw.device import Coupler, Device, Qubit, unavoidable_error
 from qhw.noise.channels import depolarising, relaxation
 from qhw.noise.fading import Growth
-from qhw.noise.program import Fading
+from qhw.noise.instructions import Fading
 from qhw.noise.sources.source import Error, Source
 from qhw.noise.timeline import Event
 

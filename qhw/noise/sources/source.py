@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from qhw.circuit.ops import Channel, Gate, Rotation
 from qhw.device import Device, Qubit
-from qhw.noise.program import Depolarize, Drawn, Fading, Relax
+from qhw.noise.instructions import Depolarize, Drawn, Fading, Relax
 from qhw.noise.timeline import Event, Timeline
 
 Error = Gate | Rotation | Drawn | Depolarize | Fading | Relax | Channel
