@@ -14,7 +14,14 @@ from qhw.core import limits
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.estimate import Estimate, Shots
 from qhw.core.seeds import Seed, lazy_generator, random_generator
-from qhw.engines import USUAL_STDERR, USUAL_TOLERANCE, EngineLike, candidates, require_result_size, waiting_for
+from qhw.engines import (
+    USUAL_STDERR,
+    USUAL_TOLERANCE,
+    EngineLike,
+    candidates,
+    require_result_size,
+    waiting_for,
+)
 from qhw.noise import Noise, Runnable, Target, measured_qubits, noise_or_default, runnable
 from qhw.simulate.mitigation import Mitigation, MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, Terms, terms_of
@@ -82,7 +89,7 @@ def expectations(
             engine runs where no exact one can, or where those would take over ten seconds; with a
             tolerance given, over a tenth of one. The result's `truncation` is the error left.
     """
-    circuit, tolerance = runnable(target), checked_tolerance(tolerance)
+    circuit, tolerance = runnable(target), checked_tolerance(tolerance, observables)
     terms, single = terms_of(observables, circuit.qubits)
     found = _estimate(
         circuit, terms, params, noise, shots, mitigation, engine, seed, stderr, tolerance
@@ -159,9 +166,11 @@ def _estimate(
     return run(mitigations) if batched else indexed(run(mitigations), 0)
 
 
-def checked_tolerance(tolerance: float | None) -> float | None:
+def checked_tolerance(tolerance: float | None, observables: object) -> float | None:
     if tolerance is None:
         return None
+    if observables is None:
+        raise InputError("tolerance= is for observables. Probabilities are not truncated.")
     if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 < tolerance < np.inf:
         raise InputError(f"tolerance must be a number above 0, such as 1e-3, not {tolerance!r}.")
     return float(tolerance)

@@ -12,8 +12,8 @@ from qhw.circuit.native import physical_qubits
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError, LimitError
 from qhw.device import Device
-from qhw.engines import candidates
 from qhw.noise import SOURCES, Noise, noise_or_default
+from qhw.simulate.api import checked_tolerance
 from qhw.simulate.effects import Site, Term, effects_of
 from qhw.simulate.observables import Observable, terms_of
 from qhw.simulate.simulation import Simulation, Work, simulation_of
@@ -33,6 +33,7 @@ class ErrorBudget:
             the deviation would fall without it while all other errors stay. A term is negative
             where an error happens to offset others.
         method: "adjoint" or "switching off".
+        truncation: How far Pauli propagation may have left the deviation off; 0 if it is exact.
     """
 
     device: Device
@@ -40,6 +41,7 @@ class ErrorBudget:
     deviation: float
     terms: dict[Term, float]
     method: str
+    truncation: float = 0.0
 
     @property
     def remainder(self) -> float:
@@ -97,44 +99,51 @@ def error_budget(
     params: Params | None = None,
     *,
     noise: Noise | None = None,
+    tolerance: float | None = None,
 ) -> ErrorBudget:
     """Splits the deviation from the ideal result by source of error, qubit and coupler.
 
     The deviation is the total variation distance of the probabilities or, given observables, the
     mean absolute error of their expectations; for a batch, its mean. Both are linear in the result
     once the sign of each error is fixed, so one adjoint sweep gives the effect of removing every
-    single noise step. Beyond nine qubits, each term takes a run with it switched off.
+    single noise step. Beyond nine qubits, observables get that sweep from Pauli propagation, unless
+    a run with each term switched off is quick; probabilities always take those runs.
+
+    Args:
+        tolerance: As in `qhw.expectations`, for the noisy result and the ideal one.
     """
     if not isinstance(compiled, Compiled):
         raise InputError("error_budget takes the result of qhw.compile(circuit, device).")
     terms = None if observables is None else terms_of(observables, compiled.qubits)[0]
     noisy, ideal = (simulation_of(compiled, terms, n) for n in (noise_or_default(noise), Noise(0)))
     values, _ = bind(compiled.symbols, params)
-    work = _exact_work(noisy, values)
-    errors = noisy.estimate(work, len(values)).value
-    errors = errors - ideal.estimate(_exact_work(ideal, values), len(values)).value
+    tolerance = checked_tolerance(tolerance, terms)
+    work = _work(noisy, values, tolerance)
+    result = noisy.estimate(work, len(values))
+    target = ideal.estimate(_work(ideal, values, tolerance), len(values))
+    errors, truncation = result.value - target.value, np.mean(result.truncation + target.truncation)
     upstream = np.sign(errors) / (2 * len(values) if terms is None else errors.size)
     ids = {name: id_ for id_, name in physical_qubits(compiled.device).items()}
     found: dict[Term, float] = defaultdict(float)
     method = "adjoint"
     for parts, back in zip(work, noisy.plan.upstreams(upstream), strict=True):
-        for _, job, batch in parts:
-            effects, by_adjoint = effects_of(job, batch.angles, back)
+        for engine, job, batch in parts:
+            allowed = batch.most_truncation if engine.truncates else None
+            effects, by_adjoint = effects_of(job, batch.angles, back, allowed)
             method = method if by_adjoint else "switching off"
             for (source, wires), effect in effects.items():
-                found[source, tuple(sorted(ids[job.program.wires[w]] for w in wires))] += effect
+                found[source, tuple(sorted(ids[job.program.sites[w]] for w in wires))] += effect
     quantity = "total variation distance" if terms is None else "mean absolute error"
-    return ErrorBudget(
-        compiled.device, quantity, float((upstream * errors).sum()), dict(found), method
-    )
+    deviation = float((upstream * errors).sum())
+    return ErrorBudget(compiled.device, quantity, deviation, dict(found), method, float(truncation))
 
 
-def _exact_work(simulation: Simulation, values: np.ndarray) -> Work:
-    work = simulation.work(values, candidates(None))
+def _work(simulation: Simulation, values: np.ndarray, tolerance: float | None) -> Work:
+    work = simulation.work(values, simulation.steady_engines(), tolerance=tolerance)
     for engine, job, batch in (part for parts in work for part in parts):
-        if not engine.is_exact(batch):
+        if not (engine.is_exact(batch) or engine.truncates):
             raise LimitError(
-                f"An error budget needs exact noise, and the result depends on "
-                f"{len(job.program.wires)} qubits; 13 always fit. Give observables on a few qubits."
+                f"A budget of probabilities needs exact noise, and they depend on "
+                f"{len(job.program.wires)} qubits; 13 always fit. Give observables instead."
             )
     return work

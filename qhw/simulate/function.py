@@ -80,15 +80,10 @@ class QuantumFunction:
         self.weight_names = tuple(name for name in form.symbols if name not in self.input_names)
         self.noise, self.mitigations = noise_or_default(noise), mitigations_of(mitigation, form)
         self.shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
-        self.rng, self.tolerance = random_generator(seed), checked_tolerance(tolerance)
-        if self.tolerance and self.terms is None:
-            raise InputError("tolerance= is for observables. Probabilities are not truncated.")
+        self.rng, self.tolerance = random_generator(seed), checked_tolerance(tolerance, self.terms)
 
         self._simulation = simulation_of(form, self.terms, self.noise, self.mitigations)
-        self._engines = candidates(engine)
-        if engine is None and self.terms is not None:  # random gradients only for one who asks
-            batch = Batch(np.zeros((1, 0)), gradient=True)
-            self._engines = tuple(e for e in self._engines if e.truncates or e.is_exact(batch))
+        self._engines = self._simulation.steady_engines() if engine is None else candidates(engine)
         place = {name: at for at, name in enumerate(form.symbols)}
         self._inputs = [place[name] for name in self.input_names]
         self._weights = [place[name] for name in self.weight_names]

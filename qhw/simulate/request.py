@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from qhw.circuit.angles import Params
-from qhw.core.errors import InputError
 from qhw.core.estimate import Estimate
 from qhw.core.seeds import Seed
 from qhw.noise import Noise, Target, runnable
-from qhw.simulate.api import expectations, probabilities
+from qhw.simulate.api import checked_tolerance, expectations, probabilities
 from qhw.simulate.mitigation import MitigationLike, mitigated, mitigations_of
 from qhw.simulate.observables import Observable, Terms, terms_of
 from qhw.simulate.plan import Plan
@@ -37,8 +36,7 @@ class Request(NamedTuple):
         options: dict[str, Any] = {"shots": self.shots, "mitigation": self.mitigation}
         options |= {"noise": noise, "engine": engine, "seed": seed}
         if self.observables is None:
-            if tolerance is not None:
-                raise InputError("tolerance= is for observables. Probabilities are not truncated.")
+            checked_tolerance(tolerance, None)
             return probabilities(self.target, self.params, **options)
         return expectations(
             self.target, self.observables, self.params, tolerance=tolerance, **options
