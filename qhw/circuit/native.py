@@ -78,6 +78,9 @@ NATIVE_GATES = {
     "zz": NativeGate(lambda t: cirq.ZZPowGate(exponent=t), turns=lambda a: [("ZZ", a)]),
 }
 
+PULSE_TURNS = {"sx": 0.5, "rx90": 0.5, "rx270": -0.5, "x": 1.0, "rx180": 1.0}
+"""The pulses that take no angle, in half turns about X."""
+
 CALIBRATED_AS = {"rx270": "rx90", "sqrt_iswap_inv": "sqrt_iswap"}
 """Gates that differ from a calibrated one only by free Z rotations."""
 

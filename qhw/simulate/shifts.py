@@ -102,7 +102,8 @@ class Shifts:
             work = simulation.work(points, among, shots, lambda: rng)
             found = simulation.estimate(work, len(points))
             ahead, behind = np.split(found.value, 2)
-            yield rows, angles, (ahead - behind) / 2, sum(np.split(found.stderr**2, 2)) / 4
+            variances = np.add(*np.split(found.stderr**2, 2)) / 4
+            yield rows, angles, (ahead - behind) / 2, variances
 
     def _one_hot(self, angles: np.ndarray) -> np.ndarray:
         return 1.0 * (angles[:, None] == np.arange(self.circuits // 2))

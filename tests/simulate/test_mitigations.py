@@ -43,10 +43,12 @@ def with_phase_error(device, phi):
 def test_twirling_lets_extrapolation_remove_a_coherent_error():
     compiled = echoes(10, with_phase_error(chip(), 0.1))
     folded_only = qhw.expectations(compiled, cirq.Z(a), mitigation="zne-linear")
-    both = qhw.expectations(compiled, cirq.Z(a), mitigation="twirl+zne-linear")
+    twirled_only = qhw.expectations(compiled, cirq.Z(a), mitigation=Twirling(64))
+    both = qhw.expectations(compiled, cirq.Z(a), mitigation=[Twirling(64), "zne-linear"])
+    assert 1 - twirled_only.value > 5 * twirled_only.stderr
     assert folded_only.raw.value < 0.85
     assert abs(folded_only.value - 1) > 0.1
-    assert abs(both.value - 1) < 2 * both.stderr < 0.06
+    assert abs(both.value - 1) < 2 * both.stderr < 0.015
 
 
 @pytest.mark.parametrize("shots", [None, 800])

@@ -63,8 +63,8 @@ def test_too_few_shots_are_refused_at_once():
         )
 
 
+@pytest.mark.tfq
 def test_the_layer_takes_it_and_saves_it_with_its_mitigation():
-    pytest.importorskip("tensorflow_quantum")
     from qhw.training import QuantumLayer
     from qhw.training.backend import tf
 

@@ -12,12 +12,11 @@ import numpy as np
 
 from qhw.circuit.angles import Angle
 from qhw.circuit.matrices import dagger, equal_up_to_phase, kron, pauli_word, rotation
-from qhw.circuit.native import NATIVE_GATES, DeviceOp, NativeOp
+from qhw.circuit.native import NATIVE_GATES, PULSE_TURNS, DeviceOp, NativeOp
 from qhw.circuit.ops import HALF_TURN, ZERO
 from qhw.compiler.compiled import Compiled
 
 _FULL_TURN = 2 * math.pi
-_FIXED_TILTS = {"sx": 0.5, "rx90": 0.5, "rx270": -0.5, "x": 1.0, "rx180": 1.0}  # in half turns
 
 
 class Flip(NamedTuple):
@@ -134,8 +133,8 @@ def _absorbed(run: list[NativeOp | Flip]) -> list[Angle | NativeOp | _Pulse]:
 def _as_pulse(op: NativeOp | _Pulse) -> _Pulse:
     if isinstance(op, _Pulse):
         return op
-    if op.name in _FIXED_TILTS:
-        return _Pulse(HALF_TURN * _FIXED_TILTS[op.name])
+    if op.name in PULSE_TURNS:
+        return _Pulse(HALF_TURN * PULSE_TURNS[op.name])
     if op.name in ("gpi2", "gpi"):
         return _Pulse(HALF_TURN * (0.5 if op.name == "gpi2" else 1), *op.angles)
     return _Pulse(*op.angles)
@@ -168,7 +167,7 @@ def _in_gates(pulse: _Pulse, qubit: int, gates: tuple[str, ...]) -> list[Angle |
     if not tilt.terms and tilt.constant < 0:
         tilt, axis = -tilt, axis + math.pi
     name = gates[-1] if tilt.is_multiple_of(math.pi) else gates[0]
-    if name in _FIXED_TILTS:
+    if name in PULSE_TURNS:
         return [-axis, NativeOp((qubit,), name), axis + shift]
     if name == "phased_xz":
         return [NativeOp((qubit,), name, (tilt, _wrapped(axis), _wrapped(shift)))]

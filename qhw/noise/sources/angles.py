@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from qhw.circuit.angles import Angle
 from qhw.circuit.matrices import rotation
-from qhw.circuit.native import NATIVE_GATES, NativeOp
+from qhw.circuit.native import NATIVE_GATES, PULSE_TURNS, NativeOp
 from qhw.circuit.ops import Gate, Rotation
 from qhw.device import Coupler, Device
 from qhw.noise.channels import fsim
 from qhw.noise.sources.source import Error, Source
 from qhw.noise.timeline import Event
 
-_PULSE_TURNS = {"sx": 0.5, "rx90": 0.5, "rx270": -0.5, "x": 1.0, "rx180": 1.0}
 # The fSim angles, in half turns, of the gates in that family.
 _FSIM_TURNS = {
     "cz": (0, -1),
@@ -68,8 +67,8 @@ class OverRotation(Source):
             _, (_, angle), (_, axis) = turns(*op.angles)
             parts = [("Z", -axis), ("X", angle * excess), ("Z", axis)]
             return [Rotation(op.qubits, word, angle) for word, angle in parts]
-        if op.name in _PULSE_TURNS:
-            return [Rotation(op.qubits, "X", Angle(math.pi * _PULSE_TURNS[op.name] * excess))]
+        if op.name in PULSE_TURNS:
+            return [Rotation(op.qubits, "X", Angle(math.pi * PULSE_TURNS[op.name] * excess))]
         if op.name in _FSIM_TURNS:
             return [Gate(op.qubits, fsim(*(math.pi * t * excess for t in _FSIM_TURNS[op.name])))]
         # Both cross-resonance gates are a quarter turn about ZX, in the opposite sense to this.

@@ -5,6 +5,7 @@ is e^Λ Σ (−Λ)^m / m! times the mean of the circuits with m such Paulis put 
 """
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -111,7 +112,7 @@ def _errors(circuit: Compiled, noise: Noise) -> list[_Error]:
                 continue
             words = tuple(map("".join, product("IXYZ", repeat=len(on))))[1:]
             share = len(words) / (len(words) + 1)
-            decay = max(1 - error.pauli_error / share, np.finfo(float).tiny)
+            decay = max(1 - error.pauli_error / share, sys.float_info.min)
             found.append(_Error(at, on, words, -share * math.log(decay)))
         op = circuit.ops[at]
         if isinstance(op, NativeOp) and not reaching.isdisjoint(op.qubits):
