@@ -2,13 +2,25 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from qhw.cli.options import Params, Seed, params_of
 from qhw.cli.printing import Json, out, print_frame, print_json, print_table
+from qhw.core.errors import InputError
 from qhw.core.files import require_other_file
+
+if TYPE_CHECKING:
+    from qhw.hardware import RunsComparison
+
+_COLUMNS = {
+    "ideal_distance": "without noise",
+    "distance": "predicted",
+    "shot_noise": "shot noise",
+    "unexplained": "unexplained",
+}
+_MOST_ROWS = 10
 
 Counts = Annotated[Path, typer.Argument(help="JSON, or a table with the columns bits and count.")]
 BitOrder = Annotated[
@@ -18,7 +30,7 @@ BitOrder = Annotated[
 
 
 def compare(
-    file: Annotated[Path, typer.Argument(metavar="CIRCUIT", help="What the chip ran.")],
+    file: Annotated[Path, typer.Argument(metavar="CIRCUIT", help="What ran: a file or a folder.")],
     counts: Counts,
     device: Annotated[str, typer.Option(help="A catalogue name or a file.")],
     bit_order: BitOrder = None,
@@ -26,15 +38,25 @@ def compare(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Compare a circuit's measured counts with the prediction, and fit the noise scale."""
+    """Compare measured counts or expectation values with the prediction."""
     import qhw
     from qhw.formats import read_circuit_file
-    from qhw.hardware import as_run
+    from qhw.hardware import as_run, is_expectations, load_counts, read_runs
 
-    source = read_circuit_file(file)
+    chip = qhw.load_device(device)
+    if file.is_dir():
+        _refuse_for_runs(param, seed)
+        _print_runs(qhw.compare_runs(read_runs(file, counts, chip), bit_order=bit_order), as_json)
+        return
+    source, result = read_circuit_file(file), load_counts(counts)
+    compiled = as_run(source.circuit, chip, source.physical)
+    if is_expectations(result):
+        _refuse_for_runs(param, seed)
+        _print_runs(qhw.compare_runs({file.stem: (compiled, result)}, bit_order=bit_order), as_json)
+        return
     found = qhw.compare_counts(
-        as_run(source.circuit, qhw.load_device(device), source.physical),
-        counts,
+        compiled,
+        result,
         bit_order=bit_order,
         params=params_of(param, source.circuit),
         seed=seed,
@@ -64,6 +86,38 @@ def compare(
     if not found.model_fits:
         notes.append("No scale explains these counts, so the interval is widened by the misfit.")
     out.print(" ".join(notes), style="dim", soft_wrap=True)
+
+
+def _refuse_for_runs(param: list[str] | None, seed: int) -> None:
+    if param or seed:
+        raise InputError("--param and --seed are for the counts of one circuit. Leave them out.")
+
+
+def _print_runs(found: "RunsComparison", as_json: bool) -> None:
+    runs = [{"run": run.name} | {key: getattr(run, key) for key in _COLUMNS} for run in found.runs]
+    mean = {key: found.mean(key) for key in _COLUMNS}
+    if as_json:
+        runs = [row | {"in_parts": run.in_parts} for row, run in zip(runs, found.runs, strict=True)]
+        print_json({"runs": runs, "mean": mean, "qubits": [q._asdict() for q in found.qubits]})
+        return
+    worst = sorted(runs, key=lambda row: -row["unexplained"])[:_MOST_ROWS]
+    rows = [*worst, {"run": f"mean of {len(runs):,}"} | mean]
+    print_table(
+        ["run", *_COLUMNS.values()], ([r["run"], *(f"{r[k]:.4f}" for k in _COLUMNS)] for r in rows)
+    )
+    if found.qubits:
+        out.print()
+        print_table(
+            ["qubit", "⟨Z⟩ less predicted, mean", "root mean square"],
+            ((q.qubit, f"{q.bias:+.4f}", f"{q.rms:.4f}") for q in found.qubits[:_MOST_ROWS]),
+        )
+    notes = [
+        "Total variation distances, or mean errors of expectation values, the worst first.",
+        "qhw fit can learn from what is unexplained.",
+    ]
+    if any(run.in_parts for run in found.runs):
+        notes.insert(1, "A wide circuit's are means over a few neighbouring bits at a time.")
+    out.print(*notes, style="dim", soft_wrap=True)
 
 
 def measured(

@@ -8,9 +8,20 @@ from qhw.noise.channels import (
     transfer_matrix,
     turn_transfer,
 )
+from qhw.noise.cones import affecting
 from qhw.noise.draws import Draws
 from qhw.noise.export import noisy_circuit, relaxation_gates
-from qhw.noise.instructions import Depolarize, Drawn, Fade, Instruction, Readout, Relax, Step, Turn
+from qhw.noise.instructions import (
+    Depolarize,
+    Drawn,
+    Fade,
+    Fading,
+    Instruction,
+    Readout,
+    Relax,
+    Step,
+    Turn,
+)
 from qhw.noise.program import Program
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 from qhw.noise.sources import SOURCES, Source
@@ -26,6 +37,7 @@ __all__ = [
     "Draws",
     "Event",
     "Fade",
+    "Fading",
     "Instruction",
     "Noise",
     "Program",
@@ -37,6 +49,7 @@ __all__ = [
     "Target",
     "Timeline",
     "Turn",
+    "affecting",
     "fade_transfer",
     "kraus_operators",
     "measured_qubits",

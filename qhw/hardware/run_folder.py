@@ -1,0 +1,65 @@
+"""A folder of native circuits, one to a file, and the results that go with them by name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from qhw.circuit.angles import natural_key
+from qhw.compiler import Compiled
+from qhw.core.errors import InputError, QhwError
+from qhw.core.files import PathLike
+from qhw.core.output_folder import OutputFolder
+from qhw.device import Device
+from qhw.formats import read_circuit_file
+from qhw.hardware.as_run import as_run
+from qhw.hardware.counts import load_counts
+from qhw.hardware.folder import _by_name
+
+
+def write_circuits(circuits: Mapping[str, Compiled], folder: PathLike) -> None:
+    """Each as NAME.qasm and, for Cirq, as NAME.json, in a folder that holds no circuits yet."""
+    output, files = OutputFolder(folder), {}
+    for name, circuit in circuits.items():
+        files |= {f"{name}.qasm": circuit.to_qasm(), f"{name}.json": circuit.to_json()}
+    for file in _files(output.path, ".qasm").values():
+        if files.get(file.name, "").encode() != file.read_bytes():  # its counts may be on the way
+            raise InputError(f"{folder} holds other circuits, such as {file.name}. Use another.")
+    output.require_free(files)
+    for name, text in files.items():
+        output.write(name, text)
+
+
+def read_runs(
+    folder: PathLike, results: PathLike, device: Device
+) -> dict[str, tuple[Compiled, Any]]:
+    """Every NAME.qasm, and each of Cirq's NAME.json that the results name, with its result."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is no folder. Give one that holds the circuits that ran.")
+    given = load_counts(results)
+    named = given if isinstance(given, Mapping) else ()
+    files = {name: file for name, file in _files(folder, ".json").items() if name in named}
+    files |= _files(folder, ".qasm")
+    if not files:
+        raise InputError(f"{folder} has no .qasm file, and no .json file that {results} names.")
+    names = sorted(files, key=natural_key)
+    given = _by_name(given, names)
+    if texts := [name for name in names if isinstance(given[name], str)]:
+        raise InputError(f"{results} has text for {texts[0]}, not counts or expectation values.")
+    return {name: (_native(files[name], device), given[name]) for name in names}
+
+
+def _files(folder: PathLike, suffix: str) -> dict[str, Path]:
+    visible = (file for file in sorted(Path(folder).glob("[!.]*")) if file.is_file())
+    return {file.stem: file for file in visible if file.suffix.lower() == suffix}
+
+
+def _native(file: Path, device: Device) -> Compiled:
+    source = read_circuit_file(file)
+    try:
+        compiled = as_run(source.circuit, device, source.physical)
+    except QhwError as error:
+        error.args = (f"{file}: {error}",)
+        raise
+    if compiled.given is None:
+        raise InputError(f"{file} is not native on {device.name}. Give the circuit as it ran.")
+    return compiled
