@@ -51,6 +51,7 @@ def simulate(
     A circuit that is native on the device runs where it stands. Any other is compiled.
     """
     import qhw
+    from qhw.cli.wide_shots import frequencies, is_too_wide
     from qhw.compiler import run_after_scheduling, suppressing_passes
     from qhw.formats import read_circuit_file
 
@@ -60,7 +61,7 @@ def simulate(
         raise InputError(f"--map {budget_map} must end in .png, .svg or .pdf.")
     circuit, params = source.circuit, params_of(param, source.circuit)
     options: dict[str, Any] = {"shots": shots, "engine": engine, "seed": seed}
-    found, compiled = None, None
+    found, compiled, seen = None, None, None
     if device is None:
         for_a_device = {
             "--noise-scale": noise_scale != 1,
@@ -74,15 +75,27 @@ def simulate(
         }
         for name in (name for name, given in for_a_device.items() if given):
             raise InputError(f"Options such as {name} need a device. Give --device.")
-        columns = {"ideal": qhw.probabilities(circuit, params, **options)}
+        if shots and is_too_wide(circuit):
+            columns, seen = frequencies(circuit, None, params, **options)
+        else:
+            columns = {"ideal": qhw.probabilities(circuit, params, **options)}
     else:
         noise = qhw.Noise(noise_scale, without or ())
         compiled = _placed(source, qhw.load_device(device), as_is)
         circuit = circuit if compiled.given is None else compiled.circuit
         compiled = run_after_scheduling(compiled, suppressing_passes(decoupling, twirling))
-        noisy = qhw.probabilities(compiled, params, noise=noise, mitigation=mitigation, **options)
-        columns = {"ideal": qhw.probabilities(circuit, params), "noisy": noisy.raw or noisy}
-        columns |= {"mitigated": noisy} if noisy.raw else {}
+        if shots and is_too_wide(circuit):
+            if mitigation not in (None, "none") or budget or budget_map:
+                raise InputError(
+                    "--mitigation, --budget and --map need all probabilities, and this circuit is "
+                    "too wide for them. Leave them out, or measure fewer qubits."
+                )
+            columns, seen = frequencies(circuit, (compiled, noise), params, **options)
+        else:
+            options |= {"noise": noise, "mitigation": mitigation}
+            noisy = qhw.probabilities(compiled, params, **options)
+            columns = {"ideal": qhw.probabilities(circuit, params), "noisy": noisy.raw or noisy}
+            columns |= {"mitigated": noisy} if noisy.raw else {}
         if budget or budget_map:
             found = qhw.error_budget(compiled, params=params, noise=noise)
     is_random = any("traject" in c.engine or c.stderr.any() for c in columns.values())
@@ -92,7 +105,7 @@ def simulate(
         from qhw.device.chart import save_figure
 
         save_figure(found.draw(), budget_map)
-    result = _described(columns, top) | {"qubits": _bit_names(circuit)}
+    result = _described(columns, top, seen) | {"qubits": _bit_names(circuit)}
     result |= {"placement": _described_placement(compiled)} if compiled else {}
     result |= {"budget": _described_budget(found)} if found else {}
     if as_json:
@@ -138,18 +151,20 @@ def _described_placement(compiled: "Compiled") -> dict[str, Any]:
     }
 
 
-def _described(columns: dict[str, "Estimate"], top: int) -> dict[str, Any]:
+def _described(columns: dict[str, "Estimate"], top: int, seen: list[str] | None) -> dict[str, Any]:
+    """The values are those of the bit strings `seen` or, if that is None, of all."""
     import numpy as np
 
     ideal = columns["ideal"].value
     likelihood = np.max([estimate.value for estimate in columns.values()], axis=0).round(7)
     shown = [at for at in np.argsort(-likelihood, kind="stable")[:top] if likelihood[at]]
     width = len(ideal).bit_length() - 1
+    labels = {at: seen[at] if seen else f"{at:0{width}b}" for at in shown}
     return {
         name: {
             "engine": estimate.engine,
-            "probabilities": {f"{at:0{width}b}": float(estimate.value[at]) for at in shown},
-            "stderr": {f"{at:0{width}b}": float(estimate.stderr[at]) for at in shown},
+            "probabilities": {labels[at]: float(estimate.value[at]) for at in shown},
+            "stderr": {labels[at]: float(estimate.stderr[at]) for at in shown},
             "not_shown": float(estimate.value.sum() - estimate.value[shown].sum()),
             "distance_from_ideal": float(np.abs(estimate.value - ideal).sum() / 2),
             "unphysical": estimate.unphysical,

@@ -15,11 +15,12 @@ from qhw.circuit.matrices import WALSH
 from qhw.circuit.ops import Wait
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError, unknown
+from qhw.core.progress import Waiting, require_within_limits, stretch, ticking
 from qhw.engines import batched, selection
 from qhw.engines.distributions import require_result_size, squared
 from qhw.engines.fuse import Fused, fuse, prepared, transfer_factor
 from qhw.engines.lanes import Sweep
-from qhw.engines.lanes.sweep import padded
+from qhw.engines.lanes.sweep import padded, seconds_a_block
 from qhw.engines.overlap_trajectories import drawn_halves
 from qhw.engines.pauli_vectors import z_places
 from qhw.engines.protocol import Batch, Engine, Job
@@ -29,6 +30,8 @@ from qhw.engines.summaries import Outcomes
 from qhw.noise import Fade, Instruction, Program, Target, Turn, program_of
 
 _BLOCK_VALUES = 2**25
+_SHARE_OF_THE_STATES = 0.9  # of a kernel's time, if each is simulated only once
+_SECONDS_A_PRODUCT, _BYTES_A_VALUE = 0.05e-9, 32  # of two real entries; of both sides' copies
 _KERNEL_ENGINES = selection.DENSITY, selection.TRAJECTORIES, selection.TRANSFER
 
 
@@ -48,7 +51,9 @@ def state_overlaps(
     ys = xs if second is None else _angles(program, second)
     simulate = _amplitudes(program, xs, engine)
     size = 2 ** len(program.wires)
-    return _all_pairs(xs, simulate, ys, simulate, _squared_overlaps, size)
+    seconds = _chosen(program, xs, engine).cost(_job(program), Batch(xs)) / len(xs)
+    with _waiting(xs, ys, seconds, size):
+        return _all_pairs(xs, simulate, ys, simulate, _squared_overlaps, size)
 
 
 def split_products(
@@ -81,9 +86,12 @@ def split_products(
     if too_wide or engine == selection.TRAJECTORIES.name:
         _chosen(program, xs[:1], selection.TRAJECTORIES.name)
         total = np.zeros((len(xs), len(ys)))
-        for state, effect, weight in drawn_halves(program, before, after, effects, draws, rng):
-            left, right = partial(state.amplitudes, sign=1), partial(effect.amplitudes, sign=-1)
-            total += weight * _all_pairs(xs, left, ys, right, _squared_overlaps, 2**width)
+        halves = drawn_halves(program, before, after, effects, draws, rng)
+        seconds = selection.STATE_VECTOR.cost(_job(program), Batch(xs)) / len(xs) / 2
+        with _waiting(xs, ys, seconds, 2**width, trajectories=draws):
+            for _, (state, effect, weight) in zip(ticking(range(draws)), halves, strict=True):
+                left, right = partial(state.amplitudes, sign=1), partial(effect.amplitudes, sign=-1)
+                total += weight * _all_pairs(xs, left, ys, right, _squared_overlaps, 2**width)
         return total
 
     on_qsim = width > limits.TRANSFER_QUBITS or engine not in (None, selection.TRANSFER.name)
@@ -102,10 +110,36 @@ def split_products(
     def products(offset: np.ndarray | float) -> np.ndarray:
         return _all_pairs(xs + offset, states, ys + offset, pulled, lambda a, b: a @ b.T, 4**width)
 
-    if program.draws is None:
-        return products(0.0)
-    drawn = zip(program.draws.offsets, program.draws.weights, strict=True)
-    return reduce(np.add, (weight * products(offset) for offset, weight in drawn))
+    repeats = 1 if program.draws is None else len(program.draws.weights)
+    seconds = len(forwards) * seconds_a_block(len(xs), 4**width) / len(xs)
+    with _waiting(xs, ys, seconds, 4**width, repeats):
+        if program.draws is None:
+            return products(0.0)
+        drawn = zip(ticking(program.draws.offsets), program.draws.weights, strict=True)
+        return reduce(np.add, (weight * products(offset) for offset, weight in drawn))
+
+
+def _waiting(
+    xs: np.ndarray,
+    ys: np.ndarray,
+    seconds_a_row: float,
+    size: int,
+    repeats: int = 1,
+    trajectories: int = 1,
+) -> Waiting:
+    """For `_all_pairs` of vectors of that size."""
+    step, pairs = _rows_a_block(size), len(xs) * len(ys)
+    require_result_size(pairs)
+    simulated = len(ys) + len(xs) * -(-len(ys) // step)
+    once = simulated * seconds_a_row + pairs * size * _SECONDS_A_PRODUCT
+    seconds = repeats * trajectories * once
+    memory = 8 * pairs + _BYTES_A_VALUE * size * min(step, max(len(xs), len(ys)))
+    require_within_limits(seconds, memory, {"rows": len(xs), "trajectories": trajectories})
+    return Waiting("computing a kernel", seconds)
+
+
+def _rows_a_block(size: int) -> int:
+    return max(8, _BLOCK_VALUES // size)
 
 
 def _squared_overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -123,8 +157,11 @@ def _amplitudes(
 
 
 def _chosen(program: Program, angles: np.ndarray, engine: str | None) -> Engine:
-    job = Job(program, Outcomes.of(len(program.readout)))
-    return selection.choose(job, Batch(angles), selection.candidates(engine))
+    return selection.choose(_job(program), Batch(angles), selection.candidates(engine))
+
+
+def _job(program: Program) -> Job:
+    return Job(program, Outcomes.of(len(program.readout)))
 
 
 def _angles(program: Program, params: Params) -> np.ndarray:
@@ -183,14 +220,17 @@ def _all_pairs(
     size: int,
 ) -> np.ndarray:
     """In blocks that bound memory. The right side is simulated again only if it needs several."""
-    require_result_size(len(xs) * len(ys))
     result = np.empty((len(xs), len(ys)))
-    step = max(8, _BLOCK_VALUES // size)
-    for j in range(0, len(ys), step):
-        columns = right(ys[j : j + step])
+    step = _rows_a_block(size)
+    for j in ticking(range(0, len(ys), step)):
+        same = xs is ys and len(ys) <= step
+        share = (
+            _SHARE_OF_THE_STATES if same else min(step, len(ys)) / (len(xs) + min(step, len(ys)))
+        )
+        with stretch(0, share):
+            columns = right(ys[j : j + step])
         rows_step = min(step, max(8, 2**22 // len(columns)))
-        for i in range(0, len(xs), rows_step):
-            same = xs is ys and len(ys) <= step
+        for i in ticking(range(0, len(xs), rows_step), within=(share, 1)):
             rows = columns[i : i + rows_step] if same else left(xs[i : i + rows_step])
             result[i : i + rows_step, j : j + step] = product(rows, columns)
     return result

@@ -11,15 +11,16 @@ from qhw.engines.protocol import Batch, Engine, Job
 from qhw.engines.qsim.density import DensityMatrix
 from qhw.engines.qsim.state_vector import StateVector
 from qhw.engines.qsim.trajectories import Trajectories
+from qhw.engines.stabilizer import Stabilizer
 from qhw.engines.transfer import PauliTransfer
 
 STATE_VECTOR, BATCHED = StateVector(), BatchedStateVector()
 DENSITY, TRAJECTORIES, TRANSFER = DensityMatrix(), Trajectories(), PauliTransfer()
-PAULI, MPS = PauliPropagation(), MatrixProductState()
+PAULI, MPS, STABILIZER = PauliPropagation(), MatrixProductState(), Stabilizer()
 
 ENGINES: dict[str, Engine] = {
     engine.name: engine
-    for engine in (STATE_VECTOR, BATCHED, DENSITY, TRAJECTORIES, TRANSFER, PAULI, MPS)
+    for engine in (STATE_VECTOR, BATCHED, DENSITY, TRAJECTORIES, TRANSFER, PAULI, MPS, STABILIZER)
 }
 """By name. One that is added here can be named anywhere, and competes by its cost."""
 

@@ -11,10 +11,12 @@ from qhw.circuit.angles import Params, bind
 from qhw.circuit.native import physical_qubits
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError, LimitError
+from qhw.core.progress import ticking
 from qhw.device import Device
+from qhw.engines import waiting_for
 from qhw.noise import SOURCES, Noise, noise_or_default
 from qhw.simulate.api import checked_tolerance
-from qhw.simulate.effects import Site, Term, effects_of
+from qhw.simulate.effects import Site, Term, effects_of, runs_for_effects
 from qhw.simulate.observables import Observable, terms_of
 from qhw.simulate.simulation import Simulation, Work, simulation_of
 
@@ -119,6 +121,9 @@ def error_budget(
     values, _ = bind(compiled.symbols, params)
     tolerance = checked_tolerance(tolerance, terms)
     work = _work(noisy, values, tolerance)
+    jobs = [part for parts in work for part in parts]
+    runs = max((runs_for_effects(job) for _, job, _ in jobs), default=1)
+    waiting = waiting_for("making an error budget", jobs, runs=runs)
     result = noisy.estimate(work, len(values))
     target = ideal.estimate(_work(ideal, values, tolerance), len(values))
     errors, truncation = result.value - target.value, np.mean(result.truncation + target.truncation)
@@ -126,13 +131,14 @@ def error_budget(
     ids = {name: id_ for id_, name in physical_qubits(compiled.device).items()}
     found: dict[Term, float] = defaultdict(float)
     method = "adjoint"
-    for parts, back in zip(work, noisy.plan.upstreams(upstream), strict=True):
-        for engine, job, batch in parts:
-            allowed = batch.most_truncation if engine.truncates else None
-            effects, by_adjoint = effects_of(job, batch.angles, back, allowed)
-            method = method if by_adjoint else "switching off"
-            for (source, wires), effect in effects.items():
-                found[source, tuple(sorted(ids[job.program.sites[w]] for w in wires))] += effect
+    with waiting:
+        for parts, back in zip(ticking(work), noisy.plan.upstreams(upstream), strict=True):
+            for engine, job, batch in ticking(parts):
+                allowed = batch.most_truncation if engine.truncates else None
+                effects, by_adjoint = effects_of(job, batch.angles, back, allowed)
+                method = method if by_adjoint else "switching off"
+                for (source, wires), effect in effects.items():
+                    found[source, tuple(sorted(ids[job.program.sites[w]] for w in wires))] += effect
     quantity = "total variation distance" if terms is None else "mean absolute error"
     deviation = float((upstream * errors).sum())
     return ErrorBudget(compiled.device, quantity, deviation, dict(found), method, float(truncation))

@@ -7,6 +7,7 @@ import numpy as np
 
 from qhw.circuit.ops import Gate, Wait
 from qhw.core.errors import LimitError
+from qhw.core.progress import stretch, ticking
 from qhw.engines import (
     USUAL_TOLERANCE,
     Batch,
@@ -28,6 +29,7 @@ Site = tuple[int, ...]
 Term = tuple[str, Site]
 
 _MOST_ADJOINT_QUBITS = 9
+_RUNS_IN_A_SWEEP = 5
 _MOST_SECONDS_OF_RUNS = 10
 
 
@@ -50,13 +52,21 @@ def effects_of(
         ), True
     # Unitary errors add up in amplitude, so removing all of a term's is not the sum of removing each.
     nonlinear = {(s.source, s.site) for s in errors if isinstance(s.op, Gate | Turn | Fade)}
-    effects, swept = _of_readout(job, angles, upstream), False
+    with stretch(0, 0):  # beside the terms, one run is little
+        effects, swept = _of_readout(job, angles, upstream), False
     if len(job.program.wires) <= _MOST_ADJOINT_QUBITS:
         with suppress(LimitError):  # too deep for the sweep's memory
             linear = [term for term in terms if term not in nonlinear]
             effects, swept = effects | _by_adjoint(job, linear, angles, upstream), True
     rest = [term for term in terms if not swept or term in nonlinear]
     return effects | (_by_switching_off(job, rest, angles, upstream) if rest else {}), swept
+
+
+def runs_for_effects(job: Job) -> int:
+    """About how many runs of the job `effects_of` is worth."""
+    if len(job.program.wires) <= _MOST_ADJOINT_QUBITS or isinstance(job.summary, Parities):
+        return _RUNS_IN_A_SWEEP
+    return len({(step.source, step.site) for step in job.program.steps})
 
 
 def _needs_propagation(job: Job, batch: Batch, terms: int) -> bool:
@@ -136,9 +146,10 @@ def _by_switching_off(
     def value(of: Job) -> np.ndarray:
         return choose(of, Batch(angles), candidates(None)).expectations(of, Batch(angles)).value
 
-    program, whole = job.program, value(job)
+    with stretch(0, 0):
+        program, whole = job.program, value(job)
     effects = {}
-    for term in terms:
+    for term in ticking(terms):
         steps = tuple(step for step in program.steps if (step.source, step.site) != term)
         without = value(Job(replace(program, steps=steps), job.summary))
         effects[term] = float((upstream * (whole - without)).sum())

@@ -102,9 +102,10 @@ class Simulation:
         """The gradient of Σ upstream · the result without shots, as [rows, symbols]."""
         each = [Slopes(np.zeros(values.shape))]
         backs = self.plan.upstreams(upstream, (read_parts(parts).value for parts in work))
-        for parts, back in zip(work, backs, strict=True):
-            by_angle = slopes_of_parts(parts, back)
-            each.append(by_angle.mapped(partial(parts[0][1].program.angles.gradient, values)))
+        with waiting_for("differentiating", chain.from_iterable(work), gradient=True):
+            for parts, back in zip(ticking(work), backs, strict=True):
+                by_angle = slopes_of_parts(parts, back)
+                each.append(by_angle.mapped(partial(parts[0][1].program.angles.gradient, values)))
         found = Slopes.total(each)
         if not found.converged:
             error = np.linalg.norm(np.asarray(found.doubts), axis=(1, 2)).max()

@@ -27,7 +27,8 @@ OBSERVABLES = [
 ]
 
 
-@pytest.fixture(params=[*ENGINES, "tfq-adjoint"])
+# The stabilizer engine takes only Clifford gates: see test_stabilizer.py.
+@pytest.fixture(params=[*(name for name in ENGINES if name != "stabilizer"), "tfq-adjoint"])
 def engine(request):
     if request.param in ENGINES:
         return ENGINES[request.param]

@@ -17,6 +17,7 @@ from qhw.engines.summaries import Parities
 # Making a step's tables, and following one branch.
 _SECONDS_TO_PREPARE, _SECONDS_A_BRANCH = 50e-6, 20e-9
 _ROWS_IN_A_RECORDING, _RUNS_IN_A_GRADIENT = 16, 6
+_BYTES_A_STRING = 100  # with its share of the tape, for each step
 _Z, _X = 3, 1
 
 
@@ -52,6 +53,11 @@ class PauliPropagation(Engine):
         branches = min(job.program.fused_size * strings, limits.PAULI_BRANCHES)
         each = _SECONDS_A_BRANCH * branches * (1 + len(batch.angles) / _ROWS_IN_A_RECORDING)
         return len(job.program.ops) * _SECONDS_TO_PREPARE + each
+
+    def memory(self, job: Job, batch: Batch) -> float:
+        """At most: a thread gives up at the limit of its workspace."""
+        strings = 4.0 ** min(len(job.program.wires), 32)
+        return min(_BYTES_A_STRING * strings * len(job.program.ops), limits.WORKSPACE_BYTES)
 
     def gradient_cost(self, job: Job, batch: Batch) -> float:
         return _RUNS_IN_A_GRADIENT * self.cost(job, batch)

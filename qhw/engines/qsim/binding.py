@@ -25,6 +25,11 @@ def work_on(bits: int) -> float:
     return 2.0 ** min(bits, limits.STATE_BITS) / (2 if bits >= _THREADS_FROM_BITS else 1)
 
 
+def bytes_for(bits: int) -> float:
+    """A vector, the one that it starts from, and its probabilities."""
+    return 20 * 2.0 ** min(bits, limits.STATE_BITS)
+
+
 def evolve(bits: int, gates: Iterable[MatrixOn], initial: np.ndarray | None = None) -> np.ndarray:
     """The complex64 vector after the gates, from `initial` or from |0...0⟩."""
     circuit = qsim.Circuit()

@@ -13,6 +13,7 @@ import numpy as np
 from qhw.circuit.matrices import walsh
 from qhw.core import limits
 from qhw.core.errors import LimitError, QhwError
+from qhw.core.progress import ticking
 from qhw.engines.distributions import marginal
 from qhw.engines.fuse import Fused, finishing_early, fuse, in_row_blocks, prepared, transfer_factor
 from qhw.engines.protocol import Batch, DistributionEngine, Job
@@ -70,6 +71,11 @@ class DensityMatrix(DistributionEngine):
         each_row = program.fused_size * _SECONDS_TO_HAND_OVER + work * _SECONDS_AN_ENTRY
         return program.fused_size * _SECONDS_TO_PREPARE + len(batch.angles) * each_row
 
+    def memory(self, job: Job, batch: Batch) -> float:
+        width = len(job.program.wires)
+        bits = 2 * width if width <= _TOO_SMALL_TO_STAGE else _most_bits(job.program)
+        return max(super().memory(job, batch), binding.bytes_for(bits))
+
     def probabilities(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:
         return distributions(job.program, batch.angles)
 
@@ -95,7 +101,7 @@ def distributions(program: Program, angles: np.ndarray) -> Iterable[np.ndarray]:
     def run(rows: np.ndarray) -> np.ndarray:
         cos, sin = np.cos(rows), np.sin(rows)
         gates = [gates_of(stage.blocks, stage.layout, cos, sin) for stage in stages]
-        z_strings = np.array([_run(stages, gates, row) for row in range(len(rows))])
+        z_strings = np.array([_run(stages, gates, row) for row in ticking(range(len(rows)))])
         return marginal(walsh(z_strings) / 2 ** len(order), order, program.measured)
 
     blocks = sum(len(stage.blocks) for stage in stages)
@@ -124,7 +130,8 @@ def evolve_row(gates: list[binding.MatrixOn], row: int, bits: int, start: np.nda
 
 def _run(stages: list[Stage], gates: list[list[binding.MatrixOn]], row: int) -> np.ndarray:
     state = np.ones(1, np.float32)
-    for stage, stage_gates in zip(stages, gates, strict=True):
+    work = [len(stage.blocks) * 2**stage.bits for stage in stages]
+    for stage, stage_gates in zip(ticking(stages, work), gates, strict=True):
         kept = {wire: bits for wire, bits in stage.layout.items() if bits}
         state = evolve_row(stage_gates, row, stage.bits, state)
         state = state.reshape([2**bits for bits in kept.values()])[

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from qhw.core import limits
+from qhw.core.progress import ticking
 from qhw.engines.distributions import marginal, squared
 from qhw.engines.fuse import Fused, finishing_early, fuse, in_row_blocks, unitary_factor
 from qhw.engines.protocol import Batch, DistributionEngine, Job
@@ -24,6 +25,9 @@ class StateVector(DistributionEngine):
         width = len(job.program.wires)
         each_row = _SECONDS_TO_HAND_OVER + _SECONDS_AN_ENTRY * binding.work_on(width)
         return job.program.fused_size * (_SECONDS_TO_PREPARE + len(batch.angles) * each_row)
+
+    def memory(self, job: Job, batch: Batch) -> float:
+        return max(super().memory(job, batch), binding.bytes_for(len(job.program.wires)))
 
     def probabilities(self, job: Job, batch: Batch) -> Iterable[np.ndarray]:
         program, wires = job.program, range(len(job.program.wires))
@@ -67,7 +71,8 @@ def amplitudes(program: Program, angles: np.ndarray) -> np.ndarray:
         assert state is not None
         return state
 
-    return run(0)[None] if len(angles) == 1 else np.array([run(row) for row in range(len(angles))])
+    rows = range(len(angles))
+    return run(0)[None] if len(rows) == 1 else np.array([run(row) for row in ticking(rows)])
 
 
 def _stages(program: Program) -> list[tuple[list[int], list[Fused]]]:

@@ -7,15 +7,15 @@ import numpy as np
 from qhw.circuit.matrices import rotation
 from qhw.circuit.ops import Gate
 from qhw.core import limits
+from qhw.core.progress import ticking
 from qhw.core.threads import one_blas_thread
 from qhw.engines.distributions import marginal, squared
 from qhw.engines.protocol import Batch, Engine, Job, Reading
 from qhw.engines.qsim import binding
-from qhw.engines.shots import variance_of_mean
 from qhw.engines.summaries import Summary
+from qhw.engines.trajectory_means import converged, fewest_runs, most_runs
 from qhw.noise import Depolarize, Fade, Program, Turn, kraus_operators
 
-_FEWEST, _ROUND = 200, 50
 # Translating a step for qsim, drawing its error, and a block's work on an amplitude.
 _SECONDS_TO_TRANSLATE, _SECONDS_TO_DRAW, _SECONDS_AN_ENTRY = 25e-6, 1.3e-6, 0.6e-9
 
@@ -28,7 +28,15 @@ class Trajectories(Engine):
         return batch.shots is not None and not batch.gradient
 
     def cost(self, job: Job, batch: Batch) -> float:
-        runs = batch.shots or max(_FEWEST, batch.stderr**-2)
+        return self._seconds(job, batch, batch.shots or most_runs(batch.stderr))
+
+    def least_cost(self, job: Job, batch: Batch) -> float:
+        return self._seconds(job, batch, batch.shots or fewest_runs(batch.stderr))
+
+    def memory(self, job: Job, batch: Batch) -> float:
+        return super().memory(job, batch) + binding.bytes_for(len(job.program.wires))
+
+    def _seconds(self, job: Job, batch: Batch, runs: float) -> float:
         program, steps = job.program, len(job.program.ops)
         work = program.fused_size * binding.work_on(len(program.wires))
         each_run = steps * _SECONDS_TO_DRAW + work * _SECONDS_AN_ENTRY
@@ -36,16 +44,17 @@ class Trajectories(Engine):
 
     def expectations(self, job: Job, batch: Batch) -> Reading:
         options = job.of_true_bits, batch.stderr, batch.rng()
-        means = (_average(job.program, row, *options) for row in batch.angles)
+        means = (_average(job.program, row, *options) for row in ticking(batch.angles))
         return self.joined((mean[None], variance[None]) for mean, variance in means)
 
     def sample(self, job: Job, batch: Batch) -> Iterator[np.ndarray]:
         assert batch.shots is not None
         width, rng = len(job.program.wires), batch.rng()
         measure = [width - 1 - wire for wire in job.program.measured]
-        for angles in batch.angles:
+        for angles in ticking(batch.angles):
             runner = binding.NoisyCircuit(width, _gates(job.program, angles), measure)
-            yield np.array([[runner.outcome(seed) for seed in _seeds(batch.shots, rng)]], np.uint8)
+            seeds = ticking(_seeds(batch.shots, rng))
+            yield np.array([[runner.outcome(seed) for seed in seeds]], np.uint8)
 
 
 @one_blas_thread()
@@ -55,23 +64,15 @@ def _average(
     """The mean and its variance for one row of angles, once no standard error is above `stderr`."""
     width = len(program.wires)
     runner = binding.NoisyCircuit(width, _gates(program, angles))
-    count, total, squares, largest = 0, np.zeros(()), np.zeros(()), 0.0
-    while True:
-        for seed in _seeds(_ROUND if count else _FEWEST, rng):
+
+    def values(count: int) -> Iterator[np.ndarray]:
+        for seed in _seeds(count, rng):
             probabilities = marginal(
                 squared(runner.state(seed))[None], range(width), program.measured
             )
-            value = summary.of_distributions(probabilities)[0] / probabilities.sum(dtype=float)
-            count, total, squares = count + 1, total + value, squares + value**2
-            largest = max(largest, np.abs(value).max())
-        mean = total / count
-        if program.is_unitary:
-            return mean, np.zeros(mean.shape)
-        # An error can move the largest value seen to another output, or turn its sign.
-        spread = summary.spread._replace(step=largest + np.abs(mean))
-        variance = variance_of_mean(mean, squares / count, count, spread)
-        if variance.max() <= stderr**2:
-            return mean, variance
+            yield summary.of_distributions(probabilities)[0] / probabilities.sum(dtype=float)
+
+    return converged(values, summary, stderr, is_random=not program.is_unitary)
 
 
 def _seeds(count: int, rng: np.random.Generator) -> list[int]:

@@ -1,0 +1,5 @@
+"""Wide circuits of low entanglement, as trajectories of matrix-product states."""
+
+from qhw.engines.mps.engine import MatrixProductState
+
+__all__ = ["MatrixProductState"]
