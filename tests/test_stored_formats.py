@@ -65,3 +65,20 @@ def test_job(version):
     circuits = json.loads((folder / "job.json").read_text())["circuits"]
     counts = [{"0" * len(entry["bits"]): 100} for entry in circuits]
     assert roundtrip.read_back(folder, counts, "cirq").scores.loc["accuracy", "ideal"] == 1
+
+
+@pytest.mark.tfq
+def test_gan_run_resumes_on_the_catalogue_that_it_was_begun_with(cli):
+    shutil.copytree(FIXTURES / "gan-run-1", "run")
+    begun = gan.QCGAN.load("run/model.npz").compiled(gan.QCGAN.load("run/model.npz").device)
+    train = ["gan", "train", "-o", "run", "--data", FIXTURES / "gan-run-1-images.npz"]
+    train += ["--qubits", 2, "--layers", 1, "--batch-size", 4, "--device"]
+    for steps in (6, 8):
+        ran = cli(*train, "ibm-manila", "--steps", steps)
+        assert (ran.code, "other figures for ibm-manila" in ran.err) == (0, True), ran.err
+    model = gan.QCGAN.load("run/model.npz")
+    assert model.device == begun.device != qhw.load_device("ibm-manila")
+    assert model.compiled(model.device).ops == begun.ops
+    unbroken = [1.43691, 0.75502, -0.46005, 1.28719, 1.74398, -1.57859]  # eight steps in qhw 0.1
+    assert list(model.angles_.values()) == pytest.approx(unbroken, abs=1e-4)
+    assert "other device" in cli(*train, "iqm-garnet", "--steps", 8).err

@@ -2,6 +2,7 @@
 
 from qhw.device.catalogue import DeviceLike, device_names, load_device
 from qhw.device.drift import drifted_device
+from qhw.device.earlier import as_begun, is_catalogued
 from qhw.device.fidelity import (
     RADIANS_PER_NS_AND_KHZ,
     decay_exponents,
@@ -26,6 +27,7 @@ __all__ = [
     "NoiseRange",
     "Qubit",
     "Uncertainty",
+    "as_begun",
     "configuration_beside",
     "decay_exponents",
     "device_from_dict",
@@ -34,6 +36,7 @@ __all__ = [
     "drifted_device",
     "effective_error",
     "layer_decay",
+    "is_catalogued",
     "load_device",
     "pair_errors",
     "qubit_errors",

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from qhw import saving
 from qhw.core import limits
 from qhw.core.archive import digest, load_archive, rebuilding, save_archive
 from qhw.core.errors import InputError, require_count
@@ -61,14 +62,20 @@ class GAN:
             raise InputError("metric= names a monitor's score in a checkpoint. Give both.")
         real, rng, recipe = unit_images(images), random_generator(self.seed), self.recipe
         self.image_shape_ = real.shape[1:]
+        stored = None
+        if checkpoint is not None and Path(checkpoint).exists():
+            stored = load_archive(checkpoint, FORMAT, VERSION)
+            with rebuilding(checkpoint, "checkpoint"):
+                self._take_chip(stored[0], checkpoint)
         generator, discriminator = self._networks(real, rng)
         trainer = Trainer(generator, discriminator, recipe)
         watched = self._latent(_CURVE_IMAGES, rng)
         self.losses_, self.curve_, done = np.zeros((recipe.steps, 2)), dict[int, float](), 0
         if checkpoint is not None:
             identity = {"settings": self.settings(), "images": digest(real), "metric": metric}
-            if Path(checkpoint).exists():
-                done = self._resume(checkpoint, identity, trainer.variables, rng)
+            identity |= self._chip()
+            if stored:
+                done = self._resume(checkpoint, stored, identity, trainer.variables, rng)
 
         flat = real.reshape(len(real), -1)
         for step in range(done + 1, recipe.steps + 1):
@@ -110,6 +117,13 @@ class GAN:
         """Keras models from latent variables to flat images, and from those to a logit."""
         raise NotImplementedError
 
+    def _chip(self) -> dict[str, Any]:
+        """What a checkpoint holds so that a later catalogue or compiler does not change its run."""
+        return {}
+
+    def _take_chip(self, record: dict[str, Any], path: PathLike) -> None:
+        """Goes back to that, if this model names the same device."""
+
     def _keep(self, generator: Any) -> None:
         self._generator = generator
 
@@ -127,12 +141,19 @@ class GAN:
         return require_count("count", count, limits.RESULT_VALUES // math.prod(self.image_shape_))
 
     def _resume(
-        self, path: PathLike, identity: dict, variables: list, rng: np.random.Generator
+        self,
+        path: PathLike,
+        stored: tuple[dict, dict[str, np.ndarray]],
+        identity: dict,
+        variables: list,
+        rng: np.random.Generator,
     ) -> int:
-        record, arrays = load_archive(path, FORMAT, VERSION)
+        record, arrays = stored
         with rebuilding(path, "checkpoint"):
             before, now = (
-                {**entry["settings"], "images": entry["images"], "metric": entry.get("metric")}
+                # Read back, since the form in which a device is stored changes between releases.
+                saving.from_data(entry["settings"])
+                | {"images": entry["images"], "metric": entry.get("metric")}
                 for entry in (record, identity)
             )
             done = len(arrays["losses"])

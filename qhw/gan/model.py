@@ -16,7 +16,7 @@ from qhw.core.archive import load_archive, rebuilding, require_shapes, save_arch
 from qhw.core.errors import InputError, require_count, unknown
 from qhw.core.files import PathLike
 from qhw.core.seeds import Seed, random_generator
-from qhw.device import DeviceLike, load_device
+from qhw.device import DeviceLike, as_begun, is_catalogued, load_device
 from qhw.engines import states
 from qhw.gan.base import GAN
 from qhw.gan.circuit import generator_circuit, latent_names
@@ -44,6 +44,7 @@ AUTHORS: dict[str, Any] = {
 }
 """The settings of the authors' script, which trains on the digit 0 at 16 × 16."""
 
+_CIRCUIT = ("qubits", "layers", "entangling")
 _OWN = (
     *("qubits", "layers", "readout", "entangling", "frozen", "latent_range"),
     *("shots", "engine", "device", "noise"),
@@ -106,6 +107,7 @@ class QCGAN(GAN):
         self.engine = engine
         self._require_measurable(device, noise, shots)
         self._saved_gates: Compiled | None = None
+        self._from_catalogue = self.device is not None and is_catalogued(self.device)
 
     @classmethod
     def authors(cls, **changes: Any) -> "QCGAN":
@@ -257,6 +259,28 @@ class QCGAN(GAN):
         ]
         generator = networks.keras.Sequential([networks.keras.Input((self.qubits,)), *parts])
         return generator, networks.dense_discriminator(real[0].size, self.recipe, rng)
+
+    def _chip(self) -> dict[str, Any]:
+        gates = self.device and self.compiled(self.device)
+        return saving.to_data({"compiled": gates, "catalogued": self._from_catalogue})
+
+    def _take_chip(self, record: dict[str, Any], path: PathLike) -> None:
+        before = saving.from_data(record["settings"])
+        if self.device is None or before.get("device") is None:
+            return
+        if any(before[name] != getattr(self, name) for name in _CIRCUIT):
+            return  # it is another circuit's, and will be refused
+        catalogued = bool(record.get("catalogued", True))  # qhw 0.1 kept neither this nor the gates
+        if catalogued:
+            self.device = as_begun(self.device, before["device"], path)
+        if self.device == before["device"]:
+            self._from_catalogue = catalogued
+            self._saved_gates = saving.from_data(record).get("compiled") or self._saved_gates
+
+    def _take_gates_of(self, trained: "QCGAN") -> None:
+        """On that model's device, runs the gates and qubits that it was trained on."""
+        if trained.device and all(getattr(self, n) == getattr(trained, n) for n in _CIRCUIT):
+            self._saved_gates = trained.compiled(trained.device)
 
     def _keep(self, generator: Any) -> None:
         quantum, _, head = generator.layers

@@ -59,6 +59,8 @@ class RunFolder:
         features = "digit" if self._is_old else images.features
         watched = images.train if self._is_old or not len(images.held) else images.held
         real = features_of(np.random.default_rng(0).permutation(watched)[:_IMAGES], features)
+        if "compiled" not in self._record and (self._folder.path / MODEL).is_file():
+            model._take_gates_of(QCGAN.load(self._folder.path / MODEL))
         model.fit(
             images.train,
             progress,
