@@ -14,6 +14,9 @@ ONLY_READOUT = Noise(without=[source for source in SOURCES if source != "readout
 
 @lru_cache(maxsize=8)
 def flipping_coins(device: Device) -> Device:
-    """The device with a coin in place of each readout."""
+    """The device with a coin in place of each readout.
+
+    Mitigations go on assuming the true readout, since a coin's cannot be inverted.
+    """
     qubits = (replace(q, readout_0_to_1=_COIN, readout_1_to_0=_COIN) for q in device.qubits)
-    return replace(device, qubits=tuple(qubits))
+    return replace(device, qubits=tuple(qubits), assumed=device.assumed or device)
