@@ -7,6 +7,7 @@ from qhw.core.files import PathLike
 from qhw.study.cells import groups_of
 from qhw.study.chance import Chance
 from qhw.study.records import CHANCE, CLASSICAL, IDEAL
+from qhw.study.resuming import as_begun_in
 from qhw.study.specification import Study, load_study
 from qhw.study.store import Store, folder_of
 
@@ -15,6 +16,7 @@ def preview_study(study: Study | PathLike, out: PathLike | None = None) -> pd.Da
     """A row for each cell: whether it is done, to do or cannot run, and its `Bill` on a real chip."""
     study = load_study(study)
     store, rows = Store(folder_of(study, out)), []
+    study, _ = as_begun_in(store.folder, study)
     for model in study.models:
         entry = {"model": model.model, "variant": model.variant}
         if reason := model.why_unavailable():

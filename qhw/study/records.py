@@ -91,6 +91,8 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     margin: float
     devices: list[dict[str, Any]]
+    catalogued: list[str] | None = None
+    """The names of those that came from the catalogue. Version 1 does not say, so any may have."""
     entries: list[Entry]
 
 

@@ -17,6 +17,7 @@ from qhw.study.folder import output_folder
 from qhw.study.output import write_outputs
 from qhw.study.records import Entry, Manifest
 from qhw.study.results import Results, load_results
+from qhw.study.resuming import as_begun_in
 from qhw.study.specification import Study, load_study
 from qhw.study.store import Store, StudyProgress, folder_of
 
@@ -40,6 +41,7 @@ def run_study(
     """
     study = load_study(study)
     store, report = Store(folder_of(study, out)), progress or (lambda *_: None)
+    study, catalogued = as_begun_in(store.folder, study)
     groups = [groups_of(study, model) for model in study.models]
     devices = {device: None for model in study.models for device in study.devices_of(model)}
     manifest = Manifest(
@@ -47,6 +49,7 @@ def run_study(
         margin=study.margin,
         versions=versions(),
         devices=list(map(device_to_dict, devices)),
+        catalogued=catalogued,
         entries=[_entry(*pair) for pair in zip(study.models, groups, strict=True)],
     )
     inputs = [file for model in study.models for file in model.input_files()]
