@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, cast
 
 import cirq
 import numpy as np
@@ -19,6 +20,8 @@ from qhw.circuit.cirq_gates import (
 )
 from qhw.circuit.ops import Channel, LoweredOp, Measurement, Rotation, Wait, moved, require_size
 from qhw.core.errors import InputError, LimitError, QhwError
+
+_COMPOSITES = cirq.ParallelGate, cirq.ops.raw_types._InverseCompositeGate
 
 UNUSED = "qhw:unused"
 """Tags the identity that stands for a qubit which a file declares and never uses."""
@@ -149,6 +152,12 @@ def _lower_operation(operation: cirq.Operation, channels: bool) -> list[LoweredO
         if not math.isfinite(nanos):
             raise InputError("A wait has a duration that is not finite.")
         return [Wait(qubits, nanos)]
+    if parts := _parts_around_waits(gate):
+        return [
+            op
+            for part in parts
+            for op in moved(_lower_operation(part, channels), [cast(Any, q).x for q in part.qubits])
+        ]
     if _is_channel(gate):
         if not channels:
             raise InputError(
@@ -159,6 +168,20 @@ def _lower_operation(operation: cirq.Operation, channels: bool) -> list[LoweredO
             raise LimitError(f"{operation} is a channel on more than the limit of 3 qubits.")
         return [Channel(qubits, _kraus(gate))]
     return [op for op in lower_gate(gate) if op.qubits]
+
+
+def _parts_around_waits(gate: cirq.Gate) -> list[cirq.Operation]:
+    """Its parts on a line of qubits if any holds a wait or a barrier, which its matrix would lose."""
+    is_own = type(gate).__module__.partition(".")[0] not in ("cirq", "cirq_google", "qhw")
+    if not (is_own or isinstance(gate, _COMPOSITES)) or fourier_within(gate):
+        return []
+    line = cirq.LineQubit.range(gate.num_qubits())
+    decomposed = cirq.decompose_once_with_qubits(gate, line, None) or ()
+    parts = list(unrolled(part for part in decomposed if part.qubits))
+    require_size(len(parts))
+    holds = once_a_gate(lambda _, g: isinstance(g, cirq.WaitGate) or _parts_around_waits(g))
+    within = all(set(part.qubits) <= set(line) for part in parts)
+    return parts if within and any(map(holds, parts)) else []
 
 
 def _kraus(gate: cirq.Gate) -> tuple[np.ndarray, ...]:

@@ -83,8 +83,8 @@ def _recognise(operation: cirq.Operation, device: Wiring) -> list[DeviceOp] | No
     if len(operation.qubits) > 2 and not isinstance(operation.gate, cirq.WaitGate):
         return None
     parts = lower_operation(operation, channels=False)
-    if not parts or isinstance(parts[0], Wait):
-        return [part for part in parts if isinstance(part, Wait)]
+    if (waits := [part for part in parts if isinstance(part, Wait)]) or not parts:
+        return list(waits) if len(waits) == len(parts) else None
     if len(operation.qubits) == 1:
         run = OneQubitRun()
         for part in parts:

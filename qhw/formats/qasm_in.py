@@ -179,7 +179,16 @@ def _is_leaf(instruction: Any) -> bool:
     if instruction.definition is None:
         raise InputError(f"Its gate {instruction.name} is opaque. Give it a definition.")
     # As one matrix, a vendor's own gate stays recognisable as native.
-    return 0 < instruction.num_qubits <= 2 and not instruction.is_parameterized()
+    is_small = 0 < instruction.num_qubits <= 2 and not instruction.is_parameterized()
+    return is_small and not _holds_a_wait(instruction)
+
+
+def _holds_a_wait(instruction: Any) -> bool:
+    if instruction.name in ("barrier", "delay"):
+        return True
+    if _is_standard(instruction) or not instruction.definition:
+        return False
+    return any(_holds_a_wait(item.operation) for item in instruction.definition.data)
 
 
 def _is_controlled(instruction: Any) -> bool:
