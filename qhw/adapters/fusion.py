@@ -159,7 +159,8 @@ class FusionModel(Adapter):
                 return 2 * rng.binomial(votes, chance[patterns]) > votes
 
             image, history = fusion.selected(a, b, inputs["stimuli"], majority)
-            return fusion.Fusion(image, history, votes, name, None)
+            counted = history if "patterns" in arrays else history[-1:]  # as version 1 scored
+            return fusion.Fusion(image, counted, votes, name, None)
 
         run = fused(column)
         return _scores(a, b, run, fused("ideal")), run.image
@@ -228,7 +229,9 @@ def export_fusion(
 
     def simulated(noise: Noise | None, each_row: int | None) -> np.ndarray:
         count = each_row * twirls if each_row else _PREDICTION_SHOTS
-        (fired,) = run_reversible(compiled, inputs, shots=count, noise=noise, seed=0).value
+        (fired,) = run_reversible(
+            compiled, inputs, shots=count, noise=noise, seed=0, by_rotation=True
+        ).value
         return np.repeat(np.column_stack([1 - fired, fired]), twirls, axis=0)
 
     request = Request(target, None, params, -(-shots // twirls))

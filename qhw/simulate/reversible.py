@@ -37,6 +37,7 @@ def run_reversible(
     shots: int = 1,
     noise: Noise | None = None,
     seed: Seed = None,
+    by_rotation: bool = False,
 ) -> Estimate:
     """For each input, the fraction of shots in which each measured bit read 1: [bits, inputs].
 
@@ -44,13 +45,16 @@ def run_reversible(
         target: A circuit of X, CNOT, Toffoli and SWAP gates, or one compiled with `blocks=True`.
         inputs: For some logical qubits, a 1-D array of their starting bits; the others start as 0.
             On a device, a 1 is loaded by a noisy X gate just before the qubit's first block.
+        by_rotation: Load both 0 and 1 by the pulses of `loading_from_symbols` instead.
     """
     shapes = {np.shape(bits) for bits in inputs.values()}
     if len(shapes) != 1 or len(min(shapes)) != 1:
         raise InputError(f"The inputs must be 1-D arrays of one length, not of shapes {shapes}.")
     ((count,),) = shapes
     words = {qubit: packed(np.asarray(bits, dtype=bool), 1)[0] for qubit, bits in inputs.items()}
-    counts, shots, noisy = _counts(target, words, shots, noise, seed, majority=False)
+    counts, shots, noisy = _counts(
+        target, words, shots, noise, seed, majority=False, by_rotation=by_rotation
+    )
     require_result_size(count * counts.shape[1])
     value = np.array([unpacked(digits, count) / shots for digits in counts.swapaxes(0, 1)])
     if not noisy:
@@ -96,7 +100,7 @@ def twirled_rows(
     """As `loading_from_symbols`, with a Z rotation on each qubit that enters a block.
 
     Each row draws their angles from 0 and π. They are virtual, so they cost a chip nothing, and the
-    mean over many rows of one input is what `run_reversible` predicts for it.
+    mean over many rows of one input is what `run_reversible` predicts for it, `by_rotation`.
     """
     if compiled.blocks is None:
         raise InputError("Twirling needs a circuit compiled with blocks=True.")
@@ -145,6 +149,7 @@ def _counts(
     seed: Seed,
     *,
     majority: bool,
+    by_rotation: bool = False,
 ) -> tuple[np.ndarray, int, bool]:
     """How often each bit read 1, as [binary digit, bit, word]; the shots run; and if noise acted.
 
@@ -155,7 +160,7 @@ def _counts(
     if not inputs or not inputs.keys() <= position.keys():
         raise InputError("inputs must map one or more of the circuit's qubits to arrays of bits.")
     loaded = tuple(position[qubit] for qubit in inputs)
-    tables = tables_of(runnable(target), noise_or_default(noise), loaded)
+    tables = tables_of(runnable(target), noise_or_default(noise), loaded, by_rotation)
     noisy = bool((tables.arrays[1] >= 0).any())
     shots = shots if noisy else 1
     words, wires = np.array(list(inputs.values())), np.array([tables.start[at] for at in loaded])

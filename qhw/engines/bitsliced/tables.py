@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import cirq
 import numpy as np
+import sympy
 
-from qhw.circuit.angles import AngleTable
+from qhw.circuit.angles import Angle, AngleTable
 from qhw.circuit.matrices import X, walsh, widen
-from qhw.circuit.ops import Gate, moved
+from qhw.circuit.native import NativeOp
+from qhw.circuit.ops import Gate, Rotation, moved
 from qhw.circuit.wide_gates import classical_name
 from qhw.compiler import Compiled, native_gate, require_reversible
 from qhw.core.errors import InputError
@@ -58,18 +60,26 @@ class Tables(NamedTuple):
     read: np.ndarray
 
 
-def tables_of(target: Runnable, noise: Noise, loaded: tuple[int, ...]) -> Tables:
+def tables_of(
+    target: Runnable, noise: Noise, loaded: tuple[int, ...], by_rotation: bool = False
+) -> Tables:
     """`loaded` are the positions of the logical qubits that take inputs."""
     program = program_of(target, noise)
-    return program.derived(("tables", loaded), lambda: _tables(target, program, noise, loaded))
+    return program.derived(
+        ("tables", loaded, by_rotation),
+        lambda: _tables(target, program, noise, loaded, by_rotation),
+    )
 
 
-def _tables(target: Runnable, program: Program, noise: Noise, loaded: tuple[int, ...]) -> Tables:
+def _tables(
+    target: Runnable, program: Program, noise: Noise, loaded: tuple[int, ...], by_rotation: bool
+) -> Tables:
     start: Sequence[int]
     if isinstance(target, Compiled):
         start = [target.touched.index(qubit) for qubit in target.start]
+        loading = _loading_by_rotation if by_rotation else _loading
         blocks = [
-            _Block(kernels.NOTHING, (start[at],), _loading(target, target.start[at], noise))
+            _Block(kernels.NOTHING, (start[at],), loading(target, target.start[at], noise))
             for at in loaded
         ] + _noisy_blocks(target, program)
     else:
@@ -148,11 +158,33 @@ def _in_double_precision(ops: list[Fixed], width: int) -> np.ndarray:
 
 
 def _loading(compiled: Compiled, qubit: int, noise: Noise) -> np.ndarray | None:
-    flip = tuple(native_gate(Gate((qubit,), X), compiled.device.one_qubit_gates))
-    program = program_of(
-        Compiled(compiled.device, flip, compiled.qubits[:1], (qubit,), (qubit,), (), ()), noise
-    )
+    flip = native_gate(Gate((qubit,), X), compiled.device.one_qubit_gates)
+    one = _loaded(compiled, qubit, flip, noise)
+    return None if one is None else np.array([[1.0, 0.0], one])
+
+
+def _loading_by_rotation(compiled: Compiled, qubit: int, noise: Noise) -> np.ndarray | None:
+    """One circuit for both bits has the same pulses for each, and differs only in its angles."""
+    turn = Rotation((qubit,), "X", Angle.of(sympy.Symbol("bit")) * math.pi)
+    ops = native_gate(turn, compiled.device.one_qubit_gates)
+    rows = []
+    for bit in np.array([[[0.0]], [[1.0]]]):
+        fixed = [
+            op._replace(angles=tuple(map(Angle, AngleTable(op.angles, ["bit"])(bit)[0].tolist())))
+            for op in ops
+        ]
+        if (row := _loaded(compiled, qubit, fixed, noise)) is None:
+            return None
+        rows.append(row)
+    return np.array(rows)
+
+
+def _loaded(
+    compiled: Compiled, qubit: int, ops: Sequence[NativeOp], noise: Noise
+) -> np.ndarray | None:
+    """The chances of 0 and 1 after those gates; None if they never err."""
+    alone = Compiled(compiled.device, tuple(ops), compiled.qubits[:1], (qubit,), (qubit,), (), ())
+    program = program_of(alone, noise)
     if not any(step.source for step in program.steps):
         return None
-    ops = next(cases_of(list(program.steps), (0,), program))
-    return np.array([[1.0, 0.0], _table((0,), ops, {})[0]])
+    return _table((0,), next(cases_of(list(program.steps), (0,), program)), {})[0]
