@@ -1,7 +1,7 @@
 """From a Cirq circuit to a flat list of operations, its measurements and its symbols."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, cast
@@ -42,11 +42,18 @@ def barrier(*qubits: cirq.Qid) -> cirq.Operation:
     return cirq.wait(*qubits, nanos=0)
 
 
-def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False) -> Lowered:
+Construction = Callable[[cirq.Gate | None, list[int]], Sequence[LoweredOp] | None]
+"""From a gate and its qubits' positions to operations on the whole circuit's, or None."""
+
+
+def lower(
+    circuit: cirq.AbstractCircuit, *, channels: bool = False, wide: Construction | None = None
+) -> Lowered:
     """Lowers a circuit whose measurements are terminal.
 
     Args:
         channels: Whether noise channels and resets are allowed.
+        wide: Gets the first try at each gate on more than three qubits.
     """
     qubits = circuit_qubits(circuit)
     index = {qubit: i for i, qubit in enumerate(qubits)}
@@ -54,7 +61,9 @@ def lower(circuit: cirq.AbstractCircuit, *, channels: bool = False) -> Lowered:
     ops: list[LoweredOp] = []
     lowered = once_a_gate(lambda operation, _: lower_operation(operation, channels=channels))
     for operation in operations:
-        ops += moved(lowered(operation), [index[qubit] for qubit in operation.qubits])
+        on = [index[qubit] for qubit in operation.qubits]
+        built = wide(operation.gate, on) if wide and len(on) > 3 else None
+        ops += moved(lowered(operation), on) if built is None else built
         require_size(len(ops))
     angles = (op.angle for op in ops if isinstance(op, Rotation))
     return Lowered(qubits, ops, measurements, symbols_of(angles))

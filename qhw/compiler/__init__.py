@@ -5,7 +5,7 @@ from qhw.circuit.pulses import native_gate
 from qhw.compiler import stored
 from qhw.compiler.bases import Bases, in_bases
 from qhw.compiler.compatibility import Check, check, rank_devices, ranked
-from qhw.compiler.compiled import Compiled
+from qhw.compiler.compiled import Approximation, Compiled
 from qhw.compiler.folding import folded, reached_factor
 from qhw.compiler.passes.decoupling import decoupled, sequence_named
 from qhw.compiler.passes.gate_forms import require_reversible
@@ -18,6 +18,7 @@ from qhw.compiler.timing import calibration
 from qhw.formats import read_circuit
 
 __all__ = [
+    "Approximation",
     "Bases",
     "Check",
     "Compiled",

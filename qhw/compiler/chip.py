@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from qhw.device import Device, effective_error, relaxation_error
+from qhw.device.model import DIRECTED_GATES
 
 # Keeps a gate from costing nothing on a noiseless what-if device, where counts should decide.
 _FLOOR = 1e-7
@@ -27,6 +28,9 @@ class Chip:
         link_cost: [site, site], of one two-qubit gate; infinite without a live coupler.
         pulse_cost, readout_cost, idle_cost: By site; the last for one microsecond.
         gate: The commonest two-qubit gate, by which circuits are costed before they are placed.
+        gate_us: The time of a typical two-qubit gate and one pulse.
+        is_uniform: Whether all couplers run that gate, in either direction.
+        adjacent: [site, neighbour], of which the first `degree[site]` count.
         part: By site, the number of its connected part of the chip.
     """
 
@@ -41,13 +45,15 @@ class Chip:
 
         self.link_cost = np.full((len(qubits), len(qubits)), math.inf)
         self._best: dict[tuple[int, int], tuple[str, bool]] = {}
+        durations = []
         for a, b in device.pairs_among(ids):
             ends = [device.qubit[a], device.qubit[b]]
             options = [
                 (effective_error(coupler, ends), coupler.duration_ns, coupler.gate, pair != (a, b))
                 for pair, coupler in device.couplers_between(a, b)
             ]
-            error, _, gate, reverse = min(options)
+            error, duration, gate, reverse = min(options)
+            durations.append(duration + ends[0].duration_ns)
             self._best[a, b] = gate, reverse
             i, j = self.site[a], self.site[b]
             self.link_cost[i, j] = self.link_cost[j, i] = _FLOOR - math.log1p(-error)
@@ -56,8 +62,16 @@ class Chip:
         self.typical_link_cost = (
             float(np.median(self.link_cost[self.linked])) if self._best else 0.0
         )
-        self.neighbours = [np.flatnonzero(row).tolist() for row in self.linked]
+        self.degree = self.linked.sum(axis=1)
+        self.adjacent = np.argsort(~self.linked, axis=1, kind="stable")[
+            :, : self.degree.max()
+        ].copy()
+        self.gate_us = float(np.median(durations or [0.0])) / 1000
+        self.is_uniform = all(best == (self.gate, False) for best in self._best.values()) and (
+            self.gate not in DIRECTED_GATES
+        )
         self.part = csgraph.connected_components(self.linked)[1]
+        self.largest_part = int(np.bincount(self.part).max())
 
     def wiring(self, qubits: tuple[int, ...]) -> tuple:
         """For each pair of these, which comes first and the gate between them, if any."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -27,6 +27,23 @@ class Block(NamedTuple):
     stop: int
 
 
+class Approximation(NamedTuple):
+    """An interaction exp(−i (x XX + y YY + z ZZ) / 2) that approximate compiling changed.
+
+    Attributes:
+        qubits: The positions of its logical qubits, not counting the circuit's own SWAPs.
+        before, after: Its angles x, y and z. All are 0 after it is dropped.
+        gates_saved: Two-qubit gates, without the swaps that it no longer needs.
+        error: About how much of the fidelity the change costs.
+    """
+
+    qubits: tuple[int, ...]
+    before: tuple[float, ...]
+    after: tuple[float, ...]
+    gates_saved: int
+    error: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Compiled:
     """A circuit that the device can run. Simulating it applies the device's noise.
@@ -40,6 +57,7 @@ class Compiled:
         swaps: How many swaps routing added, those merged into other gates included.
         blocks: In block mode, the blocks in order.
         given: The circuit, if it was taken as is.
+        approximations: What `approximate=` changed.
     """
 
     device: Device
@@ -52,6 +70,7 @@ class Compiled:
     swaps: int = 0
     blocks: tuple[Block, ...] | None = None
     given: cirq.FrozenCircuit | None = field(default=None, kw_only=True)
+    approximations: tuple[Approximation, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         for kind in set(map(type, self.ops)):
@@ -130,11 +149,16 @@ class Compiled:
     @cached_property
     def loss(self) -> float:
         """−log of `estimated_success`, which still tells long circuits apart."""
-        return sum(self.usage.terms(self.device).values())
+        return sum(self.usage.terms(self.device).values()) + self.approximation_error
+
+    @property
+    def approximation_error(self) -> float:
+        """About how much of the fidelity the approximations cost, before any noise."""
+        return sum(change.error for change in self.approximations)
 
     @property
     def estimated_success(self) -> float:
-        """The chance that a shot meets no gate, idle or readout error."""
+        """The chance that a shot meets no gate, idle or readout error, less any approximation."""
         return math.exp(-self.loss)
 
     def to_qasm(self, version: int = 3) -> str:
@@ -163,7 +187,10 @@ class Compiled:
             if here[qubit] not in named:
                 reason = f"there is no qubit {here[qubit]}"
                 raise DoesNotFitError.because(device.name, [reason], "Compile it anew.")
-        ids = {qubit: named[here[qubit]] for qubit in self.touched}
+        return self.relabelled({qubit: named[here[qubit]] for qubit in self.touched}, device)
+
+    def relabelled(self, ids: Mapping[int, int], device: Device) -> "Compiled":
+        """The same gates, with each qubit's id replaced by one of `device`."""
         return replace(
             self,
             device=device,

@@ -6,26 +6,28 @@ Compiled       each placed, routed, made native and scheduled; the best one is k
 Compiled       the user's passes after scheduling
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence, Set, Sized
-from functools import lru_cache
-from numbers import Integral
+from functools import lru_cache, partial
+from numbers import Integral, Real
 from typing import Any
 
 import cirq
 
 from qhw.circuit.lowering import Lowered, circuit_qubits, lower
 from qhw.circuit.native import physical_qubits
-from qhw.circuit.ops import Channel, moved
+from qhw.circuit.ops import moved
 from qhw.circuit.recognition import as_native
 from qhw.circuit.snapshots import Content, content_of
 from qhw.compiler.chip import Chip, chip_of
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.observed import Observed, supports_of
+from qhw.compiler.passes.controls import many_controls
 from qhw.compiler.passes.gate_forms import Blocks, GateForm, Merging
-from qhw.compiler.passes.logical import Logical, without_swaps
-from qhw.compiler.passes.parity import with_parity_networks
+from qhw.compiler.passes.logical import Logical
+from qhw.compiler.rewriting import rewritten
 from qhw.compiler.routing.place import Placement, Placer
-from qhw.compiler.stages import Pass, Passes, passes_of, run_after_scheduling, run_before_routing
+from qhw.compiler.stages import Passes, passes_of, run_after_scheduling, run_before_routing
 from qhw.compiler.suppression import suppressing_passes
 from qhw.core.errors import DoesNotFitError, InputError
 from qhw.device import Device, DeviceLike, load_device
@@ -33,6 +35,7 @@ from qhw.device import Device, DeviceLike, load_device
 LayoutLike = Mapping[cirq.Qid, Any] | Sequence[Any]
 
 _GAIN_FOR_A_SPARE = 0.02  # the share of the loss that a spare qubit must save
+_FEW_GATES = 12  # a form that promises this many more than the best so far is still routed
 
 
 def compile(
@@ -43,6 +46,7 @@ def compile(
     layout: LayoutLike | None = None,
     as_is: bool = False,
     blocks: bool = False,
+    approximate: bool | float = False,
     spare_qubits: int | None = None,
     seed: int | None = None,
     decoupling: str | bool | None = None,
@@ -66,7 +70,10 @@ def compile(
         as_is: Take a circuit that is already native on physical qubits, and change nothing.
         blocks: For circuits of X, CNOT, Toffoli and SWAP: keep each as a block of native gates,
             for the bit-sliced engine. This keeps the action on basis states but not the phases.
-        spare_qubits: How many more qubits than the circuit has routing may use. Each makes exact
+        approximate: Drop or simplify an interaction where its gates would do more harm than the
+            change. A number scales the harm that a gate is taken to do; True is 1. The result's
+            `approximations` lists the changes.
+        spare_qubits: How many more qubits than the circuit has it may use, for routing and for gates with many controls. Each makes exact
             noisy simulation four times as costly, so it is used only where it clearly pays. By
             default 1 or, with a layout, as many as it takes to join the qubits.
         seed: Of the search for a placement; by default 0.
@@ -83,6 +90,12 @@ def compile(
     for name, value in (("spare_qubits", spare_qubits), ("seed", seed)):
         if value is not None and (not isinstance(value, Integral) or value < 0):
             raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")
+    if not isinstance(approximate, Real) or not 0 <= float(approximate) < math.inf:
+        raise InputError(
+            f"approximate must be True, False or a factor above 0, not {approximate!r}."
+        )
+    if blocks and approximate:
+        raise InputError("Blocks are exact, so blocks=True takes no approximate. Leave one out.")
     before = passes_of(before_routing, "before_routing")
     after = passes_of(after_scheduling, "after_scheduling")
     if blocks and after:
@@ -91,6 +104,7 @@ def compile(
     if as_is:
         options = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
         options |= dict(observables=observables, before_routing=before or None)
+        options |= dict(approximate=approximate or None)
         for name, option in options.items():
             if option is not None:
                 raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
@@ -102,26 +116,22 @@ def compile(
         reason = f"it needs {width} qubits, and the device has {len(device.live_qubits)} that work"
         raise DoesNotFitError.because(device.name, [reason], "Use a larger device.")
 
-    lowered = lower(run_before_routing(circuit, before))
-    pinned = [] if layout is None else _pinned_ids(layout, lowered.qubits, device)
+    circuit = run_before_routing(circuit, before)
+    pinned = [] if layout is None else _pinned_ids(layout, circuit_qubits(circuit), device)
     chip = chip_of(device, width, pinned)
-    form = Blocks(chip) if blocks else Merging(chip)
-    observed = Observed.of(lowered, observables)
     spare = 1 if spare_qubits is None else spare_qubits
-    candidates = [
-        compiled
-        for logical in _rewritten(lowered, form, [] if blocks else [with_parity_networks])
-        for compiled in _routed(logical, lowered, chip, form, observed, pinned, seed or 0, spare)
-    ]
+    has_blank = spare > 0 and not pinned and width < chip.largest_part
+    wide = None if blocks else partial(many_controls, wires=width, blank=has_blank)
+    lowered = lower(circuit, wide=wide)
+    observed = Observed.of(lowered, observables)
+    form = Blocks(chip) if blocks else Merging(chip)
+    candidates: list[Compiled] = []
+    for logical, gates in rewritten(lowered, form, chip, float(approximate), seed or 0):
+        if candidates and gates > _FEW_GATES + 1.05 * min(c.two_qubit_count for c in candidates):
+            break
+        left = spare - (len(logical.ends) - width)
+        candidates += _routed(logical, lowered, chip, form, observed, pinned, seed or 0, left)
     return run_after_scheduling(_best(candidates, chip, observed, spare_qubits), after)
-
-
-def _rewritten(lowered: Lowered, form: GateForm, tries: list[Pass[Logical]]) -> list[Logical]:
-    """The circuit ready to route, and what each pass that only sometimes pays makes of it."""
-    ops = [op for op in lowered.ops if not isinstance(op, Channel)]  # lowering refused those
-    circuit = form.prepare(without_swaps(Logical([*ops], list(range(len(lowered.qubits))))))
-    others = (rewrite(circuit) for rewrite in tries)
-    return [circuit, *(form.prepare(other) for other in others if other is not circuit)]
 
 
 def _routed(
@@ -135,6 +145,7 @@ def _routed(
     spare: int,
 ) -> Iterator[Compiled]:
     """In native gates, at a few good places or from the pinned one."""
+    width = len(lowered.qubits)
 
     def finish(placement: Placement) -> Compiled:
         ids = [chip.ids[site] for site in placement.sites]
@@ -143,12 +154,13 @@ def _routed(
             chip.device,
             tuple(native),
             lowered.qubits,
-            tuple(ids[slot] for slot in placement.start),
-            tuple(ids[placement.end[wire]] for wire in logical.ends),
+            tuple(ids[slot] for slot in placement.start[:width]),
+            tuple(ids[placement.end[wire]] for wire in logical.ends[:width]),
             lowered.measurements,
             lowered.symbols,
             placement.swaps,
             blocks,
+            approximations=logical.approximations,
         )
 
     read = observed.readout_weights(logical.ends)
@@ -159,7 +171,15 @@ def _routed(
     for placement in placer.free():
         yield (compiled := finish(placement))
         if better := placer.moved_to_best(placement, observed.usage(compiled)):
-            yield finish(better)
+            yield _moved(compiled, placement, better, chip) if chip.is_uniform else finish(better)
+
+
+def _moved(compiled: Compiled, old: Placement, new: Placement, chip: Chip) -> Compiled:
+    """The same native gates on other sites."""
+    pairs = zip(old.sites, new.sites, strict=True)
+    return compiled.relabelled(
+        {chip.ids[here]: chip.ids[there] for here, there in pairs}, chip.device
+    )
 
 
 def _best(
@@ -173,7 +193,9 @@ def _best(
         usage = observed.usage(compiled)
         gates = sum(count for (on, _), count in usage.gates.items() if len(on) == 2)
         expected = sum(usage.terms(chip.device).values()) + chip.typical_link_cost * gates
-        return expected * (1 + _GAIN_FOR_A_SPARE * spares(compiled))
+        return (expected + compiled.approximation_error) * (
+            1 + _GAIN_FOR_A_SPARE * spares(compiled)
+        )
 
     allowed = [found for found in candidates if most_spares is None or spares(found) <= most_spares]
     if not allowed:
@@ -200,6 +222,8 @@ def _compiled_once(
     blocks: bool,
     supports: tuple[tuple[cirq.Qid, ...], ...] | None,
 ) -> Compiled:
+    if device.assumed:  # nobody can place a circuit by a drift that they do not know of
+        return _compiled_once(content, device.assumed, blocks, supports).with_device(device)
     strings = supports and [cirq.PauliString(dict.fromkeys(on, cirq.Z)) for on in supports]
     return compile(content.circuit, device, observables=strings, blocks=blocks, spare_qubits=0)
 

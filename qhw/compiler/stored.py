@@ -17,7 +17,7 @@ from qhw.circuit.bit_order import keeping_order
 from qhw.circuit.lowering import lower
 from qhw.circuit.native import DeviceOp, NativeOp, cirq_gate, flaw, power_gate, symbols_in
 from qhw.circuit.ops import Gate, LoweredOp, Measurement, Rotation, Wait
-from qhw.compiler.compiled import Compiled
+from qhw.compiler.compiled import Approximation, Compiled
 from qhw.core.errors import InputError
 from qhw.core.records import refusing_malformed
 from qhw.device import device_from_dict, device_to_dict
@@ -66,7 +66,7 @@ def compiled_to_data(compiled: Compiled) -> dict[str, Any]:
         "measurements": compiled.measurements,
         "symbols": compiled.symbols,
         "swaps": compiled.swaps,
-    }
+    } | ({"approximations": compiled.approximations} if compiled.approximations else {})
 
 
 @refusing_malformed("The saved circuit is damaged")
@@ -77,8 +77,19 @@ def compiled_from_data(data: dict[str, Any]) -> Compiled:
     _require(set(symbols_in(ops)) <= set(symbols), "an angle has a symbol that is not listed")
     _require(len(start) == len(end) == len(qubits), "its layout does not match its qubits")
     device = device_from_dict(data["device"], "The saved device")
+    changes = tuple(
+        Approximation(
+            _positions(on),
+            tuple(map(_finite, old)),
+            tuple(map(_finite, new)),
+            int(saved),
+            _finite(error),
+        )
+        for on, old, new, saved, error in data.get("approximations", ())
+    )
+    read, swaps = _measurements(data), int(data["swaps"])
     compiled = Compiled(
-        device, ops, qubits, start, end, _measurements(data), symbols, int(data["swaps"])
+        device, ops, qubits, start, end, read, symbols, swaps, approximations=changes
     )
     _require(set(end) <= set(compiled.touched), "a qubit ends where no gate leads")
     return compiled

@@ -11,6 +11,7 @@ from helpers import assert_equivalent, device_with
 import qhw
 from qhw.compiler.chip import chip_of
 from qhw.compiler.routing.embed import embed
+from qhw.compiler.routing.lines import cheapest_line
 from qhw.compiler.routing.route import Needs, Router, Swap, region_of
 from qhw.core.errors import DoesNotFitError, InputError
 
@@ -43,7 +44,7 @@ def region(size, edges):
 
 def routed(pairs, size, edges, width, axes="--"):
     ops = [Named((tuple(qubits), number)) for number, qubits in enumerate(pairs)]
-    router = Router(ops, size, 0, Prices(axes))
+    router = Router(ops, size, 0, Prices(axes), 0.0)
     rng = np.random.default_rng(0)
     routing = router.route(region(size, edges), np.arange(size)[None], width, rng)
     return routing, router.routed_ops(routing)
@@ -53,7 +54,7 @@ def line(size):
     return list(itertools.pairwise(range(size)))
 
 
-@pytest.mark.parametrize("width", [0, 8])
+@pytest.mark.parametrize("width", [1, 8])
 @pytest.mark.parametrize("seed", range(5))
 def test_every_gate_runs_once_in_order_on_its_own_wires_and_on_a_coupler(seed, width):
     rng, edges = np.random.default_rng(seed), [*line(6), (1, 4)]
@@ -89,7 +90,7 @@ def fewest_swaps(pairs, size):
         states = following
 
 
-def test_the_beam_is_within_a_twentieth_of_the_fewest_swaps():
+def test_the_search_is_within_a_twentieth_of_the_fewest_swaps():
     found = best = 0
     for seed in range(12):
         rng = np.random.default_rng(seed)
@@ -104,7 +105,7 @@ def test_commuting_gates_run_in_the_cheapest_order():
     assert len(routed(pairs, 5, line(5), 16, "zz")[0].swaps) == 3
 
 
-@pytest.mark.parametrize("width", [0, 8])
+@pytest.mark.parametrize("width", [1, 8])
 @pytest.mark.parametrize("bad", [1, 3])
 def test_swaps_go_around_bad_couplers(bad, width):
     ring = [(a, b, 10.0 if bad in (a, b) else 1.0) for a, b in [*line(4), (0, 3)]]
@@ -123,7 +124,7 @@ def test_embedding_finds_the_cheapest_of_all_places(seed):
         return links + site_cost[range(3), sites].sum()
 
     least = min(map(cost, itertools.permutations(range(len(chip.ids)), 3)))
-    assert cost(tuple(embed(chip, gates, site_cost)[1])) == pytest.approx(least)
+    assert cost(tuple(embed(chip, gates, site_cost, rng)[1])) == pytest.approx(least)
 
 
 def with_qubits(device, ids, **figures):
@@ -150,7 +151,8 @@ def test_a_routed_circuit_goes_to_the_good_couplers():
     device = device_with("cz", qubits=12, two_qubit_error=0.03)
     couplers = (replace(c, pauli_error=0.001) if min(c.qubits) >= 8 else c for c in device.couplers)
     circuit = cirq.Circuit(
-        [cirq.CNOT(*pair), cirq.H(pair[0])] for pair in [*itertools.combinations(q[:4], 2)] * 2
+        [cirq.FSimGate(0.3, 0.4)(*pair), cirq.H(pair[0])]
+        for pair in [*itertools.combinations(q[:4], 2)] * 2
     )
     compiled = qhw.compile(circuit, replace(device, couplers=tuple(couplers)))
     assert compiled.swaps
@@ -194,3 +196,24 @@ def test_an_option_that_cannot_be_used_is_refused_by_name(options, name):
 def test_commuting_gates_do_not_pass_a_gate_between_them():
     _, ops = routed([(0, 3), (0,), (0, 1)], 4, line(4), 8, "zz")
     assert [op[1] for op in ops if not isinstance(op, Swap)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("closed", [False, True])
+@pytest.mark.parametrize("size", [12, 60])
+def test_a_line_is_whole_and_never_crosses_itself(size, closed):
+    chip, rng = chip_of(qhw.load_device("ibm-kingston"), size), np.random.default_rng(size)
+    sites = cheapest_line(chip, np.ones(size), np.tile(chip.readout_cost, (size, 1)), closed, rng)
+    assert len(set(sites)) == len(sites) == size
+    assert all(chip.linked[pair] for pair in itertools.pairwise(sites + sites[:1] * closed))
+
+
+def test_a_ring_that_nearly_fits_needs_few_swaps():
+    ring = cirq.LineQubit.range(41)  # loops on this chip have 40 qubits, or 44
+    layer = [[cirq.ry(0.3)(ring[at]), cirq.CNOT(ring[at - 1], ring[at])] for at in range(41)]
+    assert qhw.compile(cirq.Circuit(layer * 2), "ibm-kingston").two_qubit_count < 1.25 * 82
+
+
+def test_the_centre_of_a_star_walks_past_the_others():
+    centre, *others = cirq.LineQubit.range(30)
+    star = cirq.Circuit(cirq.CNOT(other, centre) for other in others)
+    assert qhw.compile(star, "ibm-kingston").two_qubit_count <= 2 * len(others)

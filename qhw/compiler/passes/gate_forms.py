@@ -24,6 +24,7 @@ from qhw.compiler.compiled import Block
 from qhw.compiler.passes.logical import Logical
 from qhw.compiler.passes.merge import merge_runs, simplify
 from qhw.compiler.passes.native_gates import native_gates
+from qhw.compiler.passes.ordering import in_parallel
 from qhw.compiler.passes.synthesis import gate_count
 from qhw.compiler.routing.route import Needs, Prices, RoutedOp, Swap
 from qhw.core.errors import InputError
@@ -65,7 +66,7 @@ class Merging:
         parts = [part for op in ops for part in self._unswapped(op)]
         if any(isinstance(op, Swap) for op in ops):
             parts = merge_runs(parts, self.cost)
-        return native_gates(parts, self.chip), None
+        return native_gates(in_parallel(parts, self.cost), self.chip), None
 
     @staticmethod
     def _unswapped(op: RoutedOp) -> list[LogicalOp]:

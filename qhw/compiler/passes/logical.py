@@ -4,13 +4,18 @@ from typing import NamedTuple
 
 from qhw.circuit.ops import LogicalOp, moved
 from qhw.circuit.wide_gates import classical_name
+from qhw.compiler.compiled import Approximation
 
 
 class Logical(NamedTuple):
-    """Operations on wires. Logical qubit k starts on wire k, and ends on wire `ends[k]`."""
+    """Operations on wires. Logical qubit k starts on wire k, and ends on wire `ends[k]`.
+
+    A wire beyond the circuit's qubits starts and ends in |0⟩.
+    """
 
     ops: list[LogicalOp]
     ends: list[int]
+    approximations: tuple[Approximation, ...] = ()
 
 
 def without_swaps(circuit: Logical) -> Logical:

@@ -1,4 +1,4 @@
-"""A partly routed circuit, in Numba: the state that both of the router's searches step through.
+"""A partly routed circuit, in Numba: the state that the router's search steps through.
 
 A wire's gates are split into groups that commute, so a gate is ready once its group is the current
 one on each of its wires. Ready gates whose qubits are neighbours run at once, which leaves only the
@@ -43,10 +43,9 @@ NO_MERGE = 99
 
 # A state is [row, wire]. MERGEABLE holds the gates of the LAST group that a swap may still join.
 SITE, WIRE_AT, GROUP, TODO, LAST, MERGEABLE = range(6)
-# Tuning is [field]: what a gate still to run and a step of distance count, how that fades with
-# depth, how many groups to look ahead, the gates in a swap that merges with nothing and in one
-# with a blank wire, and the first wire that is blank.
-PER_GATE, PER_STEP, FADE, DEPTH, SWAP, MOVE, BLANK = range(7)
+# Tuning is [field]: the gates in a swap that merges with nothing and in one with a blank wire, and
+# the first wire that is blank.
+SWAP, MOVE, BLANK = range(3)
 
 
 @kernel(inline="always")
@@ -61,7 +60,7 @@ def gap(state: Array, nodes: Array, slots: Array, node: int, table: Array) -> fl
 
 
 @kernel(inline="always")
-def _depth(state: Array, nodes: Array, slots: Array, node: int) -> int:
+def depth_of(state: Array, nodes: Array, slots: Array, node: int) -> int:
     depth = 0
     for slot in range(nodes[node, FIRST], nodes[node, FIRST] + nodes[node, COUNT]):
         depth = max(depth, slots[slot, 1] - state[GROUP, slots[slot, 0]])
@@ -83,7 +82,7 @@ def _advance(
             if state[GROUP, wire] != group or not state[TODO, wire] >> bit & 1:
                 continue
             node = members[groups[group, 0] + bit]
-            if _depth(state, nodes, slots, node) or gap(state, nodes, slots, node, region.hops):
+            if depth_of(state, nodes, slots, node) or gap(state, nodes, slots, node, region.hops):
                 continue
             if nodes[node, LINKS]:
                 extra = gap(state, nodes, slots, node, region.weight)
@@ -161,37 +160,6 @@ def begin(
     return _advance(state, circuit, region, stack, len(layout), log)
 
 
-@kernel(inline="always")
-def tension_of(
-    state: Array,
-    nodes: Array,
-    slots: Array,
-    groups: Array,
-    members: Array,
-    hops: Array,
-    distance: Array,
-    wire: int,
-    fades: Array,
-) -> tuple[float, int]:
-    """How far a wire is from its coming partners, and how many of its ready gates are blocked."""
-    tension, blocked, seen = 0.0, 0, 0
-    group, todo = state[GROUP, wire], state[TODO, wire]
-    for ahead in range(len(fades)):
-        size = groups[group + ahead, 1]
-        if size == 0 or seen > 2 * len(fades):
-            break
-        for bit in range(size):
-            if ahead or todo >> bit & 1:
-                node = members[groups[group + ahead, 0] + bit]
-                depth = _depth(state, nodes, slots, node)
-                seen += 1
-                if depth < len(fades):
-                    tension += fades[depth] * gap(state, nodes, slots, node, distance)
-                    if depth == 0 and gap(state, nodes, slots, node, hops) > 0:
-                        blocked += 1
-    return tension, blocked
-
-
 @kernel()
 def sure_step(state: Array, circuit: Circuit, region: Region) -> int:
     """The edge that most shortens the shortest ready gate. Taking these always makes progress."""
@@ -200,7 +168,7 @@ def sure_step(state: Array, circuit: Circuit, region: Region) -> int:
     for wire in range(state.shape[1]):
         for bit in range(groups[state[GROUP, wire], 1]):
             node = members[groups[state[GROUP, wire], 0] + bit]
-            if state[TODO, wire] >> bit & 1 and not _depth(state, nodes, slots, node):
+            if state[TODO, wire] >> bit & 1 and not depth_of(state, nodes, slots, node):
                 apart = gap(state, nodes, slots, node, region.hops)
                 if apart < least:
                     nearest, least = node, apart
@@ -233,3 +201,16 @@ def replay(
         )
         done += more
     return order[:done], after, partners
+
+
+@kernel()
+def swapped(layout: Array, edges: Array, swaps: Array) -> Array:
+    """The site of each wire after the swaps."""
+    site, wire_at = layout.copy(), np.empty_like(layout)
+    for wire in range(len(layout)):
+        wire_at[layout[wire]] = wire
+    for edge in swaps:
+        p, q = edges[edge, 0], edges[edge, 1]
+        wire_at[p], wire_at[q] = wire_at[q], wire_at[p]
+        site[wire_at[p]], site[wire_at[q]] = p, q
+    return site

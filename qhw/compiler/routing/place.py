@@ -7,19 +7,25 @@ import numpy as np
 
 from qhw.circuit.ops import LogicalOp
 from qhw.compiler.chip import PULSES_A_SITE, Chip
-from qhw.compiler.routing.embed import embed
-from qhw.compiler.routing.regions import candidate_regions, greedy_layouts, joined, ring_region
+from qhw.compiler.routing.chance import dice_of
+from qhw.compiler.routing.embed import cost_at, embed
+from qhw.compiler.routing.layouts import annealed_layout, walking_order
+from qhw.compiler.routing.regions import candidate_regions, joined, line_region
 from qhw.compiler.routing.route import Prices, RoutedOp, Router, Routing, Swap, region_of
 from qhw.compiler.timing import Usage
 from qhw.core.errors import DoesNotFitError
 from qhw.core.threads import map_in_threads
 
-# The search effort, in beam states times gates times wires. It is a count and not a time, so one
-# seed gives one result on any machine.
-_EFFORT = 1_500_000
-_WIDEST_BEAM = 40
-# The shares of it for a short search in every region, and a long one in the best few.
-_SHORT_SHARE, _LONG_SHARE = 0.3, 0.7
+# The search effort, in descents through the circuit and in their work: gates times wires^1.5. They
+# are counts and not times, so one seed gives one result on any machine.
+_MOST_RUNS, _MOST_WORK = 1500, 60_000_000
+_RUNS_A_GATE = 25
+_SWEEPS_A_WIRE = 12
+# A second placement is worth judging in native gates if it comes this close and is quick to make.
+_NEAR_TIE, _FEW_GATES = 1.1, 60
+_DEPTH_MATTERS = (
+    2.0  # waits cost more than relaxation alone: phases drift, and neighbours shift them
+)
 _PULSES_A_GATE = 1.5  # on each of a two-qubit gate's qubits, about
 
 
@@ -61,7 +67,11 @@ class Placer:
     ) -> None:
         self.ops, self.wires, self.chip, self.prices = ops, wires, chip, prices
         self.rng = np.random.default_rng(seed)
-        self.router = Router(ops, wires, min(spare, len(chip.ids) - wires), prices)
+        waiting = wires * float(np.median(chip.idle_cost)) * chip.gate_us
+        gate = chip.typical_link_cost + 2 * _PULSES_A_GATE * float(np.median(chip.pulse_cost))
+        self._per_time = max(0.02 * wires, _DEPTH_MATTERS * waiting / (gate + 1e-9))
+        self.router = Router(ops, wires, min(spare, len(chip.ids) - wires), prices, self._per_time)
+        self.meetings = np.array([link[:2] for link in self.router.links], int).reshape(-1, 2).T
         self.gates = np.zeros((wires, wires))
         for a, b, count in self.router.links:
             self.gates[a, b] = self.gates[b, a] = self.gates[a, b] + count
@@ -79,10 +89,11 @@ class Placer:
                 reason = f"no live couplers connect qubits {first} and {second}"
                 raise DoesNotFitError.because(chip.device.name, [reason], "Change the layout.")
         sites = joined(chip, sites, links)
-        router = Router(self.ops, self.wires, len(sites) - self.wires, self.prices)
+        router = Router(self.ops, self.wires, len(sites) - self.wires, self.prices, self._per_time)
         costs = chip.link_cost[np.ix_(sites, sites)]
         region = region_of(costs, float(np.median(costs[np.isfinite(costs)])))
-        rounds, width = self._split(1.0, 8)
+        rounds = int(np.clip(self._runs() // 40, 1, 8))
+        width = max(1, self._runs() // rounds)
         layout = np.arange(len(sites))[None]
         routings = (router.route(region, layout, width, self.rng) for _ in range(rounds))
         return self._placement(router, min(routings, key=lambda routing: routing.cost), sites)
@@ -90,7 +101,9 @@ class Placer:
     def free(self) -> Iterator[Placement]:
         """A few good placements, for the caller to judge in native gates."""
         pulses = 1 + _PULSES_A_GATE * self.gates.sum(axis=1)
-        found = embed(self.chip, self.gates, self._site_cost(pulses, self.read, 0 * pulses))
+        found = embed(
+            self.chip, self.gates, self._site_cost(pulses, self.read, 0 * pulses), self.rng
+        )
         if found is not None:
             yield self._unrouted(found[1].tolist())
         else:
@@ -114,8 +127,9 @@ class Placer:
         read[[slot[qubit] for qubit in usage.measured]] = list(usage.measured.values())
         for qubit, time in usage.idle_ns.items():
             idle_us[slot[qubit]] = time / 1000
-        found = embed(self.chip, gates, self._site_cost(pulses, read, idle_us))
-        if found is None or found[1].tolist() == placement.sites:
+        costs = gates, self._site_cost(pulses, read, idle_us)
+        found = embed(self.chip, *costs, self.rng)
+        if found is None or found[0] >= cost_at(self.chip, *costs, np.array(placement.sites)):
             return None
         return replace(placement, sites=found[1].tolist())
 
@@ -131,18 +145,17 @@ class Placer:
         start, end = routing.start[: self.wires].tolist(), routing.end[: self.wires].tolist()
         return Placement(router.routed_ops(routing), sites, start, end)
 
-    def _split(self, share: float, most_rounds: int) -> tuple[int, int]:
-        """A share of the effort as a number of searches and their beam width."""
-        states = share * _EFFORT / (len(self.router.links) * self.wires**1.5)
-        if states < 4 or self.wires > _WIDEST_BEAM:  # the quick search alone, 50 times as cheap
-            return int(np.clip(states, 1, most_rounds)), 0
-        rounds = int(np.clip(states // 24, 1, most_rounds))
-        return rounds, int(np.clip(states // rounds, 2, 128))
+    def _runs(self) -> int:
+        """How many descents through the whole circuit the search may take."""
+        gates = len(self.router.links)
+        return int(
+            min(_MOST_RUNS, _RUNS_A_GATE * gates, 1 + _MOST_WORK / (gates * self.wires**1.5))
+        )
 
     def _routed(self) -> Iterator[Placement]:
         chip = self.chip
         coupled = np.flatnonzero(self.gates.any(axis=1))
-        largest = int(np.bincount(chip.part).max())
+        largest = chip.largest_part
         if len(coupled) > largest:
             reason = (
                 f"its two-qubit gates join {len(coupled)} qubits, and live couplers connect only "
@@ -152,36 +165,49 @@ class Placer:
         gates_a_site = self.gates.sum() / 2 / len(coupled)
         site_cost = PULSES_A_SITE * chip.pulse_cost + 0.1 * chip.idle_cost
         site_cost += chip.readout_cost * self.read.mean() / (_PULSES_A_GATE * gates_a_site)
-        most = self._split(_SHORT_SHARE, 8)[0] + 1
+        runs, size = self._runs(), len(coupled)
+        most = int(np.clip(runs // 60, 2, 8))
 
-        regions = candidate_regions(chip, len(coupled), site_cost, most, self.rng)
-        spare = self.router.wires - self.wires
-        for size in range(len(coupled), min(largest, len(coupled) + spare) + 1):
-            regions += ring_region(chip, size, site_cost)
-            if size > len(coupled):
-                regions += candidate_regions(chip, size, site_cost, most // 3, self.rng)
+        regions = candidate_regions(chip, size, site_cost, most, self.rng)
+        lines = line_region(chip, size, site_cost, False, self.rng)
+        lines += line_region(chip, size, site_cost, True, self.rng)
+        if (wider := min(largest, size + self.router.wires - self.wires)) > size:
+            regions += candidate_regions(chip, wider, site_cost, most // 3, self.rng)
+            loops = line_region(chip, wider, site_cost, True, self.rng)
+            lines += [loop for loop in loops if chip.linked[loop, np.roll(loop, 1)].all()]
         trials = []
-        for sites in regions:
-            blanks = self.wires + np.arange(len(sites) - len(coupled))
-            trials.append(_RegionSearch(self, np.append(coupled, blanks), sites, site_cost))
-        map_in_threads(lambda trial: trial.search(*self._split(_SHORT_SHARE / most, 2)), trials)
-        trials.sort(key=_RegionSearch.estimate)
-        finalists = trials[: self._split(_LONG_SHARE, 4)[0]]
-        effort = self._split(_LONG_SHARE / len(finalists), 12 // len(finalists))
-        map_in_threads(lambda trial: trial.search(*effort), finalists)
-        for trial in finalists:
+        for sites in [*regions, *lines]:
+            wires = np.append(coupled, self.wires + np.arange(len(sites) - size))
+            trials.append(_RegionSearch(self, wires, sites, site_cost, sites in lines))
+        # Successive halving: each round shares equal effort among fewer regions.
+        for kept in (len(trials), 4, 2)[: 3 if runs > 20 else 1]:
+            trials = trials[:kept]
+            share = runs / 3 / len(trials)
+            map_in_threads(lambda trial, share=share: trial.search(share), trials)  # type: ignore[misc]
+            trials.sort(key=_RegionSearch.estimate)
+        close = trials[1].estimate() < _NEAR_TIE * trials[0].estimate()
+        for trial in trials[: 2 if close and len(self.router.links) < _FEW_GATES else 1]:
             yield self._placement(self.router, trial.best, trial.sites)
 
 
 class _RegionSearch:
-    """The search in one region. Wires with no two-qubit gate get sites apart from it."""
+    """The search in one region. Wires with no two-qubit gate get sites apart from it.
+
+    Args:
+        in_line: Whether the sites are listed along a path or a loop.
+    """
 
     best: Routing
 
     def __init__(
-        self, placer: Placer, coupled: np.ndarray, sites: list[int], site_cost: np.ndarray
+        self,
+        placer: Placer,
+        coupled: np.ndarray,
+        sites: list[int],
+        site_cost: np.ndarray,
+        in_line: bool,
     ) -> None:
-        self._placer, self._coupled = placer, coupled
+        self._placer, self._coupled, self._in_line = placer, coupled, in_line
         chip, size = placer.chip, len(sites)
         spare = [site for site in np.argsort(site_cost).tolist() if site not in sites]
         self.sites = sites + spare[: placer.router.wires - size]
@@ -200,30 +226,37 @@ class _RegionSearch:
         gates = self.best.cost + self._placer.gates.sum() / 2
         return float(gates * (self._unit + self._placer.chip.typical_link_cost) + self._fixed)
 
-    def search(self, rounds: int, width: int) -> None:
+    def search(self, runs: float) -> None:
+        """With about as much effort as that many descents through the circuit."""
         router, rng = self._placer.router, self._rng
-        for _ in range(rounds):
-            improved = self._layouts(max(4, 8 * width))
-            for _ in range(1 if width else 3):
-                improved = router.improve_layouts(self._region, improved, -(-width // 3), rng)
-            layouts = np.concatenate([improved, *self._starts])
-            routing = router.route(self._region, layouts, width, rng)
+        rounds = int(np.clip(np.sqrt(runs) / 3, 1, 4))
+        width = max(1, int(runs / rounds / 2))
+        for round_ in range(rounds):
+            starts = self._starts if round_ % 2 else [self._layouts(width)]
+            improved = router.improve_layouts(self._region, np.vstack(starts), -(-width // 2), rng)
+            routing = router.route(self._region, np.vstack([improved, *self._starts]), width, rng)
             if not self._starts or routing.cost < self.best.cost:
                 self.best, self._starts = routing, [routing.start[None]]
 
-    def _layouts(self, count: int) -> np.ndarray:
-        placer, coupled = self._placer, self._coupled
-        size = len(coupled)
-        a, b, _ = np.array(placer.router.links).astype(int).T
-        horizon = size * 2.0 ** self._rng.uniform(-1, 4)
-        affinity = np.zeros((placer.router.wires, placer.router.wires))
-        np.add.at(affinity, (a, b), np.exp(-np.minimum(np.arange(len(a)) / horizon, 12)))
-        layouts = np.empty((count, placer.router.wires), np.int64)
-        layouts[:, coupled] = greedy_layouts(
-            np.ascontiguousarray((affinity + affinity.T)[np.ix_(coupled, coupled)]),
-            np.ascontiguousarray(self._region.distance[:size, :size]),
-            self._rng.random((count, 2, size)),
-        )
-        uncoupled = np.setdiff1d(np.arange(placer.router.wires), coupled)
-        layouts[:, uncoupled] = np.arange(size, placer.router.wires)
+    def _layouts(self, width: int) -> np.ndarray:
+        placer, coupled, rng = self._placer, self._coupled, self._rng
+        size, wires = len(coupled), placer.router.wires
+        a, b = placer.meetings
+        distance = np.ascontiguousarray(self._region.distance[:size, :size])
+        found = []
+        for _ in range(min(3, width)):
+            horizon = size * 2.0 ** rng.uniform(-1, 4)
+            weights = np.exp(-np.arange(len(a)) / horizon)
+            affinity = np.bincount(a * wires + b, weights * (weights > 0.01), wires**2)
+            affinity = affinity.reshape(wires, wires)
+            affinity = (affinity + affinity.T)[np.ix_(coupled, coupled)]
+            found.append(annealed_layout(affinity, distance, _SWEEPS_A_WIRE * size, dice_of(rng)))
+        if self._in_line:
+            gates = np.pad(placer.gates, (0, wires - placer.wires))[np.ix_(coupled, coupled)]
+            first, last = (int(np.argmax(coupled == wire)) for wire in (a[0], b[0]))
+            found += [np.argsort(walking_order(gates, wire)) for wire in (first, last)]
+            found.append(np.arange(size))  # the circuit's own order is often a good one
+        layouts = np.empty((len(found), wires), np.int64)
+        layouts[:, coupled] = found
+        layouts[:, np.setdiff1d(np.arange(wires), coupled)] = np.arange(size, wires)
         return layouts

@@ -1,13 +1,14 @@
-"""Connected sets of sites worth routing in, and layouts to start from in them."""
+"""Connected sets of sites worth routing in."""
 
 import numpy as np
 from scipy.sparse import csgraph
 
 from qhw.compiler.chip import Chip
-from qhw.compiler.routing.embed import embed
+from qhw.compiler.routing.chance import dice_of, uniform
+from qhw.compiler.routing.lines import cheapest_line
 from qhw.core.jit import kernel
 
-_LARGEST_RING = 24
+_COMPACT, _CHEAP, _PATH = range(3)
 
 
 def candidate_regions(
@@ -19,19 +20,15 @@ def candidate_regions(
         site_cost: What using each site costs, in units of one two-qubit gate there.
     """
     roots = np.flatnonzero(np.bincount(chip.part)[chip.part] >= size)
-    roots = rng.permutation(roots)[: max(4, 600 // size)]
-    shapes: dict[bytes, tuple[float, float, int, list[int]]] = {}
-    for root in roots.tolist():
-        for style in ("compact", "cheap", "path"):
-            sites = _grow(chip, root, size, site_cost, style, rng)
-            linked = chip.linked[np.ix_(sites, sites)]
-            degree = linked.sum(axis=1)
-            links = chip.link_cost[np.ix_(sites, sites)][linked]
-            cost = float(links.mean() + site_cost[sites].mean())
-            shape = np.sort(degree * 1000 + linked @ degree * 30 + linked @ (linked @ degree))
-            if shape.tobytes() not in shapes or cost < shapes[shape.tobytes()][0]:
-                spread = float(csgraph.shortest_path(linked).mean())
-                shapes[shape.tobytes()] = cost, spread, int(degree.max()), sites
+    roots = rng.permutation(roots)[: max(12, 1500 // size)]
+    shapes: dict[int, tuple[float, float, int, list[int]]] = {}
+    graph, dice = (chip.link_cost, chip.adjacent, chip.degree), dice_of(rng)
+    for root in roots[:, None]:
+        for style in (_COMPACT, _CHEAP, _PATH):
+            sites = _grow(root, size, site_cost, style, *graph, dice)
+            shape, cost, spread, widest = _described(sites, site_cost, *graph)
+            if shape not in shapes or cost < shapes[shape][0]:
+                shapes[shape] = cost, spread, widest, sites.tolist()
     found = list(shapes.values())
     rankings = [
         sorted(found, key=lambda shape: shape[0] * shape[1]),
@@ -43,13 +40,21 @@ def candidate_regions(
     return [list(sites) for sites in dict.fromkeys(in_turn)][:most]
 
 
-def ring_region(chip: Chip, size: int, site_cost: np.ndarray) -> list[list[int]]:
-    """The cheapest closed loop of that size, if there is one. Growing a region rarely closes one."""
-    if not 4 <= size <= _LARGEST_RING:
+def line_region(
+    chip: Chip, size: int, site_cost: np.ndarray, closed: bool, rng: np.random.Generator
+) -> list[list[int]]:
+    """A loop or a path, in order, if one is nearly that long. Growing a region rarely finds one.
+
+    The sites that it lacks hang off it, each listed after its neighbour.
+    """
+    line = cheapest_line(chip, np.ones(size), np.tile(site_cost, (size, 1)), closed, rng)
+    if len(line) < max(3, 0.7 * size) or (chip.part == chip.part[line[0]]).sum() < size:
         return []
-    ring = np.roll(np.eye(size), 1, axis=0)
-    found = embed(chip, ring + ring.T, np.tile(site_cost, (size, 1)))
-    return [] if found is None else [found[1].tolist()]
+    graph = chip.link_cost, chip.adjacent, chip.degree
+    grown = _grow(np.array(line), size, site_cost, _COMPACT, *graph, dice_of(rng))
+    for site in grown[len(line) :].tolist():
+        line.insert(1 + int(np.argmin(chip.link_cost[site, line])), site)
+    return [line]
 
 
 def joined(chip: Chip, sites: list[int], links: list[tuple[int, int]]) -> list[int]:
@@ -69,61 +74,67 @@ def joined(chip: Chip, sites: list[int], links: list[tuple[int, int]]) -> list[i
     return region
 
 
+@kernel()
 def _grow(
-    chip: Chip, root: int, size: int, site_cost: np.ndarray, style: str, rng: np.random.Generator
-) -> list[int]:
-    sites = [root]
-    inside = {root}
-    border: dict[int, list[float]] = {}  # the couplers from each neighbour into the region
-    noise = rng.uniform(0.8, 1.25, len(site_cost)).tolist()
-    steps = {root: 0}
-    while len(sites) < size:
-        newest = sites[-1]
-        for site in chip.neighbours[newest]:
-            if site not in inside:
-                border.setdefault(site, []).append(chip.link_cost[newest, site])
-                steps.setdefault(site, steps[newest] + 1)
-        choices = list(border)
-        if style == "path":
-            choices = [site for site in chip.neighbours[newest] if site in border] or choices
-        cost = {site: (min(border[site]) + site_cost[site]) * noise[site] for site in choices}
-        if style == "compact":
-            cost = {s: c * (1 + steps[s]) ** 2 / len(border[s]) ** 2 for s, c in cost.items()}
-        sites.append(min(cost, key=cost.__getitem__))
-        inside.add(sites[-1])
-        del border[sites[-1]]
+    seed: np.ndarray,
+    size: int,
+    site_cost: np.ndarray,
+    style: int,
+    link_cost: np.ndarray,
+    adjacent: np.ndarray,
+    degree: np.ndarray,
+    dice: np.ndarray,
+) -> np.ndarray:
+    """The sites of `seed`, followed by one neighbour after another."""
+    sites, inside = np.empty(size, np.int64), np.zeros(len(degree), np.bool_)
+    # For each neighbour: its couplers into the region, the best of them, and its distance.
+    couplers, cheapest, steps = np.zeros(len(degree)), site_cost + np.inf, np.zeros(len(degree))
+    for count in range(size):
+        newest, lowest = seed[min(count, len(seed) - 1)], np.inf
+        for site in range(len(degree) if count >= len(seed) else 0):
+            if couplers[site] and not inside[site]:
+                cost = cheapest[site]
+                if style == _COMPACT:
+                    cost *= ((1 + steps[site]) / couplers[site]) ** 2
+                elif style == _PATH and np.isinf(link_cost[sites[count - 1], site]):
+                    cost *= 1e6
+                if cost < lowest:
+                    newest, lowest = site, cost
+        sites[count], inside[newest] = newest, True
+        for at in range(degree[newest]):
+            site = adjacent[newest, at]
+            if not inside[site] and not couplers[site]:
+                steps[site] = 1 if count < len(seed) else steps[newest] + 1
+            couplers[site] += 1
+            cost = (link_cost[newest, site] + site_cost[site]) * (0.8 + 0.45 * uniform(dice))
+            cheapest[site] = min(cheapest[site], cost)
     return sites
 
 
-@kernel(nogil=True)
-def greedy_layouts(affinity: np.ndarray, distance: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Places wires one by one, each near those it meets most.
-
-    Args:
-        affinity: [wire, wire], how much each pair gains from being close.
-        noise: [layout, 2, wire], uniform random numbers that make the layouts differ.
-    """
-    count, _, wires = noise.shape
-    layouts = np.full((count, wires), -1, np.int64)
-    for row in range(count):
-        layout, pull = layouts[row], noise[row, 0] * 1e-9
-        free = np.ones(wires, np.bool_)
-        for _ in range(wires):
-            wire, strongest = 0, -1.0
-            for other in range(wires):
-                strength = pull[other] * (1 + noise[row, 0, other])
-                if layout[other] < 0 and strength > strongest:
-                    wire, strongest = other, strength
-            cost = np.full(wires, 1e-9)
-            for other in range(wires):
-                pull[other] += affinity[wire, other]
-                if layout[other] >= 0 and affinity[wire, other] > 0:
-                    for site in range(wires):
-                        cost[site] += affinity[wire, other] * distance[layout[other], site]
-            lowest = np.inf
-            for site in range(wires):
-                noisy = cost[site] * (1 + noise[row, 1, (site + wire) % wires] / 2)
-                if free[site] and noisy < lowest:
-                    layout[wire], lowest = site, noisy
-            free[layout[wire]] = False
-    return layouts
+@kernel()
+def _described(
+    sites: np.ndarray,
+    site_cost: np.ndarray,
+    link_cost: np.ndarray,
+    adjacent: np.ndarray,
+    degree: np.ndarray,
+) -> tuple[int, float, float, int]:
+    """A number for its shape, its mean cost, its mean distance and its largest degree."""
+    hops, queue = np.empty(len(degree), np.int64), np.empty(len(sites), np.int64)
+    shape, spread, widest, link_sum, links, site_sum = 0, 0, 0, 0.0, 0, 0.0
+    for root in sites:
+        hops[:] = -2
+        for site in sites:
+            hops[site] = -1
+        queue[0], hops[root], queued, moment, near = root, 0, 1, 0, 0
+        for head in range(len(sites)):
+            for at in range(degree[queue[head]] if queued < len(sites) else 0):
+                site = adjacent[queue[head], at]
+                if hops[site] == -1:
+                    hops[site], queue[queued], queued = hops[queue[head]] + 1, site, queued + 1
+                    spread, moment = spread + hops[site], moment + hops[site] ** 2
+                    if head == 0:
+                        link_sum, near = link_sum + link_cost[root, site], near + 1
+        shape, widest, links = shape + (moment + 7 * near) ** 2, max(widest, near), links + near
+        site_sum += site_cost[root]
+    return shape, link_sum / links + site_sum / len(sites), spread / len(sites) ** 2, widest

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.sparse import csgraph
 
 from qhw.circuit.ops import LogicalOp, moved
-from qhw.compiler.routing import beam, descent, frontier
+from qhw.compiler.routing import frontier
+from qhw.compiler.routing.chance import dice_of
+from qhw.compiler.routing.search import search
 
-_QUICK_LAYOUTS = 4
 _OPENING_GATES_A_WIRE = 40
 
 
@@ -68,6 +70,13 @@ class Routing:
     swaps: np.ndarray
 
 
+class _Job(NamedTuple):
+    """Nodes to route, and several ways to say how urgent each is."""
+
+    circuit: frontier.Circuit
+    levels: list[np.ndarray]
+
+
 def region_of(link_cost: np.ndarray, typical: float) -> frontier.Region:
     """From the cost of a gate between each two sites, which is infinite without a coupler."""
     linked = np.isfinite(link_cost)
@@ -80,10 +89,16 @@ def region_of(link_cost: np.ndarray, typical: float) -> frontier.Region:
 
 
 class Router:
-    """Routes one circuit, on any region with a site for each of its wires and `blanks` more."""
+    """Routes one circuit, on any region with a site for each of its wires and `blanks` more.
 
-    def __init__(self, ops: list[LogicalOp], wires: int, blanks: int, prices: Prices) -> None:
-        self._first_blank, self._prices = wires, prices
+    Args:
+        per_time: What it costs, in gates, that the whole circuit takes one gate's time longer.
+    """
+
+    def __init__(
+        self, ops: list[LogicalOp], wires: int, blanks: int, prices: Prices, per_time: float
+    ) -> None:
+        self._first_blank, self._prices, self._per_time = wires, prices, per_time
         self.wires = wires = wires + blanks
         self._ops: list[LogicalOp] = []
         self._needs: list[Needs] = []
@@ -111,16 +126,26 @@ class Router:
         self.links = [
             (n.wires[0], w, n.cost / n.links) for n in self._needs for w in n.wires[1 : 1 + n.links]
         ]
-        self._forward = self._arrays(len(self._ops), 1)
         # The layout is chosen for the start of a long circuit; later on it hardly matters.
-        opening = min(len(self._ops), _OPENING_GATES_A_WIRE * wires)
-        self._opening = self._forward if opening == len(self._ops) else self._arrays(opening, 1)
-        self._backward = self._arrays(opening, -1)
+        self.opening_gates = min(len(self._ops), _OPENING_GATES_A_WIRE * wires)
+
+    @cached_property
+    def _forward(self) -> _Job:
+        return self._job(len(self._ops), 1)
+
+    @cached_property
+    def _opening(self) -> _Job:
+        whole = self.opening_gates == len(self._ops)
+        return self._forward if whole else self._job(self.opening_gates, 1)
+
+    @cached_property
+    def _backward(self) -> _Job:
+        return self._job(self.opening_gates, -1)
 
     def route(
         self, region: frontier.Region, layouts: np.ndarray, width: int, rng: np.random.Generator
     ) -> Routing:
-        """The better of a quick search and, unless `width` is 0, a beam of that width."""
+        """The best that `width` descents at each stage find, from any of the layouts."""
         return self._best(self._forward, region, layouts, width, rng)
 
     def improve_layouts(
@@ -134,7 +159,7 @@ class Router:
     def routed_ops(self, routing: Routing) -> list[RoutedOp]:
         """The circuit on the region's sites, with a `Swap` wherever the routing has one."""
         order, after, partners = frontier.replay(
-            self._forward, routing.region, routing.start, routing.swaps
+            self._forward.circuit, routing.region, routing.start, routing.swaps
         )
         site, wire_at = routing.start.tolist(), np.argsort(routing.start).tolist()
         singles = dict(self._singles)
@@ -163,7 +188,7 @@ class Router:
 
     def _best(
         self,
-        circuit: frontier.Circuit,
+        job: _Job,
         region: frontier.Region,
         layouts: np.ndarray,
         width: int,
@@ -171,27 +196,38 @@ class Router:
     ) -> Routing:
         """Each call draws its own tuning, since no one setting suits all circuits."""
         swaps = self._prices.swap_cost, self._prices.move_cost, self._first_blank
+        per_step, fade = rng.uniform(0.8, 1.8) * swaps[0] / 3, rng.uniform(0.45, 0.75)
+        stage = max(2, self.wires * rng.uniform(0.2, 0.5))
+        tuning = np.array([*swaps, self._per_time, per_step, fade, stage])
+        levels = job.levels[rng.integers(len(job.levels))]
         layouts = np.ascontiguousarray(layouts)
-        tuning = np.array([0, 0, rng.uniform(0.15, 0.5), 4, *swaps])
-        found = [descent.descend(circuit, region, at, tuning) for at in layouts[:_QUICK_LAYOUTS]]
-        row = int(np.argmin([cost for cost, _ in found]))
-        cost, edges = found[row]
-        if width and len(edges):
-            # If finishing a gate counts for less than routing one costs, the beam only dawdles.
-            usual, scale = cost / len(circuit.nodes), swaps[0] / 3
-            per_gate = max(rng.uniform(0.4, 2.0) * scale, rng.uniform(1.0, 2.5) * usual)
-            per_step, fade = rng.uniform(0.6, 2.4) * scale, rng.uniform(0.4, 0.8)
-            tuning = np.array([per_gate, per_step, fade, 5, *swaps])
-            thorough = beam.search(circuit, region, layouts, width, tuning)
-            if thorough[0] < cost:
-                cost, row, edges = thorough
-        wire_at = np.argsort(layouts[row]).tolist()
-        for p, q in region.edges[edges].tolist():
-            wire_at[p], wire_at[q] = wire_at[q], wire_at[p]
-        return Routing(cost, region, layouts[row].copy(), np.argsort(wire_at), edges)
+        cost, row, edges = search(job.circuit, region, levels, layouts, width, tuning, dice_of(rng))
+        end = frontier.swapped(layouts[row], region.edges, edges)
+        return Routing(cost, region, layouts[row].copy(), end, edges)
+
+    def _job(self, count: int, direction: int) -> _Job:
+        """The first `count` nodes, forwards or backwards."""
+        order = range(count)[::direction]
+        latest = self._levels(order[::-1], commuting=False)
+        earliest = self._levels(order, commuting=False)
+        levels = [self._levels(order, commuting=True), (earliest + latest.max() - latest) // 2]
+        return _Job(self._arrays(count, direction), levels)
+
+    def _levels(self, order: range, commuting: bool) -> np.ndarray:
+        """For each node, how many come before it in a row; if `commuting`, how many must."""
+        levels = [0] * len(order)
+        group, opens, closes = [-1] * self.wires, [0] * self.wires, [0] * self.wires
+        for node in order:
+            wires = self._needs[node].wires
+            for wire, its_group in zip(wires, self._group_of[node], strict=True):
+                if its_group != group[wire] or not commuting:
+                    group[wire], opens[wire] = its_group, closes[wire]
+            levels[node] = level = max([opens[wire] for wire in wires])
+            for wire in wires:
+                closes[wire] = max(closes[wire], level + 1)
+        return np.array(levels, np.int64)
 
     def _arrays(self, count: int, direction: int) -> frontier.Circuit:
-        """The first `count` nodes, forwards or backwards."""
         groups, members, first_group = list[tuple[int, int]](), list[int](), []
         place: dict[tuple[int, int], tuple[int, int, int]] = {}
         for wire, on_wire in enumerate(self._groups):
