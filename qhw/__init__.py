@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     )
     from qhw.noise import Noise, noisy_circuit
     from qhw.simulate import QuantumFunction, error_budget, expectations, probabilities, sample
-    from qhw.verdicts import assess
+    from qhw.verdicts import advise, assess
 
 _EXPORTS = {
     "core.errors": ("QhwError",),
@@ -64,7 +64,7 @@ _EXPORTS = {
     ),
     "noise": ("Noise", "noisy_circuit"),
     "simulate": ("QuantumFunction", "error_budget", "expectations", "probabilities", "sample"),
-    "verdicts": ("assess",),
+    "verdicts": ("advise", "assess"),
 }
 _PACKAGES = (
     "fusion",

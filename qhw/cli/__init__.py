@@ -21,6 +21,7 @@ app.add_typer(study.app, name="study")
 app.add_typer(devices.app, name="devices")
 app.add_typer(gan.app, name="gan")
 app.command()(assess.assess)
+app.command()(assess.advise)
 for command in (circuits.check, circuits.compile, simulate.simulate, qsvm.qsvm, fuse.fuse):
     app.command()(command)
 app.command()(counts.compare)

@@ -1,5 +1,6 @@
 """`qhw assess` and `qhw advise`."""
 
+import textwrap
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,7 @@ Within = Annotated[float | None, typer.Option(help="An absolute tolerance, in pl
 Margin = Annotated[float | None, typer.Option(help="The share that may be lost; by default 0.1.")]
 AnySeed = Annotated[int, typer.Option(min=0)]
 
+_WIDEST = 100
 _FOR_CIRCUITS = ("observable", "hamiltonian", "expect", "param")
 
 
@@ -73,7 +75,50 @@ def assess(
     if as_json:
         print_json([verdict.as_dict() for verdict in verdicts])
     else:
-        out.print(str(verdicts), width=min(out.width, 100))
+        _print(str(verdicts))
+
+
+def advise(
+    context: typer.Context,
+    file: Judged,
+    device: Annotated[str, typer.Option(help="A catalogue name or a file.")],
+    observable: Observables = None,
+    hamiltonian: Hamiltonian = None,
+    expect: Expect = None,
+    param: Params = None,
+    data: Data = None,
+    label: Label = None,
+    shots: Shots = 1000,
+    within: Within = None,
+    margin: Margin = None,
+    mitigation: Annotated[str | None, typer.Option(help="The one in use now, if any.")] = None,
+    other: Annotated[
+        list[str] | None,
+        typer.Option(help="A device to move to, or none; may be repeated. By default, any."),
+    ] = None,
+    drift: Annotated[float, typer.Option(help="Of the chip from its calibration.")] = 0.3,
+    effort: Annotated[float, typer.Option(help="Multiplies the work of the search.")] = 1.0,
+    seed: AnySeed = 0,
+    as_json: Json = False,
+) -> None:
+    """Search for what to change so that a circuit or a model survives on a device."""
+    import qhw
+
+    options: dict[str, Any] = {"shots": shots, "within": within, "margin": margin, "seed": seed}
+    options |= {"mitigation": mitigation, "drift": drift, "effort": effort}
+    others = [] if other == ["none"] else other or None
+    advice = qhw.advise(device=device, others=others, **_judged(context, file), **options)
+    if as_json:
+        print_json(advice.as_dict())
+    else:
+        _print(str(advice))
+
+
+def _print(text: str) -> None:
+    """Sentences are wrapped. An indented line is code, which stays whole so that it can be copied."""
+    for line in text.splitlines():
+        wrapped = textwrap.fill(line, min(out.width, _WIDEST), break_on_hyphens=False)
+        out.print(line if line.startswith(" ") else wrapped, soft_wrap=True)
 
 
 def _judged(context: typer.Context, file: Path) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 # What is not in __all__ is for qhw's other packages, and may change.
 # ruff: noqa: F401
+from qhw.verdicts.advice.api import advise
+from qhw.verdicts.advice.remedy import Advice, Remedy
 from qhw.verdicts.api import assess
 from qhw.verdicts.blame import Blame, blame_of
 from qhw.verdicts.breaking import breaking_scale
@@ -27,4 +29,4 @@ from qhw.verdicts.settling import Settling, settling_of
 from qhw.verdicts.subject import Goal, Setup, Subject
 from qhw.verdicts.verdict import Verdict, Verdicts, verdict_of
 
-__all__ = ["Blame", "Goal", "Sample", "Settling", "Subject", "Verdict", "assess"]
+__all__ = ["Advice", "Blame", "Goal", "Remedy", "Sample", "Subject", "Verdict", "advise", "assess"]

@@ -19,7 +19,7 @@ from qhw.verdicts.judge import USUAL_MARGIN, Criterion, Judge
 from qhw.verdicts.subject import Setup, Subject
 from qhw.verdicts.verdict import Verdicts, not_fitting, verdict_of
 
-_SEEDS = 2**31
+SEEDS = 2**31
 
 
 def assess(
@@ -56,7 +56,7 @@ def assess(
             which take most of the time.
     """
     shots, criterion = require_count("shots", shots, limits.SHOTS), criterion_of(margin, within)
-    chips, seed = devices_of(devices), int(random_generator(seed).integers(_SEEDS))
+    chips, seed = devices_of(devices), int(random_generator(seed).integers(SEEDS))
     subject = subject_of(circuit, observables, params, score, data, seed)
     mitigation = subject.mitigation if mitigation is None else mitigation
     verdicts, judge = Verdicts(), None

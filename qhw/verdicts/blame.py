@@ -10,21 +10,24 @@ from qhw.circuit.native import physical_qubits
 from qhw.compiler import Compiled
 from qhw.core.errors import LimitError
 from qhw.device import Device
-from qhw.engines import candidates
+from qhw.engines import Batch, Engine, Job
 from qhw.noise import SOURCES, Noise, program_of
 from qhw.noise.sources import FROM_CALIBRATION
 from qhw.simulate import Request
 from qhw.simulate.effects import Site, Term, effects_of
 from qhw.verdicts.judge import Judge, Standing
 from qhw.verdicts.repeats import prepared
-from qhw.verdicts.subject import Setup
+from qhw.verdicts.subject import Setup, Subject
 
 Key = TypeVar("Key")
+
+ALL_BY_RATES = "all by rates"
 
 _COHERENT = {source.name for source in FROM_CALIBRATION if source.coherent}
 _ROUNDING = 1e-6
 _MOST_SWEPT_QUBITS = 9  # beyond, each term takes a run of its own
-_MOST_SECONDS = 2.0  # as the engines estimate them, for those runs
+_ROUGHLY = 0.005  # of the observables' range; sites need only be ranked
+_MOST_SECONDS = 0.5  # as the engines estimate them, for those runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +36,13 @@ class Blame:
     Attributes:
         terms: For each source at each qubit or coupler, by the device's ids, what it costs in the
             metric's own units. It is negative for an error that happens to help.
-        sites_by: How each source's cost was shared among its sites: by their "effects" on the
-            metric or, where those take too long, by their "error rates".
+        method: "effects" on the metric throughout. Where those take too long to simulate, "sites
+            by rates" shares each source's cost by its error rates, and "all by rates" the whole.
     """
 
     device: Device
     terms: dict[Term, float]
-    sites_by: str
+    method: str
 
     @property
     def by_source(self) -> dict[str, float]:
@@ -102,31 +105,51 @@ def blame_of(judge: Judge, setup: Setup, standing: Standing) -> Blame:
             sizes = {term: rate for term, rate in rates.items() if term[0] == source}
         total = sum(sizes.values())
         terms |= {term: float(cost * size / total) for term, size in sizes.items() if size}
-    return Blame(compiled.device, terms, "effects" if effects else "error rates")
+    return Blame(compiled.device, terms, "effects" if effects else "sites by rates")
+
+
+def blame_by_rates(subject: Subject, setup: Setup, standing: Standing) -> Blame:
+    """Without a run: the loss is shared among the errors that can reach the results."""
+    rates = _error_rates(subject.request(setup._replace(mitigation=None)))
+    each = abs(standing.ideal - standing.noisy) / (sum(rates.values()) or 1)
+    terms = {term: each * rate for term, rate in rates.items() if each}
+    return Blame(setup.compiled.device, terms, ALL_BY_RATES)
 
 
 def _effects(request: Request, upstream: np.ndarray) -> dict[Term, float]:
     """What each term adds to Σ upstream · results; empty if that would take too long."""
     assert isinstance(request.target, Compiled)
     simulation, values = prepared(request._replace(mitigation=None), None)
-    work = simulation.work(values, candidates(None))
-    seconds = 0.0
-    for engine, job, batch in (part for parts in work for part in parts):
-        steps = job.program.steps
-        is_swept = len(job.program.wires) <= _MOST_SWEPT_QUBITS
-        singly = {(s.source, s.site) for s in steps if not is_swept or s.source in _COHERENT}
-        seconds += engine.cost(job, batch) * (len(singly) + 3) if engine.is_exact(batch) else np.inf
-    if seconds > _MOST_SECONDS:
-        return {}
+    tolerance = None
+    if request.observables is not None and len(request.target.touched) > _MOST_SWEPT_QUBITS:
+        low, high = simulation.plan.bounds
+        tolerance = _ROUGHLY * float((high - low).max())
     ids, found = _ids(request.target), defaultdict[Term, float](float)
     try:
+        work = simulation.work(values, simulation.steady_engines(), tolerance=tolerance)
+        if sum(_seconds(*part) for parts in work for part in parts) > _MOST_SECONDS:
+            return {}
         for parts, back in zip(work, simulation.plan.upstreams(upstream), strict=True):
-            for _, job, batch in parts:
-                for (source, wires), effect in effects_of(job, batch.angles, back)[0].items():
-                    found[source, tuple(sorted(ids[job.program.wires[w]] for w in wires))] += effect
+            for engine, job, batch in parts:
+                allowed = batch.most_truncation if engine.truncates else None
+                for (source, at), effect in effects_of(job, batch.angles, back, allowed)[0].items():
+                    found[source, tuple(sorted(ids[job.program.sites[s]] for s in at))] += effect
     except LimitError:
         return {}
     return found
+
+
+def _seconds(engine: Engine, job: Job, batch: Batch) -> float:
+    """For the terms that take a run each. A sweep costs no more than switching the sources off."""
+    if engine.truncates:
+        return 0.0
+    if not engine.is_exact(batch):
+        return np.inf
+    is_swept = len(job.program.wires) <= _MOST_SWEPT_QUBITS
+    singly = {
+        (s.source, s.site) for s in job.program.steps if not is_swept or s.source in _COHERENT
+    }
+    return engine.cost(job, batch) * len(singly)
 
 
 def _error_rates(request: Request) -> dict[Term, float]:
@@ -138,7 +161,9 @@ def _error_rates(request: Request) -> dict[Term, float]:
         program = program_of(run.circuit).light_cone()
         for step in program.steps:
             if step.source:
-                reached[step.source, tuple(sorted(ids[program.wires[w]] for w in step.site))] = None
+                reached[step.source, tuple(sorted(ids[program.sites[at]] for at in step.site))] = (
+                    None
+                )
         for bit in program.readout:
             if bit.zero_to_one or bit.one_to_zero:
                 reached["readout", (ids[program.wires[bit.wire]],)] = None

@@ -15,7 +15,7 @@ from qhw.noise import CALIBRATED, Noise, Target, runnable
 from qhw.simulate import Request, observables_of
 from qhw.simulate.observables import terms_of
 from qhw.verdicts.measured import Measured, most_hurt
-from qhw.verdicts.repeats import Runs
+from qhw.verdicts.repeats import WIDEST_EXACT, Runs
 from qhw.verdicts.subject import Goal, Samples, Setup
 
 Score = Callable[[np.ndarray], Any]
@@ -46,6 +46,7 @@ class CircuitSubject(Measured):
             terms, self._single = terms_of(observables, form.qubits)
             listed = observables_of(terms, form.qubits)
             self.observables = listed[0] if self._single else listed
+        self.can_move = not isinstance(circuit, Compiled)
         self._is_mean = score is None and observables is not None
         if score is not None:
             self.goals = {"score": Goal(None)}
@@ -61,15 +62,10 @@ class CircuitSubject(Measured):
             return self.circuit if same else self.circuit.with_device(device)
         if self._placed and not options:
             return self._placed(device)
-        if options.get("observables"):
-            options["observables"] = self.observables
-        return compile(self.circuit, device, **options)
+        return compile(self.circuit, device, **observing(options, self.observables))
 
     def placements(self) -> set[str]:
-        if isinstance(self.circuit, Compiled):
-            return set()
-        unused = {"observables"} if self.observables is None else set()
-        return set(inspect.signature(compile).parameters) - unused
+        return placements_for(self.observables) if self.can_move else set()
 
     def request(self, setup: Setup) -> Request:
         return Request(setup.compiled, self.observables, self.params, setup.shots, setup.mitigation)
@@ -84,6 +80,16 @@ class CircuitSubject(Measured):
         results = results[:, 0] if self._single else results
         return checked_score(self._score(results.copy() if self._batched else results[0].copy()))
 
+    def simulated(self, setup: Setup) -> Request:
+        """Engines for wide circuits do not say how observables scatter together, so they get one."""
+        request = self.request(setup)
+        is_wide = len(setup.compiled.touched) > WIDEST_EXACT
+        # A fit that is not linear treats each observable by itself.
+        if self._is_mean and not self._single and is_wide and request.plan().fit is None:
+            assert self.observables is not None
+            return request._replace(observables=[sum(self.observables) / len(self.observables)])
+        return request
+
     def samples(self, runs: Runs, seed: int) -> Samples:
         samples = super().samples(runs, seed)
         if not self._is_mean:
@@ -95,7 +101,15 @@ class CircuitSubject(Measured):
         if not self._is_mean:
             return super().slopes(setup, metric, seed)
         noisy, ideal = (self.runs(setup, noise, seed).centre for noise in (CALIBRATED, Noise(0)))
-        return most_hurt(self.request(setup), np.ones(noisy.shape), noisy - ideal)
+        return most_hurt(self.simulated(setup), np.ones(noisy.shape), noisy - ideal)
+
+    def options_of(self, compiled: Compiled) -> dict[str, Any]:
+        if self._placed is None:
+            return {}
+        if compiled.given is not None:
+            return {"as_is": True}
+        is_pinned = compiled.start == tuple(getattr(qubit, "x", None) for qubit in compiled.qubits)
+        return {"layout": list(compiled.start)} if is_pinned else {}
 
     def code(self, device: str, options: str, shots: int, mitigation: str) -> str:
         target = f"qhw.compile(circuit, {device}{options})"
@@ -109,6 +123,16 @@ class CircuitSubject(Measured):
     def _exact(self) -> np.ndarray:
         noise = Noise(0) if isinstance(self.circuit, Compiled) else None
         return np.atleast_2d(Request(self.circuit, None, self.params).simulate(noise).value)
+
+
+def placements_for(observables: Any) -> set[str]:
+    unused = {"observables"} if observables is None else set()
+    return set(inspect.signature(compile).parameters) - unused
+
+
+def observing(options: dict[str, Any], observables: Any) -> dict[str, Any]:
+    """With these in place of `observables=True`."""
+    return options | {"observables": observables} if "observables" in options else options
 
 
 def checked_score(found: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from qhw.noise import Noise
 from qhw.qsvm import ConcentrationWarning, KernelQSVC, QuantumClassifier
 from qhw.simulate import Request
 from qhw.verdicts.circuits import Score, checked_score
+from qhw.verdicts.effort import Effort, effort_of
 from qhw.verdicts.measured import Measured
 from qhw.verdicts.repeats import Runs
 from qhw.verdicts.subject import Goal, Samples, Setup
@@ -23,7 +24,7 @@ _KERNEL_RUNS = 3
 class ClassifierSubject(Measured):
     """By its balanced accuracy, or by a score of its predicted labels."""
 
-    most_runs = 32
+    most_runs, seconds_to_score = 32, 0.05
 
     def __init__(self, model: QuantumClassifier, X: Any, y: Any, score: Score | None) -> None:
         model._checked(X)
@@ -93,6 +94,12 @@ class KernelSubject(ClassifierSubject):
         results = results.reshape(len(guesses), -1, 1)
         runs = Runs(results, results.mean(axis=0), True, np.zeros(results.shape[1:]))
         return self.samples(runs, seed)
+
+    def effort(self, setup: Setup) -> Effort:
+        """Each point is simulated a few times, whatever the number of pairs."""
+        points = len(self.X) + len(self.model.angles_)
+        few = self.request(setup).few_exact(points)._replace(mitigation=setup.mitigation)
+        return Effort({}, _KERNEL_RUNS * (2 * effort_of(few).seconds + self.seconds_to_score))
 
     def slopes(self, setup: Setup, metric: str, seed: int) -> None:
         return None

@@ -24,6 +24,8 @@ _DISTANCE, _RECALL = "Fréchet distance", "recall"
 class GeneratorSubject(Measured):
     """By the worse of its distance and its recall, or by a score of its images."""
 
+    seconds_to_score = 0.2
+
     def __init__(self, model: gan.QCGAN, real: Any, score: Score | None, seed: int) -> None:
         self.model, self._score, self._seed = model, score, seed
         self.count, self.most_runs = _MOST_IMAGES, 16 if score else 2
@@ -72,5 +74,6 @@ class GeneratorSubject(Measured):
         return most_hurt(request, slopes if metric == _DISTANCE else -slopes, noisy - ideal)
 
     def code(self, device: str, options: str, shots: int, mitigation: str) -> str:
-        request = f"model.request({self.count}, {device}, shots={shots}, mitigation={mitigation})"
-        return f"model.images({request}.simulate().value)"
+        if gan.RESCALE in mitigation:  # by that name, a GAN would apply a rescaling of its own
+            mitigation = f"qhw.simulate.in_order({mitigation})"
+        return f"model.sample({self.count}, {device}, shots={shots}, mitigation={mitigation})"

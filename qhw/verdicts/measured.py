@@ -45,7 +45,11 @@ class Measured(Subject):
 
     def runs(self, setup: Setup, noise: Noise, seed: int) -> Runs:
         rng = np.random.default_rng(seed)
-        return self._repeater.runs(self.request(setup), noise, self.most_runs, rng)
+        return self._repeater.runs(self.simulated(setup), noise, self.most_runs, rng)
+
+    def simulated(self, setup: Setup) -> Request:
+        """The request, or one that is quicker and gives the same score."""
+        return self.request(setup)
 
     def samples(self, runs: Runs, seed: int) -> Samples:
         scores = np.array([self.score(result) for result in runs.results], float)

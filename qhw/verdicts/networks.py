@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from qhw.compiler import Compiled
+from qhw.compiler import Compiled, compile
 from qhw.core.errors import InputError
 from qhw.device import Device
 from qhw.noise import Noise, runnable
 from qhw.simulate import Request, observables_of
 from qhw.training import QuantumLayer
-from qhw.verdicts.circuits import Score, checked_score
+from qhw.verdicts.circuits import Score, checked_score, observing, placements_for
 from qhw.verdicts.measured import Measured
 from qhw.verdicts.subject import Goal, Setup
 
@@ -22,12 +22,13 @@ class NetworkSubject(Measured):
     The circuit's rows are recorded once. After that only the classical layers run.
     """
 
-    most_runs = 24
+    most_runs, seconds_to_score = 24, 0.1
 
     def __init__(self, model: Any, X: Any, y: Any, score: Score | None) -> None:
         self.model, self.layer, self.X, self._score = model, _quantum_layer(model), X, score
         function = self.layer.function
         self.mitigation, self._inputs = function.mitigations, list[np.ndarray]()
+        self.can_move = self.layer._circuit is not None
         self._through(self._recorded)
         if not self._inputs:
             raise InputError("The model never calls its QuantumLayer.")
@@ -44,9 +45,14 @@ class NetworkSubject(Measured):
             self._score = self._usual_score(np.asarray(y), self._outputs(ideal.value))
 
     def compile(self, device: Device, **options: Any) -> Compiled:
+        if options:
+            return compile(self.layer._circuit, device, **observing(options, self._observables))
         target = self.layer.on_device(device).target
         assert isinstance(target, Compiled)
         return target
+
+    def placements(self) -> set[str]:
+        return placements_for(self._observables) if self.can_move else set()
 
     def request(self, setup: Setup) -> Request:
         compiled, shots, mitigation = setup
@@ -58,7 +64,15 @@ class NetworkSubject(Measured):
 
     def code(self, device: str, options: str, shots: int, mitigation: str) -> str:
         layer = "model" if self.layer is self.model else "layer"
-        return f"{layer}.on_device({device}, shots={shots}, mitigation={mitigation})"
+        settings = f"shots={shots}, mitigation={mitigation}"
+        if not options:
+            return f"moved = {layer}.on_device({device}, {settings})"
+        measured = "observables" if self._observables else '"probabilities"'
+        arguments = f"qhw.compile(circuit, {device}{options}), {measured}, {layer}.input_names"
+        return (
+            f"moved = qhw.training.QuantumLayer({arguments}, {settings}); "
+            f"moved.set_weights({layer}.get_weights())"
+        )
 
     def _usual_score(self, y: np.ndarray, ideal: np.ndarray) -> Score:
         if y.dtype.kind not in "biuf" or y.shape[:1] != ideal.shape[:1]:

@@ -1,20 +1,26 @@
 """Many runs of a request, each with its own shots, for the cost of one simulation."""
 
+import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from qhw.circuit.angles import bind
 from qhw.compiler import Compiled
+from qhw.core.errors import NotConvergedWarning
 from qhw.engines import Batch, DistributionEngine, Engine, Job, candidates
 from qhw.noise import Noise, noise_or_default, runnable
 from qhw.simulate import Request, mitigations_of
 from qhw.simulate.simulation import Simulation, Work, simulation_of
 
+WIDEST_EXACT = 12  # qubits; noise on more takes trajectories or an engine that truncates
+
+_SHARE_OF_THE_SCATTER = 0.1
 _FEWEST_RUNS = 8
-_MOST_VALUES = 2**21  # in all the distributions from which one call draws shots
+MOST_DRAWN_VALUES = 2**21  # in all the distributions from which one call draws shots
 _MOST_KEPT_VALUES = 2**25
 
 
@@ -41,18 +47,15 @@ class Repeater:
 
     def runs(self, request: Request, noise: Noise, most: int, rng: np.random.Generator) -> Runs:
         simulation, values = prepared(request, noise)
-        work = simulation.work(values, candidates(None), request.shots, lambda: rng)
+        work = work_of(simulation, values, request, rng)
         if not all(isinstance(part[0], DistributionEngine) for parts in work for part in parts):
-            found = simulation.estimate(work, len(values))
-            scattered = rng.normal(found.value, found.stderr, (most, *found.value.shape))
-            truncation = np.zeros(found.value.shape) + getattr(found, "truncation", 0)
-            return Runs(scattered, found.value, False, truncation)
+            return _scattered(simulation, work, len(values), most, rng)
         known = [
             (self._distribution(run.compiled, noise, *part), *part[1:])
             for run, (part,) in zip(simulation.plan.runs, work, strict=True)
         ]
         size = sum(distribution.size for distribution, _, _ in known) or 1
-        count = min(most, max(_FEWEST_RUNS, _MOST_VALUES // size))
+        count = min(most, max(_FEWEST_RUNS, MOST_DRAWN_VALUES // size))
         exact: Work = [[(_Replay(of, 1), job, b._replace(shots=None))] for of, job, b in known]
         drawn: Work = [[(_Replay(of, count), job, batch)] for of, job, batch in known]
         centre = simulation.estimate(exact, len(values)).value
@@ -69,6 +72,39 @@ class Repeater:
                 self._known.clear()
             found = self._known[key] = np.concatenate(list(engine.probabilities(job, batch)))
         return found
+
+
+def _scattered(
+    simulation: Simulation, work: Work, rows: int, most: int, rng: np.random.Generator
+) -> Runs:
+    """Where no engine has the distribution, runs are drawn from a normal one."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotConvergedWarning)  # the interval counts what is left
+        found = centre = simulation.estimate(work, rows)
+        is_truncated = np.ndim(found.truncation) > 0
+        if is_truncated:
+            exact = [[(e, job, b._replace(shots=None)) for e, job, b in parts] for parts in work]
+            centre = simulation.estimate(exact, rows)
+    count = min(most, max(_FEWEST_RUNS, MOST_DRAWN_VALUES // found.value.size))
+    results = rng.normal(centre.value, found.stderr, (count, *found.value.shape))
+    return Runs(
+        results, centre.value, is_truncated, np.zeros(found.value.shape) + centre.truncation
+    )
+
+
+def work_of(
+    simulation: Simulation,
+    values: np.ndarray,
+    request: Request,
+    rng: np.random.Generator | None = None,
+) -> Work:
+    """An engine that truncates need only do well beside the shots."""
+    tolerance = None
+    if request.shots and any(len(s.whole.program.wires) > WIDEST_EXACT for s in simulation.splits):
+        low, high = simulation.plan.bounds
+        tolerance = _SHARE_OF_THE_SCATTER * float((high - low).max()) / 2 / request.shots**0.5
+    drawing = partial(np.random.default_rng, rng)
+    return simulation.work(values, candidates(None), request.shots, drawing, tolerance=tolerance)
 
 
 def prepared(request: Request, noise: Noise | None) -> tuple[Simulation, np.ndarray]:

@@ -10,6 +10,7 @@ from qhw.device import Device
 from qhw.noise import Noise
 from qhw.simulate import MitigationLike, Request
 from qhw.verdicts.chance import ONLY_READOUT, flipping_coins
+from qhw.verdicts.effort import Effort, effort_of
 from qhw.verdicts.kept import Sample
 
 Samples = dict[str, Sample]
@@ -42,10 +43,14 @@ class Subject(ABC):
     Attributes:
         goals: By each metric's title. The verdict is that of the worst.
         mitigation: The one that it comes with.
+        can_move: Whether it can be compiled for other devices.
+        seconds_to_score: About what `evaluate` takes besides simulating.
     """
 
     goals: dict[str, Goal]
     mitigation: MitigationLike = None
+    can_move = True
+    seconds_to_score = 0.01
 
     @abstractmethod
     def compile(self, device: Device, **options: Any) -> Compiled:
@@ -73,9 +78,18 @@ class Subject(ABC):
         """
         return None
 
+    def effort(self, setup: Setup) -> Effort:
+        """About how long `evaluate` takes, which decides how much a search can try."""
+        once, always = effort_of(self.request(setup))
+        return Effort(once, always + self.seconds_to_score)
+
     def placements(self) -> set[str]:
         """The options of `qhw.compile` that `compile` takes here."""
         return set()
+
+    def options_of(self, compiled: Compiled) -> dict[str, Any]:
+        """Those of `qhw.compile` that give what `compile` gave without any."""
+        return {}
 
     def code(self, device: str, options: str, shots: int, mitigation: str) -> str:
         """The line that runs it so. Each text is Python, and `options` is empty or ends a call."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from qhw.device import Device
-from qhw.verdicts.blame import Blame
+from qhw.verdicts.blame import ALL_BY_RATES, Blame
 from qhw.verdicts.breaking import LARGEST_SCALE
 from qhw.verdicts.kept import INCONCLUSIVE, NO_SIGNAL, Interval
 from qhw.verdicts.settling import FIT
@@ -92,7 +92,7 @@ def blame_sentence(blame: Blame) -> str:
     for source in others[:1]:
         if blame.share(source) >= _NOTABLE_SHARE:
             text += f", and {blame.share(source):.0%} from {_title(source)}"
-    return f"{text}."
+    return f"Judging by error rates alone, {text}." if blame.method == ALL_BY_RATES else f"{text}."
 
 
 def breaking_sentence(scale: Interval) -> str:

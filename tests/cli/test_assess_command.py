@@ -83,3 +83,12 @@ def test_assess_refuses_options_that_it_cannot_use(cli, files, options, message)
     ran = cli("assess", *files, *options)
     assert ran.code == 2
     assert message in ran.err
+
+
+def test_advise_prints_remedies_whose_lines_run(cli, files):
+    ran = cli("advise", *files, "--expect", "00", "--other", "none", "--effort", "0.1")
+    assert "1. " in ran.out
+    line = next(line for line in ran.out.splitlines() if line.startswith("    qhw."))
+    names = {"circuit": qhw.read_circuit("bell.qasm"), "device": qhw.load_device("chip.json")}
+    found = eval(f"{line[:-1]}, seed=0)", {"qhw": qhw} | names)
+    assert found.value[0] == pytest.approx(0.5, abs=0.04)

@@ -72,3 +72,36 @@ def test_a_keras_classifier_is_judged_on_its_balanced_accuracy(network):
     verdicts = qhw.assess(network, [chip(0.01), chip((0, 0.6))], data=data, seed=0, explain=False)
     assert [verdict.noisy for verdict in verdicts] == [1, 0.5]
     assert [verdict.verdict for verdict in verdicts] == ["survives", "fails"]
+
+
+def test_a_classifier_s_remedy_is_a_line_that_gives_the_better_classifier():
+    model = qsvm.DensityMatrixSVC(qubits=1, C=1).fit(*TRAIN)
+    device = chip((0.0, 0.35), qubits=2)
+    advice = qhw.advise(model, device, data=TEST, seed=0, others=[], effort=0.2)
+    better = eval(advice[0].code, {"model": model, "device": device})
+    assert advice.before.noisy < 0.75
+    assert balanced_accuracy_score(TEST[1], better.predict(TEST[0])) > 0.85
+
+
+@pytest.mark.tfq
+def test_a_keras_model_s_remedy_is_a_line_that_gives_the_better_layer(network):
+    angles, device = np.linspace(0, np.pi, 20)[:, None], chip(0.25, qubits=1)
+    data = angles, 2 * np.cos(angles) + 1
+    advice = qhw.advise(network, device, data=data, seed=0, others=[], effort=0.15, drift=0.05)
+    names = {"layer": network.layers[0], "device": device}
+    exec(advice[0].code, names)
+    np.testing.assert_allclose(names["moved"](angles), np.cos(angles), atol=0.25)
+
+
+@pytest.mark.tfq
+def test_a_gan_s_remedy_is_a_line_that_gives_the_better_images():
+    model = qhw.gan.QCGAN(2, 1, steps=5, seed=0).fit(qhw.gan.load_images(size=4)[:64])
+    device, ideal = chip(0.2, qubits=2), model.sample(500, seed=1)
+
+    def contrast(images):
+        return images.std(axis=0).mean()
+
+    advice = qhw.advise(model, device, score=contrast, seed=0, others=[], effort=0.1, drift=0.05)
+    images = eval(advice[0].code, {"qhw": qhw, "model": model, "device": device})
+    assert advice.before.verdict == "fails"
+    assert contrast(images) == pytest.approx(contrast(ideal), rel=0.1)

@@ -1,0 +1,1 @@
+"""What to change: a search over remedies, and the confirmation of those that win."""
