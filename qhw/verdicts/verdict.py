@@ -94,7 +94,12 @@ def scales_of(device: Device) -> list[float]:
 
 def over_range(judge: Judge, by_scale: Sequence[list[Samples]], shots: int) -> list[Standing]:
     """The standing at each of `scales_of`, for the metric that does worst over all of them."""
-    by_metric = list(zip(*(judge.standings(one, shots) for one in by_scale), strict=True))
+    return worst_over_range([judge.standings(one, shots) for one in by_scale])
+
+
+def worst_over_range(by_scale: Sequence[Sequence[Standing]]) -> list[Standing]:
+    """`over_range`, from each metric's standing at each scale."""
+    by_metric = list(zip(*by_scale, strict=True))
     spans = [ends[0].spanning(ends) for ends in by_metric]
     return list(by_metric[spans.index(worst(spans))])
 
