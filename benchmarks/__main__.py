@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-GROUPS = ("compiling", "simulating", "training", "gan", "qsvm", "fusion", "cluster", "interfaces")
+GROUPS = (
+    "compiling",
+    "simulating",
+    "sampling",
+    "training",
+    "gan",
+    "qsvm",
+    "fusion",
+    "fitting",
+    "cluster",
+    "interfaces",
+)
 
 jobs = [argument.split(":") for argument in sys.argv[1:] or GROUPS]
 if any(group not in GROUPS for group, *_ in jobs):
