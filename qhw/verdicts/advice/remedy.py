@@ -104,15 +104,18 @@ class Advice(list[Remedy]):
             yield f"Nothing that was tried makes it sure to survive on {name}."
         if before.verdict != SURVIVES and self.needed_errors:
             assert before.breaks_at is not None
-            rates = " and ".join(
-                f"a {kind} error of {_percent(needed)} (now {_percent(now)})"
-                for kind, (needed, now) in self.needed_errors.items()
-            )
-            scale = words.two_digits(before.breaks_at.value)
-            yield f"Unchanged, it needs {scale} times the noise: {rates}."
+            yield needed_sentence(before.breaks_at.value, self.needed_errors)
         if self.tried:
             untried = f", and {len(self.skipped)} could not be" * bool(self.skipped)
             yield f"{self.tried} options were simulated{untried}."
+
+
+def needed_sentence(scale: float, errors: dict[str, tuple[float, float]]) -> str:
+    rates = " and ".join(
+        f"a {kind} error of {_percent(needed)} (now {_percent(now)})"
+        for kind, (needed, now) in errors.items()
+    )
+    return f"Unchanged, it needs {words.two_digits(scale)} times the noise: {rates}."
 
 
 def _median_errors(compiled: Compiled) -> dict[str, float]:
