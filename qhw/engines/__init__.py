@@ -9,6 +9,7 @@ from qhw.engines.parts import Part, Split, choose_parts, read_parts, slopes_of_p
 from qhw.engines.pauli import readout_matrix, sums_after
 from qhw.engines.pauli_vectors import ZStrings
 from qhw.engines.protocol import (
+    GRADIENT_SHARE,
     USUAL_STDERR,
     USUAL_TOLERANCE,
     Batch,
@@ -24,6 +25,7 @@ from qhw.engines.summaries import Outcomes, Parities, Summary, from_counts
 
 __all__ = [
     "ENGINES",
+    "GRADIENT_SHARE",
     "USUAL_STDERR",
     "USUAL_TOLERANCE",
     "Batch",

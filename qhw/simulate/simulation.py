@@ -13,6 +13,7 @@ from qhw.core.estimate import Estimate
 from qhw.core.progress import ticking
 from qhw.core.recent import cannot_change
 from qhw.engines import (
+    GRADIENT_SHARE,
     USUAL_STDERR,
     USUAL_TOLERANCE,
     Batch,
@@ -100,16 +101,19 @@ class Simulation:
 
     def slopes(self, work: Work, values: np.ndarray, upstream: np.ndarray) -> Slopes:
         """The gradient of Σ upstream · the result without shots, as [rows, symbols]."""
-        each = [Slopes(np.zeros(values.shape))]
         backs = self.plan.upstreams(upstream, (read_parts(parts).value for parts in work))
-        with waiting_for("differentiating", chain.from_iterable(work), gradient=True):
-            for parts, back in zip(ticking(work), backs, strict=True):
-                by_angle = slopes_of_parts(parts, back)
-                each.append(by_angle.mapped(partial(parts[0][1].program.angles.gradient, values)))
-        found = Slopes.total(each)
-        if not found.converged:
-            error = np.linalg.norm(np.asarray(found.doubts), axis=(1, 2)).max()
-            _warn("the gradient", error, _tolerance(work))
+        found = _slopes(work, values, backs)
+        while found.doubts is not None:
+            # An engine judges the gradient by the angles, whose errors add up where symbols repeat.
+            error, tolerance = np.linalg.norm(found.doubts, axis=(1, 2)).max(), _tolerance(work)
+            length = max(GRADIENT_SHARE * np.linalg.norm(found.value), np.linalg.norm(upstream))
+            if error <= tolerance * length:
+                return found._replace(converged=True)
+            if not found.converged:
+                _warn("the gradient", error, tolerance)
+                break
+            work = _stricter(work, 2 * error / (tolerance * length))
+            found = _slopes(work, values, backs)
         return found
 
     @cached_property
@@ -139,6 +143,22 @@ def _columns(program: Program, symbols: tuple[str, ...] | None) -> frozenset[int
     if symbols is None:
         return None
     return program.derived(symbols, lambda: program.angles.columns_with(symbols))
+
+
+def _slopes(work: Work, values: np.ndarray, backs: list[np.ndarray]) -> Slopes:
+    each = [Slopes(np.zeros(values.shape))]
+    with waiting_for("differentiating", chain.from_iterable(work), gradient=True):
+        for parts, back in zip(ticking(work), backs, strict=True):
+            by_angle = slopes_of_parts(parts, back)
+            each.append(by_angle.mapped(partial(parts[0][1].program.angles.gradient, values)))
+    return Slopes.total(each)
+
+
+def _stricter(work: Work, times: float) -> Work:
+    return [
+        [(engine, job, b._replace(error_gain=b.error_gain * times)) for engine, job, b in parts]
+        for parts in work
+    ]
 
 
 def _warn(what: str, error: float, tolerance: float) -> None:

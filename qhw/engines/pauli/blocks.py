@@ -7,10 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from qhw.engines.fuse import Factor, Fused, append_factor
+from qhw.engines.fuse import Factor, Fused, append_factor, finishing_early
 
 WEAK = 0.05
 """A branch below this, such as relaxation's or crosstalk's, hardly adds strings."""
+
+_WIDEST_FOR_A_SEARCH = 400  # its time grows as the cube of the width
 
 
 def sparse_blocks(factors: Iterable[Factor]) -> list[Fused]:
@@ -53,19 +55,34 @@ def _is_weak(factor: Factor) -> bool:
     return not large.any() and all(np.abs(part).max() <= WEAK for part in turning)
 
 
-def wire_ranks(blocks: Sequence[Fused], width: int) -> np.ndarray:
-    """Each wire's place in a sweep across the circuit, from one side to the other."""
+def narrowest_sweep(
+    blocks: Sequence[Fused], width: int, diagonal: Sequence[bool]
+) -> tuple[np.ndarray, np.ndarray]:
+    """An order for the blocks, backwards in time, and the rank in which each wire finishes in it.
+
+    At its start, a wire's letter becomes a number. The sooner wires get there, the sooner strings
+    merge or vanish, and the better the threshold sees what they are worth. So of a few ways across
+    the circuit, this takes the one with the fewest wires under way at once.
+    """
     pairs = np.array([(0, 0), *((b.qubits[0], wire) for b in blocks for wire in b.qubits[1:])])
     graph = sparse.csr_matrix((np.ones(len(pairs)), tuple(pairs.T)), shape=(width, width))
-    return np.argsort(reverse_cuthill_mckee(graph + graph.T, symmetric_mode=True))
+    across = reverse_cuthill_mckee(graph + graph.T, symmetric_mode=True)
+    ways = [across, across[::-1]]
+    if width <= _WIDEST_FOR_A_SEARCH:
+        latest_first = finishing_early(list(blocks[::-1]), width)
+        ways.append([*dict.fromkeys(w for b in latest_first[::-1] for w in b.qubits)][::-1])
+    sweeps = [(_order(blocks, ranks, diagonal), ranks) for ranks in map(np.argsort, ways)]
+    return min(sweeps, key=lambda sweep: _time_under_way(blocks, sweep[0]))
 
 
-def sweep_order(blocks: Sequence[Fused], ranks: np.ndarray, diagonal: Sequence[bool]) -> np.ndarray:
-    """The blocks backwards in time, so that the wires reach their start in order of rank.
+def _time_under_way(blocks: Sequence[Fused], order: np.ndarray) -> int:
+    """From each wire's first step to its last, summed over the wires."""
+    uses = [(wire, step) for step, at in enumerate(order.tolist()) for wire in blocks[at].qubits]
+    return sum(dict(uses).values()) - sum(dict(reversed(uses)).values())
 
-    There a wire's letter becomes a number. Strings then merge or vanish long before the end, and
-    the threshold sees what they are really worth. Diagonal blocks may pass one another.
-    """
+
+def _order(blocks: Sequence[Fused], ranks: np.ndarray, diagonal: Sequence[bool]) -> np.ndarray:
+    """All that the wire of each rank still needs, in turn. Diagonal blocks may pass one another."""
     before_diagonals, after_all = ranks.tolist(), ranks.tolist()
     stages = []
     for block, commutes in zip(blocks, diagonal, strict=True):

@@ -6,16 +6,20 @@ extrapolated to none dropped. Where tightening recovers little of them, the erro
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 RUNGS = 3
-"""How many of the last thresholds an estimate rests on."""
+"""The fewest thresholds that an estimate rests on."""
+
+_RUNGS_OF_A_VALUE = 4  # one number can stand still by chance, which a whole gradient hardly does
 
 # Chosen on other seeds than those of tests/engines/test_pauli_errors.py, which checks them.
-_SAFETY, _UNSEEN = 2.0, 0.3
-_SAFETY_OF_A_GRADIENT = 1.3
+_SAFETY, _UNSEEN = 2.2, 1.0
+_SAFETY_OF_A_GRADIENT, _UNSEEN_IN_A_GRADIENT = 1.8, 0.3
+_NO_PROGRESS = 1e-3
 
 
 class Rung(NamedTuple):
@@ -40,11 +44,14 @@ def value_error(rungs: Sequence[Rung]) -> np.ndarray:
     if len(rungs) < RUNGS:
         return last.bound
     estimates = []
-    for earlier in rungs[-RUNGS:-1]:
+    for earlier, following in pairwise(rungs[-_RUNGS_OF_A_VALUE:]):
         change = last.values - earlier.values
         # Parts that happen to cancel now need not do so further on.
         size = np.maximum(np.abs(change.sum(axis=0)), np.linalg.norm(change, axis=0))
         estimates.append((_SAFETY * size + _UNSEEN * last.step) * _reach(earlier.lost, last.lost))
+        # If one step recovered nothing, the terms come in tiers, and the next may count for much.
+        stalled = earlier.lost - following.lost < _NO_PROGRESS * following.lost
+        estimates.append(np.where(stalled, last.bound, 0))
     return np.minimum(np.max(estimates, axis=0), last.bound)
 
 
@@ -63,7 +70,7 @@ def gradient_doubts(
         for reach, earlier in zip(reaches, slopes[-RUNGS:-1], strict=True)
     ]
     evenly = np.ones(slopes[-1].shape) / np.sqrt(slopes[-1].shape[1])
-    return np.array([*changes, _UNSEEN * reaches[0] * unseen[:, None] * evenly])
+    return np.array([*changes, _UNSEEN_IN_A_GRADIENT * reaches[0] * unseen[:, None] * evenly])
 
 
 def _reach(before: np.ndarray, after: np.ndarray) -> np.ndarray:

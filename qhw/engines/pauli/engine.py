@@ -72,7 +72,7 @@ class PauliPropagation(Engine):
     def slopes(self, job: Job, batch: Batch, upstream: np.ndarray) -> Slopes:
         if not job.program.columns:
             return Slopes(np.zeros(batch.angles.shape))
-        share = GRADIENT_SHARE * batch.most_truncation * batch.error_gain
+        share = GRADIENT_SHARE * batch.most_truncation
         return _sums(job).gradient(
             batch.angles, upstream, batch.most_truncation, share, self._work(batch)
         )

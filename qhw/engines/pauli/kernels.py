@@ -192,10 +192,10 @@ def _branch(
     while size < 2 * count * fan_out:
         size *= 2
     table[:size] = 0
-    made = _add_branches(matrix, least, 0, count, 0, size, state, room, tape)
+    made = _add_branches(kind, matrix, least, 0, count, 0, size, state, room, tape)
     if kind == SHORTENS:
         more = _find_shortened(on, count, made, size, state.terms, room)
-        made = _add_branches(matrix, least, count, more, made, size, state, room, tape)
+        made = _add_branches(kind, matrix, least, count, more, made, size, state, room, tape)
         count = more
     if len(tape[0]):
         _record(candidates[:made], least, first_edge, state, tape)
@@ -227,6 +227,7 @@ def _branch(
 
 @kernel(nogil=True)
 def _add_branches(
+    kind: int,
     matrix: Any,
     least: Any,
     start: int,
@@ -251,7 +252,9 @@ def _add_branches(
             entry = entries[at]
             mean = entry.mean * term.mean
             variance = entry.mean**2 * term.variance + entry.variance * square
-            if mean**2 + variance < negligible and not (recording and entry.slot):
+            # Relaxation and misreading add up with one sign, however small each branch is.
+            is_needed = (kind == SHORTENS and entry.growth < 0) or (recording and entry.slot > 0)
+            if mean**2 + variance < negligible and not is_needed:
                 lost_squares += mean**2 + variance
                 lost_sum += math.sqrt(mean**2 + variance)
                 if recording:

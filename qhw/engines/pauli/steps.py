@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from qhw.circuit.matrices import widen
 from qhw.engines.fuse import Factor, Fused, prepared
 from qhw.engines.pauli import kernels
-from qhw.engines.pauli.blocks import WEAK, sparse_blocks, sweep_order, wire_ranks
+from qhw.engines.pauli.blocks import WEAK, narrowest_sweep, sparse_blocks
 
 _ROUNDING = 1e-7
 # A derivative counts as the change over this many radians, so that its strings are kept too.
@@ -41,6 +42,25 @@ class _Chains(NamedTuple):
             yield a + np.cos(turned) * b + np.sin(turned) * c
 
 
+class Derivative(NamedTuple):
+    """Of some of a table's slots, each block's by one of the angles.
+
+    Attributes:
+        starts: Where each block begins among the slots.
+        values: [rows, slots].
+    """
+
+    columns: np.ndarray
+    slots: np.ndarray
+    starts: np.ndarray
+    values: np.ndarray
+
+    def add_chained(self, by_slot: np.ndarray, by_angle: np.ndarray) -> None:
+        """The chain rule, from a gradient as [rows, all slots] into one as [rows, angles]."""
+        by_block = np.add.reduceat(self.values * by_slot[:, self.slots], self.starts, axis=1)
+        np.add.at(by_angle.T, self.columns, by_block.T)
+
+
 class Steps:
     """A list of transfer factors on wires that start in |0⟩, ready to be run backwards.
 
@@ -54,8 +74,7 @@ class Steps:
     def __init__(self, width: int, factors: Iterable[Factor]) -> None:
         blocks = sparse_blocks(prepared(width, factors))
         stacks = [_stack(block) for block in blocks]
-        self.ranks = wire_ranks(blocks, width)
-        order = sweep_order(blocks, self.ranks, [_is_diagonal(stack) for stack in stacks])
+        order, self.ranks = narrowest_sweep(blocks, width, list(map(_is_diagonal, stacks)))
         blocks, stacks = [blocks[at] for at in order], [stacks[at] for at in order]
 
         kinds, rows, entries, reaches = [], [], [], []
@@ -84,6 +103,7 @@ class Steps:
         self._reach = np.minimum(np.concatenate([[], *reaches]), 1)
         self._chains = [_chains(members) for members in alike.values()]
         self.numbers_a_row = 1 + sum(chains.matrices.size for chains in self._chains)
+        self.count = len(blocks)
         self.letter_marks = _letter_marks(width)
         self.arrays = (
             *_wires_and_ends(blocks),
@@ -98,7 +118,7 @@ class Steps:
         """[rows, slots]: a one, and then the entries that depend on the angles."""
         table = np.ones((len(angles), self.slots))
         for chains in self._chains:
-            product = reduce(lambda so_far, factor: factor @ so_far, chains.factors(angles))
+            product = reduce(_followed_by, chains.factors(angles))
             table[:, chains.slots] = product.reshape(len(angles), -1)[:, chains.places]
         return table
 
@@ -113,24 +133,31 @@ class Steps:
         entries["variance"] += np.maximum(WEAK - size, 0) * size
         return entries
 
-    def gradient(self, angles: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        """The chain rule: from the gradient of `table`, as [..., rows, slots], to the angles'."""
-        result = np.zeros((*slopes.shape[:-1], angles.shape[1]))
+    def derivatives(self, angles: np.ndarray) -> list[Derivative]:
+        """Of `table`: for each factor of each kind of block, its entries' by its angle."""
+        found = []
         for chains in self._chains:
             factors = list(chains.factors(angles))
-            earlier = [np.eye(factors[0].shape[-1])]
-            for factor in factors[:-1]:
-                earlier.append(factor @ earlier[-1])
+            earlier = [np.eye(factors[0].shape[-1]), *accumulate(factors[:-1], _followed_by)]
+            starts = np.searchsorted(
+                chains.places, np.arange(len(chains.columns.T)) * earlier[0].size
+            )
             later = earlier[0]
             for at in reversed(range(len(factors))):
                 (_, b, c), columns = chains.matrices[at], chains.columns[at]
                 turned = angles[:, columns, None, None]
-                change = later @ (np.cos(turned) * c - np.sin(turned) * b) @ earlier[at]
-                each = change.reshape(len(angles), -1)[:, chains.places] * slopes[..., chains.slots]
-                starts = np.searchsorted(chains.places, np.arange(len(columns)) * b[0].size)
-                np.add.at(result.T, columns, np.add.reduceat(each, starts, axis=-1).T)
-                later = later @ factors[at]
-        return result
+                change = np.cos(turned) * c - np.sin(turned) * b
+                change = change @ earlier[at] if at else change
+                change = later @ change if later.ndim > 2 else change
+                values = change.reshape(len(angles), -1)[:, chains.places]
+                found.append(Derivative(columns, chains.slots, starts, values))
+                if at:
+                    later = later @ factors[at] if later.ndim > 2 else factors[at]
+        return found
+
+
+def _followed_by(so_far: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    return factor @ so_far
 
 
 def _stack(block: Fused) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from qhw.engines.lanes.simd import LANES
 from qhw.engines.pauli.convergence import RUNGS, Rung, gradient_doubts, value_error
 from qhw.engines.pauli.propagation import Strings, TooMuchWorkError, propagated
 from qhw.engines.pauli.replay import replay
-from qhw.engines.pauli.steps import BLUR, Steps
+from qhw.engines.pauli.steps import BLUR, Derivative, Steps
 from qhw.engines.protocol import Slopes
 
 Result = TypeVar("Result")
@@ -22,8 +23,10 @@ Work = Callable[[int], float]
 """The most branches to follow for a group of that many rows."""
 
 # Thresholds are shares of an output's largest weight.
-_FIRST_THRESHOLD, _NO_THRESHOLD = 2.0**-4, 2.0**-40
-_WORK_OF_A_SMALL_JOB = 2**17  # one that needs no more runs with no threshold
+_FIRST_THRESHOLD, _NO_THRESHOLD = 2.0**-3, 2.0**-40
+# A job that needs no more than this, in all and for each step, runs with no threshold.
+_WORK_OF_A_SMALL_JOB, _WORK_OF_A_STEP = 2**16, 2**7
+_WORK_THAT_IS_FELT = 2**17  # below this, a lower threshold is worth having even within tolerance
 _LEAST_GROWTH = 2  # of the work, from one threshold to the next
 _MOST_PARTS = 8  # of one sum; not the number of cores, on which no result should depend
 _FEWEST_TO_SHARE, _MOST_TO_SHARE, _MOST_NUMBERS = 4, 256, 2**25
@@ -184,7 +187,7 @@ class _Group:
                 values[:, at], thresholds[at] = rung.values.sum(axis=0), threshold
                 most = np.abs(values[:, at]) + self._outputs[at].reach
                 errors[:, at] = np.minimum(value_error(histories[at]), most)
-                if errors[:, at].max() <= tolerance:
+                if errors[:, at].max() <= tolerance and self._spent > _WORK_THAT_IS_FELT:
                     del histories[at]
         return values, errors, thresholds
 
@@ -204,7 +207,7 @@ class _Group:
                 doubts = min(doubts, gradient_doubts(slopes, lost, unseen), key=_longest)
             allowed = max(share * np.linalg.norm(gradient), tolerance * np.linalg.norm(upstream))
             found = Slopes(gradient, doubts, _longest(doubts) <= allowed)
-            if found.converged:
+            if found.converged and self._spent > _WORK_THAT_IS_FELT:
                 break
         return found
 
@@ -215,7 +218,7 @@ class _Group:
         with suppress(TooMuchWorkError):
             parts = sum(len(self._outputs[at].parts) for at in wanted)
             whole = dict.fromkeys(wanted, _NO_THRESHOLD)
-            allowed = _WORK_OF_A_SMALL_JOB / (parts or 1)
+            allowed = (_WORK_OF_A_SMALL_JOB + _WORK_OF_A_STEP * self._steps.count) / (parts or 1)
             if wanted:
                 yield _NO_THRESHOLD, *self.rungs(whole, allowed, upstream)
             return
@@ -269,7 +272,14 @@ class _Group:
             return rungs, np.empty(0)
         slopes = sum((result[2] for result in results), np.zeros(self._lanes.shape))
         by_row = slopes.reshape(len(slopes), -1, LANES).swapaxes(1, 2).reshape(-1, steps.slots)
-        return rungs, steps.gradient(self._angles, by_row[:rows])
+        gradient = np.zeros(self._angles.shape)
+        for derivative in self._derivatives:
+            derivative.add_chained(by_row[:rows], gradient)
+        return rungs, gradient
+
+    @cached_property
+    def _derivatives(self) -> list[Derivative]:
+        return self._steps.derivatives(self._angles)
 
 
 def _in_lanes(table: np.ndarray) -> np.ndarray:
