@@ -20,6 +20,7 @@ from qhw.core.errors import InputError
 Params = Mapping[Any, Any]
 """Symbol or symbol name -> number, or -> 1-D array for a batch."""
 
+_STEEPEST_PHASE = 1e4  # beyond this, the rounding of an engine's gradient would swamp the product
 _DIGITS = re.compile(r"(\d+)")
 
 
@@ -168,7 +169,14 @@ class AngleTable:
             result[:, self._plain_symbols] = d_terms
         else:
             terms, symbols, slopes = self._slopes
-            np.add.at(result.T, symbols, (d_terms[:, terms] * slopes(values).real).T)
+            found = slopes(values).real
+            is_phase = [isinstance(self.terms[at], sympy.atan2) for at in terms]
+            if np.isfinite(values).all() and not (abs(found[:, is_phase]) < _STEEPEST_PHASE).all():
+                raise InputError(
+                    "An angle is an atan2 that has no derivative at these values. If the circuit "
+                    "was compiled with merge_symbols=True, leave that out to take gradients here."
+                )
+            np.add.at(result.T, symbols, (d_terms[:, terms] * found).T)
         return result
 
     def columns_with(self, symbols: Iterable[str]) -> frozenset[int]:
@@ -211,7 +219,11 @@ class AngleTable:
     def _vectorised(self, expressions: list[Any]) -> Callable[[np.ndarray], np.ndarray]:
         try:
             function = sympy.lambdify(
-                list(self._arguments.values()), expressions, ["scipy", "numpy"], docstring_limit=0
+                list(self._arguments.values()),
+                expressions,
+                ["scipy", "numpy"],
+                docstring_limit=0,
+                cse=any(isinstance(term, sympy.atan2) for term in self.terms),  # those are long
             )
         except (NotImplementedError, ValueError) as error:
             raise InputError(

@@ -64,6 +64,7 @@ NATIVE_GATES = {
     "rx90": _fixed(cirq.rx(math.pi / 2)),
     "rx270": _fixed(cirq.rx(-math.pi / 2), rotation("X", -math.pi / 2)),
     "rx180": _fixed(cirq.rx(math.pi)),
+    "rx": NativeGate(lambda t: cirq.XPowGate(exponent=t), turns=lambda a: _pulse(a, ZERO)),
     "gpi2": NativeGate(lambda t: _phased_x(0.5, t), turns=lambda a: _pulse(QUARTER_TURN, a)),
     "gpi": NativeGate(lambda t: _phased_x(1, t), turns=lambda a: _pulse(HALF_TURN, a)),
     "phased_x": NativeGate(_phased_x, turns=_pulse),
@@ -154,6 +155,8 @@ class Wiring(Protocol):
     @property
     def two_qubit_gates(self) -> tuple[str, ...]: ...
     @property
+    def has_fractional_gates(self) -> bool: ...
+    @property
     def live_pairs(self) -> Sequence[tuple[int, int]]: ...
     def is_live(self, *qubits: int) -> bool: ...
     def coupler(self, gate: str, pair: tuple[int, ...]) -> object | None: ...
@@ -178,7 +181,12 @@ def offence(op: DeviceOp, device: Wiring) -> str | None:
     if isinstance(op, Wait) or op.name in ("rz", "id"):
         return None
     name = CALIBRATED_AS.get(op.name, op.name)
-    if name not in (device.one_qubit_gates if len(op.qubits) == 1 else device.two_qubit_gates):
+    if name in ("rx", "zz") and device.has_fractional_gates:
+        if name == "zz" and op.angles[0].terms:
+            return "an rzz needs a fixed angle, since the chip takes only those from 0 to π/2"
+        if name == "zz" and not 0 <= op.angles[0].constant <= math.pi / 2 + 1e-12:
+            return f"an rzz takes angles from 0 to π/2, not {op.angles[0].constant:.4g}"
+    elif name not in (device.one_qubit_gates if len(op.qubits) == 1 else device.two_qubit_gates):
         return f"{name} is not a native gate"
     if len(op.qubits) == 1 or device.coupler(name, op.qubits):
         return None

@@ -15,7 +15,7 @@ _Pulse = tuple[str, tuple[Angle, ...]]
 
 
 def pulses(run: OneQubitRun, qubit: int, gates: tuple[str, ...]) -> list[NativeOp]:
-    """The run in one of `qhw.device.model.ONE_QUBIT_GATE_SETS`."""
+    """The run in one of `qhw.device.model.ONE_QUBIT_GATE_SETS`, or in that and then "rx"."""
     found = _pulses(run, gates) if run.steps else _fixed(as_key(run.last, 12), gates)
     return [NativeOp((qubit,), name, angles) for name, angles in found]
 
@@ -41,7 +41,8 @@ def _pulses(run: OneQubitRun, gates: tuple[str, ...]) -> list[_Pulse]:
         phases.append(ZERO)
 
     # Both cases below use Rx(θ) = Rz(π/2) Rx(π/2) Rz(θ + π) Rx(π/2) Rz(π/2).
-    any_angle = len(gates) == 1
+    has_rx = gates[-1] == "rx"
+    gates, any_angle = gates[:-1] if has_rx else gates, has_rx or len(gates) == 1
     for matrix, symbolic in [*run.steps, (run.last, ZERO)]:
         before, theta, after = euler_angles(matrix)
         phases[-1] += before
@@ -78,6 +79,9 @@ def _pulses(run: OneQubitRun, gates: tuple[str, ...]) -> list[_Pulse]:
             result.append(
                 (name, (angle, _wrapped(axis)) if name == "phased_x" else (_wrapped(axis),))
             )
+        elif has_rx and not (_is(angle, QUARTER_TURN) or _is(angle, HALF_TURN)):
+            result += [*_rz(carried), ("rx", (_wrapped(angle),))]
+            carried = ZERO
         elif name == "rx90" and _is(carried, HALF_TURN):
             result.append(("rx270", ()))
         else:

@@ -8,7 +8,7 @@ import numpy as np
 from qhw.circuit.angles import Angle
 from qhw.circuit.cirq_gates import once_a_gate
 from qhw.circuit.lowering import UNUSED, circuit_qubits, lower_operation, split_measurements
-from qhw.circuit.matrices import equal_up_to_phase, rotation
+from qhw.circuit.matrices import H, equal_up_to_phase, rotation
 from qhw.circuit.native import (
     NATIVE_GATES,
     DeviceOp,
@@ -19,7 +19,7 @@ from qhw.circuit.native import (
     symbols_in,
 )
 from qhw.circuit.one_qubit import OneQubitRun
-from qhw.circuit.ops import Gate, Measurement, PlainGate, Rotation, Wait, moved
+from qhw.circuit.ops import Gate, LoweredOp, Measurement, PlainGate, Rotation, Wait, moved
 from qhw.circuit.pulses import pulses
 from qhw.core.errors import DoesNotFitError
 
@@ -93,6 +93,8 @@ def _recognise(operation: cirq.Operation, device: Wiring) -> list[DeviceOp] | No
         found = pulses(run, 0, device.one_qubit_gates)
         if not found and not isinstance(operation.gate, cirq.ZPowGate):
             return [NativeOp((0,), "id")]  # a pulse through no angle takes its time all the same
+        if len(found) > 1 and device.has_fractional_gates:
+            return _as_rx(parts)
         return list(found) if len(found) <= 1 else None
     match parts:
         case [Rotation(qubits, "ZZ", angle)]:
@@ -104,4 +106,16 @@ def _recognise(operation: cirq.Operation, device: Wiring) -> list[DeviceOp] | No
             theta = float(np.angle(matrix[1, 1] * matrix[0, 0].conjugate()))
             if equal_up_to_phase(matrix, rotation("ZZ", theta)):
                 return [NativeOp(qubits, "zz", (Angle(theta),))]
+    return None
+
+
+def _as_rx(parts: list[LoweredOp]) -> list[DeviceOp] | None:
+    match parts:
+        case [Rotation(qubits, "X", angle)]:
+            return [NativeOp(qubits, "rx", (angle,))]
+        case [Gate(qubits, matrix)]:
+            first, second = np.diag(H @ matrix @ H)
+            theta = float(np.angle(second * first.conjugate()))
+            if equal_up_to_phase(matrix, rotation("X", theta)):
+                return [NativeOp(qubits, "rx", (Angle(theta),))]
     return None

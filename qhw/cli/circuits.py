@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 _SUBJECT = "An OpenQASM or Cirq JSON file, or a model: gan, qsvm or fusion."
 _HEADINGS = ("device", "success", "1q gates", "2q gates", "swaps", "duration", "of coherence")
 _MOST_REASONS = 20
+_Approximate = Annotated[
+    bool, typer.Option("--approximate", help="Drop interactions that are not worth their gates.")
+]
+_Fractional = Annotated[bool, typer.Option("--fractional", help="Also use IBM's rx and rzz.")]
 
 
 def check(
@@ -27,6 +31,8 @@ def check(
         list[str] | None, typer.Option(help="A name or file; may be repeated. By default, all.")
     ] = None,
     as_is: AsIs = False,
+    approximate: _Approximate = False,
+    fractional: _Fractional = False,
     qubits: Annotated[int | None, typer.Option(help="Of the gan or the qsvm.")] = None,
     layers: Annotated[int | None, typer.Option(help="Of the gan.")] = None,
     repetitions: Annotated[int | None, typer.Option(help="Of the qsvm's feature map.")] = None,
@@ -47,7 +53,11 @@ def check(
     given = {"qubits": qubits, "layers": layers, "repetitions": repetitions, "rule": rule}
     model = _model(subject, {key: value for key, value in given.items() if value is not None})
     if model is None:
-        checks = qhw.rank_devices(qhw.read_circuit(subject), device or None, as_is=as_is)
+        options = dict(as_is=as_is, approximate=approximate, fractional=fractional)
+        checks = qhw.rank_devices(qhw.read_circuit(subject), device or None, **options)
+    elif approximate or fractional:
+        option = "--approximate" if approximate else "--fractional"
+        raise InputError(f"{option} is for a circuit file. A model is compiled as it runs.")
     elif as_is:
         raise InputError("--as-is checks a circuit file. A model is always compiled.")
     else:
@@ -84,6 +94,8 @@ def compile(
         typer.Option(help="The physical qubit of each logical one, as in 3,4,5 or 4_5,4_6."),
     ] = None,
     as_is: AsIs = False,
+    approximate: _Approximate = False,
+    fractional: _Fractional = False,
     decoupling: Decoupling = None,
     twirling: Twirling = None,
     qasm_version: Annotated[int | None, typer.Option(min=2, max=3, help="By default 3.")] = None,
@@ -121,6 +133,8 @@ def compile(
         chip,
         layout=places,
         as_is=as_is,
+        approximate=approximate,
+        fractional=fractional,
         seed=seed,
         decoupling=decoupling,
         twirling=twirling,
@@ -132,6 +146,12 @@ def compile(
         print_json(Check.of(compiled).as_dict())
     else:
         _print_checks([Check.of(compiled)], [qhw.bill(compiled)])
+        if approximate:
+            out.print(
+                f"Approximated {len(compiled.approximations):,} interactions, which saves "
+                f"{sum(change.gates_saved for change in compiled.approximations):,} two-qubit gates "
+                f"and costs about {compiled.approximation_error:.2g} of the fidelity."
+            )
         out.print(f"Wrote {output}", soft_wrap=True)
 
 

@@ -9,6 +9,7 @@ from statistics import mode
 import numpy as np
 from scipy.sparse import csgraph
 
+from qhw.compiler.passes.synthesis import CZ_AND_RZZ
 from qhw.device import Device, effective_error, relaxation_error
 from qhw.device.model import DIRECTED_GATES
 
@@ -34,8 +35,9 @@ class Chip:
         part: By site, the number of its connected part of the chip.
     """
 
-    def __init__(self, device: Device, ids: tuple[int, ...]) -> None:
+    def __init__(self, device: Device, ids: tuple[int, ...], fractional: bool) -> None:
         self.device = device
+        self.one_qubit_gates = (*device.one_qubit_gates, *["rx"] * fractional)
         self.ids = ids
         self.site = {qubit: site for site, qubit in enumerate(self.ids)}
         qubits = [device.qubit[q] for q in self.ids]
@@ -54,6 +56,8 @@ class Chip:
             ]
             error, duration, gate, reverse = min(options)
             durations.append(duration + ends[0].duration_ns)
+            if fractional and gate == "cz" and (rzz := device.coupler("zz", (a, b))):
+                gate, error = CZ_AND_RZZ, (error + effective_error(rzz, ends)) / 2
             self._best[a, b] = gate, reverse
             i, j = self.site[a], self.site[b]
             self.link_cost[i, j] = self.link_cost[j, i] = _FLOOR - math.log1p(-error)
@@ -86,7 +90,9 @@ class Chip:
         return gate, (b, a) if reverse else (a, b)
 
 
-def chip_of(device: Device, width: int, pinned: Iterable[int] = ()) -> Chip:
+def chip_of(
+    device: Device, width: int, pinned: Iterable[int] = (), fractional: bool = False
+) -> Chip:
     """For a circuit of that width, which may be pinned to some of the device's qubits.
 
     Where all qubits meet, the best few serve, and pricing every pair would take minutes.
@@ -95,7 +101,7 @@ def chip_of(device: Device, width: int, pinned: Iterable[int] = ()) -> Chip:
     if device.is_all_to_all and len(ids) > most:
         kept = {*_best_qubits(device, most), *pinned}
         ids = tuple(qubit for qubit in ids if qubit in kept)
-    return _chip(device, ids)
+    return _chip(device, ids, bool(fractional))
 
 
 _chip = lru_cache(maxsize=32)(Chip)

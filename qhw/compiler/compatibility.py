@@ -8,7 +8,7 @@ from typing import Any
 
 import cirq
 
-from qhw.compiler.compiled import Compiled
+from qhw.compiler.compiled import Approximation, Compiled
 from qhw.compiler.pipeline import compile
 from qhw.compiler.stages import passes_of
 from qhw.core.errors import DoesNotFitError, InputError, unknown
@@ -26,6 +26,7 @@ class Check:
         duration_ns: Of one shot's gates and readout; None if the device's durations are unknown.
         coherence_used: The gates' duration over the shortest T1 or T2 of those qubits.
         estimated_success: The chance that a shot meets no gate, idle or readout error.
+        approximations: What `approximate=` changed.
     """
 
     device: str
@@ -38,6 +39,7 @@ class Check:
     duration_ns: float | None = None
     coherence_used: float | None = None
     estimated_success: float | None = None
+    approximations: tuple[Approximation, ...] = ()
     compiled: Compiled | None = field(default=None, repr=False, compare=False)
 
     def __bool__(self) -> bool:
@@ -58,11 +60,15 @@ class Check:
             duration_ns=compiled.duration_ns or None,
             coherence_used=shortest_us and compiled.schedule.duration_ns / (1000 * shortest_us),
             estimated_success=compiled.estimated_success,
+            approximations=compiled.approximations,
             compiled=compiled,
         )
 
     def as_dict(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "compiled"}
+        left_out = ("compiled", "approximations")
+        found = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out}
+        changes = [change._asdict() for change in self.approximations]
+        return found | ({"approximations": changes} if changes else {})
 
 
 def check(circuit: cirq.AbstractCircuit, device: DeviceLike, **options: Any) -> Check:

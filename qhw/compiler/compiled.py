@@ -81,7 +81,8 @@ class Compiled:
                 )
             if not issubclass(kind, DeviceOp):
                 raise InputError(f"A Compiled holds NativeOps and Waits, not a {kind.__name__}.")
-        distinct = {(op.qubits, getattr(op, "name", None)): op for op in self.ops}
+        # Only the angle of a ZZ can decide whether a device runs a gate.
+        distinct = {op if op[1] == "zz" else op[:2]: op for op in self.ops}
         placed = [NativeOp((qubit,), "rz") for qubit in self.start]
         for op in [*placed, *distinct.values()]:
             if reason := offence(op, self.device):

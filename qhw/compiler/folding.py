@@ -10,6 +10,7 @@ from qhw.circuit.ops import HALF_TURN, Gate, Wait
 from qhw.circuit.pulses import native_gate
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.timing import calibration
+from qhw.device import Device
 
 _LEAST_ERROR = 1e-12  # so that perfect gates count alike
 
@@ -28,7 +29,7 @@ def folded(compiled: Compiled, factor: float) -> Compiled:
         elif op.name == "rz":
             ops.append(op)
         else:
-            ops += [op, *[*_inverse(op, compiled.device.one_qubit_gates), op] * count]
+            ops += [op, *[*_inverse(op, compiled.device), op] * count]
     return compiled.with_ops(ops)
 
 
@@ -57,14 +58,18 @@ def _added_pairs(compiled: Compiled, factor: float) -> tuple[list[int], float]:
     return pairs, 1 + added / total if total else factor
 
 
-def _inverse(op: NativeOp, gates: tuple[str, ...]) -> list[NativeOp]:
+def _inverse(op: NativeOp, device: Device) -> list[NativeOp]:
+    gates = device.one_qubit_gates
     match op.name, op.angles:
         case "sx" | "rx90" | "rx270" | "iswap" | "sqrt_iswap" | "sqrt_iswap_inv", _:
             z = NativeOp(op.qubits[:1], "rz", (HALF_TURN,))
             return [z, op, z]
         case "gpi2", (axis,):
             return [op._replace(angles=(axis + HALF_TURN,))]
-        case "phased_x" | "zz", (angle, *axis_only):
+        case "zz", _ if device.has_fractional_gates:  # which takes no negative angle
+            flip = native_gate(Gate(op.qubits[:1], X), gates)
+            return [*flip, op, *flip]
+        case "phased_x" | "rx" | "zz", (angle, *axis_only):
             return [op._replace(angles=(-angle, *axis_only))]
         case "phased_xz", (angle, axis, z_angle):
             return [op._replace(angles=(-angle, axis + z_angle, -z_angle))]

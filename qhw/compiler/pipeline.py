@@ -47,6 +47,8 @@ def compile(
     as_is: bool = False,
     blocks: bool = False,
     approximate: bool | float = False,
+    fractional: bool = False,
+    merge_symbols: bool = False,
     spare_qubits: int | None = None,
     seed: int | None = None,
     decoupling: str | bool | None = None,
@@ -73,9 +75,13 @@ def compile(
         approximate: Drop or simplify an interaction where its gates would do more harm than the
             change. A number scales the harm that a gate is taken to do; True is 1. The result's
             `approximations` lists the changes.
-        spare_qubits: How many more qubits than the circuit has it may use, for routing and for gates with many controls. Each makes exact
-            noisy simulation four times as costly, so it is used only where it clearly pays. By
-            default 1 or, with a layout, as many as it takes to join the qubits.
+        fractional: Also use IBM's fractional gates: `rx` of any angle, and `rzz` of a fixed one.
+        merge_symbols: Make a run of symbolic one-qubit gates two pulses, with angles that are
+            functions of the symbols. They have no gradient where the run is a phase or a bit flip,
+            and asking for one there raises an error.
+        spare_qubits: How many more qubits than the circuit has it may use, for routing and for gates
+            with many controls. Each makes exact noisy simulation four times as costly, so it is used
+            only where it clearly pays. By default 1 or, with a layout, as many as join its qubits.
         seed: Of the search for a placement; by default 0.
         decoupling: "XX" (or True) or "XY4": echo pulses, in the gaps where they pay.
         twirling: Random Paulis around each two-qubit gate: True, or the number of an instance, from
@@ -94,8 +100,10 @@ def compile(
         raise InputError(
             f"approximate must be True, False or a factor above 0, not {approximate!r}."
         )
-    if blocks and approximate:
-        raise InputError("Blocks are exact, so blocks=True takes no approximate. Leave one out.")
+    rewrites = dict(approximate=approximate, fractional=fractional, merge_symbols=merge_symbols)
+    rewrites = {name: value for name, value in rewrites.items() if value}
+    for name in rewrites if blocks else ():
+        raise InputError(f"blocks=True keeps each gate whole, so it takes no {name}.")
     before = passes_of(before_routing, "before_routing")
     after = passes_of(after_scheduling, "after_scheduling")
     if blocks and after:
@@ -104,7 +112,7 @@ def compile(
     if as_is:
         options = dict(layout=layout, blocks=blocks or None, spare_qubits=spare_qubits, seed=seed)
         options |= dict(observables=observables, before_routing=before or None)
-        options |= dict(approximate=approximate or None)
+        options |= rewrites
         for name, option in options.items():
             if option is not None:
                 raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
@@ -116,15 +124,20 @@ def compile(
         reason = f"it needs {width} qubits, and the device has {len(device.live_qubits)} that work"
         raise DoesNotFitError.because(device.name, [reason], "Use a larger device.")
 
+    if fractional and not device.has_fractional_gates:
+        raise DoesNotFitError.because(
+            device.name, ["it has no fractional gates"], "Leave them out."
+        )
+
     circuit = run_before_routing(circuit, before)
     pinned = [] if layout is None else _pinned_ids(layout, circuit_qubits(circuit), device)
-    chip = chip_of(device, width, pinned)
+    chip = chip_of(device, width, pinned, fractional)
     spare = 1 if spare_qubits is None else spare_qubits
     has_blank = spare > 0 and not pinned and width < chip.largest_part
     wide = None if blocks else partial(many_controls, wires=width, blank=has_blank)
     lowered = lower(circuit, wide=wide)
     observed = Observed.of(lowered, observables)
-    form = Blocks(chip) if blocks else Merging(chip)
+    form = Blocks(chip) if blocks else Merging(chip, merge_symbols)
     candidates: list[Compiled] = []
     for logical, gates in rewritten(lowered, form, chip, float(approximate), seed or 0):
         if candidates and gates > _FEW_GATES + 1.05 * min(c.two_qubit_count for c in candidates):

@@ -34,6 +34,8 @@ ONE_QUBIT_GATE_SETS = (
 )
 """A pulse of 90 degrees and one of 180, or one pulse of any angle. Z rotations are always free."""
 
+_WORST_RZZ = 0.9  # short of keeping nothing, however far its cz has drifted
+
 DIRECTED_GATES = frozenset({"cx", "ecr"})
 ECHOED_GATES = DIRECTED_GATES
 """Cross-resonance gates flip their control half way, and keep their target turning."""
@@ -93,6 +95,8 @@ class Coupler:
         phase_errors: The Z rotations that follow it on its two qubits, in radians.
         zz_khz: The shift of the pair's |11⟩ while it is off, with its sign.
         zero_angle_share: For `zz`, its error at no angle as a share of that at a quarter turn.
+        rzz_error_ratio, rzz_ns: If the pair also runs IBM's fractional `rzz`: its error as a multiple
+            of this gate's, with which it drifts, and its duration.
         dead: The compiler does not use it.
     """
 
@@ -105,6 +109,8 @@ class Coupler:
     phase_errors: tuple[float, float] = (0.0, 0.0)
     zz_khz: float = 0.0
     zero_angle_share: Probability = 1.0
+    rzz_error_ratio: Annotated[float, Field(ge=0)] | None = None
+    rzz_ns: Duration = 0.0
     dead: bool = False
 
     def __post_init__(self) -> None:
@@ -112,6 +118,10 @@ class Coupler:
             raise InputError(f'coupler {self.qubits}: its gate keeps nothing; mark it "dead": true')
         if self.zero_angle_share < 1 and self.gate != "zz":
             raise InputError(f"coupler {self.qubits}: only a zz gate has a zero_angle_share")
+        if self.rzz_error_ratio is None and self.rzz_ns:
+            raise InputError(f"coupler {self.qubits}: rzz_ns needs an rzz_error_ratio")
+        if self.rzz_error_ratio is not None and (self.gate != "cz" or self.qubits == "all"):
+            raise InputError(f"coupler {self.qubits}: only the cz of one pair has an rzz beside it")
         if self.qubits == "all" and (self.zz_khz or any(self.phase_errors)):
             raise InputError('zz_khz and phase_errors belong to one pair, not to "all"')
 
@@ -223,7 +233,13 @@ class Device:
         """The live coupler that runs `gate` on the qubits of `pair`, in that order."""
         if not self.is_live(*pair):
             return None
-        return self._live_couplers.get(_key(gate, pair)) or self._live_couplers.get((gate, "all"))
+        key, live = _key(gate, pair), self._live_couplers
+        return live.get(key) or live.get((gate, "all")) or self._fractional_couplers.get(key)
+
+    @property
+    def has_fractional_gates(self) -> bool:
+        """Whether it runs IBM's `rx` and `rzz`. An `rx` has the error and duration of any pulse."""
+        return bool(self._fractional_couplers)
 
     def couplers_between(self, a: int, b: int) -> list[tuple[tuple[int, int], Coupler]]:
         """Every live way to run a gate on two qubits: their order, and the coupler."""
@@ -249,6 +265,20 @@ class Device:
         return (
             f"{position[0]}_{position[1]}" if position and self.qubit_type == "grid" else str(qubit)
         )
+
+    @cached_property
+    def _fractional_couplers(self) -> dict[tuple[str, Any], Coupler]:
+        return {
+            ("zz", pair): Coupler(
+                qubits=pair,
+                gate="zz",
+                pauli_error=min(cz.pauli_error * cz.rzz_error_ratio, _WORST_RZZ),
+                duration_ns=cz.rzz_ns,
+                zz_khz=cz.zz_khz,
+            )
+            for (_, pair), cz in self._live_couplers.items()
+            if cz.rzz_error_ratio is not None and "zz" not in self.two_qubit_gates
+        }
 
     @cached_property
     def _live_couplers(self) -> dict[tuple[str, Any], Coupler]:

@@ -51,6 +51,7 @@ _TAKEN = {*_DEFINITIONS, "prx", "rzz", "c"} | set(
         arccos arctan exp log sqrt floor ceiling mod""",
     )
 )
+_NUDGE = 1e-100  # OpenQASM has no atan2, and the arctan that stands for it must not divide by 0
 _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "log", "floor", "ceiling")}
 _FUNCTIONS |= {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 
@@ -130,6 +131,12 @@ class _Printer:
         if expression.is_Pow and expression.exp.is_Integer and abs(expression.exp) <= 8:
             product = "*".join(parts[:1] * abs(int(expression.exp)))  # Qiskit cannot read **
             return product if expression.exp > 0 else f"1/({product})"
+        if expression.is_Pow and expression.exp == 0.5:
+            return f"sqrt({parts[0]})"
+        if type(expression).__name__ == "atan2":
+            y, x = (f"({part} + {_NUDGE!r})" for part in parts)
+            half_turns = f"(1 - {x}/sqrt({x}*{x}))*{y}/sqrt({y}*{y})"
+            return f"(arctan({y}/{x}) + pi/2*{half_turns})"
         if expression.is_Pow:
             return "**".join(parts)
         if type(expression).__name__ not in _FUNCTIONS:

@@ -55,4 +55,4 @@ def _simpler(angles: Angles) -> Iterator[Angles]:
 
 
 def _radians(angles: Angles) -> tuple[float, ...]:
-    return tuple(angle.constant for angle in angles)
+    return tuple(float(angle.constant) for angle in angles)

@@ -44,8 +44,8 @@ class GateForm(Prices, Protocol):
 class Merging:
     """Keeps the circuit's unitary, in as few gates as it can."""
 
-    def __init__(self, chip: Chip) -> None:
-        self.chip = chip
+    def __init__(self, chip: Chip, merge_symbols: bool = False) -> None:
+        self.chip, self._merge_symbols = chip, merge_symbols
         self.swap_cost, self.move_cost = self.cost(_SWAP_ANGLES), self.cost(_MOVE_ANGLES)
 
     def cost(self, angles: Angles) -> int:
@@ -66,7 +66,7 @@ class Merging:
         parts = [part for op in ops for part in self._unswapped(op)]
         if any(isinstance(op, Swap) for op in ops):
             parts = merge_runs(parts, self.cost)
-        return native_gates(in_parallel(parts, self.cost), self.chip), None
+        return native_gates(in_parallel(parts, self.cost), self.chip, self._merge_symbols), None
 
     @staticmethod
     def _unswapped(op: RoutedOp) -> list[LogicalOp]:

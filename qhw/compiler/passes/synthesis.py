@@ -31,12 +31,14 @@ _S = rotation("Z", math.pi / 2)
 _MAXIMAL = Interaction(PAIR, (ZERO, ZERO, QUARTER_TURN))
 _CZ: list[_Part] = [_MAXIMAL, Gate((0,), dagger(_S)), Gate((1,), dagger(_S))]
 _CX: list[_Part] = [Gate((1,), H), *_CZ, Gate((1,), H)]
-_LIKE_CZ = ("cz", "cx", "ecr")
+CZ_AND_RZZ = "cz+rzz"
+"""Stands for a coupler's gate if it runs both. An `rzz` takes a fixed angle from 0 to π/2."""
+_LIKE_CZ = ("cz", "cx", "ecr", CZ_AND_RZZ)
 
 
 def gate_count(angles: Angles, gate: str) -> int:
     """How many native gates the interaction takes; for √iSWAP and Sycamore, about how many."""
-    if gate == "zz":
+    if gate == "zz" or (gate == CZ_AND_RZZ and _is_one_fixed_turn(angles)):
         return sum(not angle.is_multiple_of(math.pi) for angle in angles)
     count = _cz_count(angles)
     if gate in _LIKE_CZ or count == 0:
@@ -53,7 +55,7 @@ def expand(angles: Angles, gate: str) -> list[_Part]:
     if interaction is None:
         return [*paulis]
     angles = interaction.angles
-    if gate == "zz":
+    if gate == "zz" or (gate == CZ_AND_RZZ and _is_one_fixed_turn(angles)):
         ops = [op for turn in interaction.rotations() for op in _along_z(turn)]
     elif gate in _LIKE_CZ:
         ops = _by_cz(angles, _cz_count(angles))
@@ -73,12 +75,22 @@ def dress(angle: Angle, gate: str) -> list[PlainGate | NativeOp]:
     """A ZZ interaction from `expand` as one native gate, from qubit 0 to qubit 1."""
     if gate == "zz":
         return [NativeOp(PAIR, gate, (angle,))]
+    if gate == CZ_AND_RZZ:
+        if angle.is_multiple_of(math.pi / 2):
+            return dress(angle, "cz")
+        flip = [Gate((0,), X)] if angle.constant < 0 else []
+        return [*flip, NativeOp(PAIR, "zz", (Angle(abs(angle.constant)),)), *flip]
     native = NativeOp(PAIR, gate)
     if gate == "ecr":
         sign = [] if angle.constant > 0 else [Gate((0,), Z), Gate((1,), Z)]
         return [Gate((1,), H), native, Gate((0,), X), Gate((1,), H), *sign]
     phases = [Gate((qubit,), rotation("Z", angle.constant)) for qubit in PAIR]
     return [native, *phases] if gate == "cz" else [Gate((1,), H), native, Gate((1,), H), *phases]
+
+
+def _is_one_fixed_turn(angles: Angles) -> bool:
+    acting = [angle for angle in angles if not angle.is_multiple_of(math.pi)]
+    return len(acting) == 1 and not acting[0].terms
 
 
 def _cz_count(angles: Angles) -> int:

@@ -167,6 +167,8 @@ def _in_gates(pulse: _Pulse, qubit: int, gates: tuple[str, ...]) -> list[Angle |
     if not tilt.terms and tilt.constant < 0:
         tilt, axis = -tilt, axis + math.pi
     name = gates[-1] if tilt.is_multiple_of(math.pi) else gates[0]
+    if name in PULSE_TURNS and not tilt.is_multiple_of(math.pi / 2):  # it was a fractional one
+        return [-axis, NativeOp((qubit,), "rx", (tilt,)), axis + shift]
     if name in PULSE_TURNS:
         return [-axis, NativeOp((qubit,), name), axis + shift]
     if name == "phased_xz":

@@ -23,9 +23,8 @@ _RUNS_A_GATE = 25
 _SWEEPS_A_WIRE = 12
 # A second placement is worth judging in native gates if it comes this close and is quick to make.
 _NEAR_TIE, _FEW_GATES = 1.1, 60
-_DEPTH_MATTERS = (
-    2.0  # waits cost more than relaxation alone: phases drift, and neighbours shift them
-)
+# The least and the most that one qubit's wait for the time of a gate counts, in gates.
+_PER_TIME = 0.02, 0.06
 _PULSES_A_GATE = 1.5  # on each of a two-qubit gate's qubits, about
 
 
@@ -67,9 +66,10 @@ class Placer:
     ) -> None:
         self.ops, self.wires, self.chip, self.prices = ops, wires, chip, prices
         self.rng = np.random.default_rng(seed)
-        waiting = wires * float(np.median(chip.idle_cost)) * chip.gate_us
-        gate = chip.typical_link_cost + 2 * _PULSES_A_GATE * float(np.median(chip.pulse_cost))
-        self._per_time = max(0.02 * wires, _DEPTH_MATTERS * waiting / (gate + 1e-9))
+        waiting = float(np.median(chip.idle_cost)) * chip.gate_us
+        gate = max(chip.typical_link_cost, chip.device.layered_error)
+        gate += 2 * _PULSES_A_GATE * float(np.median(chip.pulse_cost))
+        self._per_time = wires * float(np.clip(waiting / (gate + 1e-9), *_PER_TIME))
         self.router = Router(ops, wires, min(spare, len(chip.ids) - wires), prices, self._per_time)
         self.meetings = np.array([link[:2] for link in self.router.links], int).reshape(-1, 2).T
         self.gates = np.zeros((wires, wires))
@@ -231,12 +231,18 @@ class _RegionSearch:
         router, rng = self._placer.router, self._rng
         rounds = int(np.clip(np.sqrt(runs) / 3, 1, 4))
         width = max(1, int(runs / rounds / 2))
+        # Each apart, since a search chooses among layouts by the first few gates.
+        for layout in self._line_layouts() if self._in_line and not self._starts else ():
+            self._keep(router.route(self._region, layout[None], -(-width // 2), rng))
         for round_ in range(rounds):
             starts = self._starts if round_ % 2 else [self._layouts(width)]
             improved = router.improve_layouts(self._region, np.vstack(starts), -(-width // 2), rng)
             routing = router.route(self._region, np.vstack([improved, *self._starts]), width, rng)
-            if not self._starts or routing.cost < self.best.cost:
-                self.best, self._starts = routing, [routing.start[None]]
+            self._keep(routing)
+
+    def _keep(self, routing: Routing) -> None:
+        if not self._starts or routing.cost < self.best.cost:
+            self.best, self._starts = routing, [routing.start[None]]
 
     def _layouts(self, width: int) -> np.ndarray:
         placer, coupled, rng = self._placer, self._coupled, self._rng
@@ -251,11 +257,18 @@ class _RegionSearch:
             affinity = affinity.reshape(wires, wires)
             affinity = (affinity + affinity.T)[np.ix_(coupled, coupled)]
             found.append(annealed_layout(affinity, distance, _SWEEPS_A_WIRE * size, dice_of(rng)))
-        if self._in_line:
-            gates = np.pad(placer.gates, (0, wires - placer.wires))[np.ix_(coupled, coupled)]
-            first, last = (int(np.argmax(coupled == wire)) for wire in (a[0], b[0]))
-            found += [np.argsort(walking_order(gates, wire)) for wire in (first, last)]
-            found.append(np.arange(size))  # the circuit's own order is often a good one
+        return self._whole(found)
+
+    def _line_layouts(self) -> np.ndarray:
+        placer, coupled, wires = self._placer, self._coupled, self._placer.router.wires
+        gates = np.pad(placer.gates, (0, wires - placer.wires))[np.ix_(coupled, coupled)]
+        firsts = (int(np.argmax(coupled == wire)) for wire in placer.meetings[:, 0])
+        chains = [np.argsort(walking_order(gates, first)) for first in firsts]
+        return self._whole([*chains, np.arange(len(coupled))])  # its own order is often good
+
+    def _whole(self, found: list[np.ndarray]) -> np.ndarray:
+        """With the sites of the wires that have no two-qubit gate."""
+        coupled, size, wires = self._coupled, len(self._coupled), self._placer.router.wires
         layouts = np.empty((len(found), wires), np.int64)
         layouts[:, coupled] = found
         layouts[:, np.setdiff1d(np.arange(wires), coupled)] = np.arange(size, wires)

@@ -62,7 +62,7 @@ def _list_pulls(
                 first = nodes[node, FIRST]
                 for slot in range(first + 1, first + 1 + nodes[node, LINKS]):
                     centre, other = slots[first, 0], slots[slot, 0]
-                    if wire == centre or wire == other:
+                    if wire == centre or wire == other:  # noqa: SIM109 (no tuple in a hot loop)
                         pulls[wire, count, 0], pulls[wire, count, 1] = centre + other - wire, node
                         count += 1
         if counts[wire, 1] < 0:

@@ -29,6 +29,7 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
     """The configuration adds the chip's map, and rules out gates that the backend does not offer."""
     pulses: dict[int, Row] = {}
     couplers: dict[Any, Row] = {}
+    fractional: dict[frozenset[int], Row] = {}
     faulty: set[int] = set()
     for entry in data["gates"]:
         gate, pair = entry["gate"], tuple(entry["qubits"])
@@ -50,7 +51,12 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
             row = {"qubits": sorted(pair), "gate": gate, **row}
             other = couplers.get((gate, frozenset(pair)), row)
             couplers[gate, frozenset(pair)] = max(row, other, key=_badness)
+        elif gate == "rzz":
+            other = fractional.get(frozenset(pair), row)
+            fractional[frozenset(pair)] = max(row, other, key=_badness)
     forget_perfect_gates(couplers.values())
+    for qubits_, rzz in fractional.items():
+        _add_rzz(couplers.get(("cz", qubits_)), rzz)
     general = {entry["name"]: entry for entry in data.get("general") or ()}
     ambiguous = _add_static_zz(list(couplers.values()), general)
     if not pulses:
@@ -106,6 +112,14 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         "readout_ns": median(readout_times or [0]),
         **repaired(qubits, sorted(couplers.values(), key=lambda c: list(c["qubits"])), assumptions),
     }
+
+
+def _add_rzz(cz: Row | None, rzz: Row) -> None:
+    """A pair whose `rzz` has no usable calibration keeps only its `cz`."""
+    usable = not rzz.get("dead") and 0 < (rzz["pauli_error"] or 0) < 15 / 16
+    if cz and usable and 0 < (cz["pauli_error"] or 0) < 15 / 16:
+        ratio = float(f"{rzz['pauli_error'] / cz['pauli_error']:.6g}")
+        cz.update(rzz_error_ratio=ratio, rzz_ns=rzz["duration_ns"] or cz["duration_ns"] or 0.0)
 
 
 def _add_static_zz(couplers: list[Row], general: dict[str, Row]) -> list[Row]:
