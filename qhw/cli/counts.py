@@ -1,6 +1,7 @@
 """`qhw compare` and `qhw measured`."""
 
 from dataclasses import asdict
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -100,7 +101,7 @@ def _print_runs(found: "RunsComparison", as_json: bool) -> None:
         runs = [row | {"in_parts": run.in_parts} for row, run in zip(runs, found.runs, strict=True)]
         print_json({"runs": runs, "mean": mean, "qubits": [q._asdict() for q in found.qubits]})
         return
-    worst = sorted(runs, key=lambda row: -row["unexplained"])[:_MOST_ROWS]
+    worst = sorted(runs, key=itemgetter("unexplained"), reverse=True)[:_MOST_ROWS]
     rows = [*worst, {"run": f"mean of {len(runs):,}"} | mean]
     print_table(
         ["run", *_COLUMNS.values()], ([r["run"], *(f"{r[k]:.4f}" for k in _COLUMNS)] for r in rows)

@@ -18,7 +18,7 @@ from qhw.hardware.folder import _by_name
 
 def write_circuits(circuits: Mapping[str, Compiled], folder: PathLike) -> None:
     """Each as NAME.qasm and, for Cirq, as NAME.json, in a folder that holds no circuits yet."""
-    output, files = OutputFolder(folder), {}
+    output, files = OutputFolder(folder), dict[str, str]()
     for name, circuit in circuits.items():
         files |= {f"{name}.qasm": circuit.to_qasm(), f"{name}.json": circuit.to_json()}
     for file in _files(output.path, ".qasm").values():

@@ -17,6 +17,7 @@ from qhw.hardware.runs import Measured, measured_runs, narrowest_cone
 _HELD_OUT_EVERY = 5
 _MOST_NEW_JITTERS = 2  # in one light cone: each multiplies the draws
 _SIGNIFICANT = 3  # standard errors
+_EXPLAINED = 1.2  # times the shot noise
 _LEAST_SIGNAL = 0.1
 _LEAST_MARGIN = 0.1  # of a noise range, since a chip drifts after it is fitted
 
@@ -67,9 +68,10 @@ def fit_and_validate(device: DeviceLike, runs: Any, bit_order: str | None = None
         trial, tests = figures.device(figures.values(found.point)), [measured[k] for k in held_out]
         before = compared(tests)
         after = compared(replace(run, compiled=run.compiled.with_device(trial)) for run in tests)
-        # Either start can end in a false minimum, and the one from fewer runs does so more often.
-        ends = search(evidence, quantities), refined(evidence, quantities, found)
-        found = min(ends, key=lambda end: end.surprise)
+        found = refined(evidence, quantities, found)
+        if after.mean() > _EXPLAINED * after.mean("shot_noise"):
+            # That may be a false minimum, which fewer runs make more often.
+            found = min(found, search(evidence, quantities), key=lambda end: end.surprise)
     if unseen := _unseen_jitters(figures, found):
         figures.switch_off(unseen)
         found = refined(evidence, quantities, found)

@@ -127,20 +127,18 @@ class Response:
         """Of each outcome that is reported."""
         return on_each_bit(self._true_chances(quantities), self._confusions(quantities))
 
-    def slopes(
-        self, quantities: np.ndarray, sums: np.ndarray, upstream: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The Jacobian of sums @ chances, and the gradient of upstream @ sums @ chances.
+    def jacobian(self, quantities: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        """Of sums @ chances. Where there are many draws it is rough, from a few."""
+        draws = self._draws(quantities, few=self.has_many_draws(quantities))
+        return self._adjoint(quantities, draws, sums) + sums @ self._readout_slopes(quantities)
 
-        The gradient is exact. Where there are many draws, the Jacobian is from a few.
-        """
-        draws, of_readout = self._draws(quantities), sums @ self._readout_slopes(quantities)
-        if len(draws.weights) <= _FEW_DRAWS:
-            jacobian = self._adjoint(quantities, draws, sums) + of_readout
-            return jacobian, upstream @ jacobian
-        gradient = self._adjoint(quantities, draws, (upstream @ sums)[None])[0]
-        jacobian = self._adjoint(quantities, self._draws(quantities, few=True), sums)
-        return jacobian + of_readout, gradient + upstream @ of_readout
+    def gradient(self, quantities: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        """Of upstream @ chances."""
+        of_state = self._adjoint(quantities, self._draws(quantities), upstream[None])[0]
+        return of_state + upstream @ self._readout_slopes(quantities)
+
+    def has_many_draws(self, quantities: np.ndarray) -> bool:
+        return len(self._draws(quantities).weights) > _FEW_DRAWS
 
     def _true_chances(self, quantities: np.ndarray) -> np.ndarray:
         """Kept for the slopes that follow a value."""

@@ -25,6 +25,7 @@ _STAGES = (0.4, 1.2, 3.6)
 _MOST_STEPS, _STEPS_A_STAGE = 25, 4
 _SMALL_GAIN = 0.5  # of χ²
 _DAMPINGS = 4.0 ** np.arange(-1, 9)
+_FEW_OUTCOMES, _NEAR = 16, 0.05  # the latter a total variation distance
 _WIDTH_ROUNDS = 30
 _TAILS = 3  # Student's degrees of freedom
 _USUAL_FIGURES = 0.2  # the usual width counts as so many measured figures of its kind
@@ -36,6 +37,7 @@ class _Part:
 
     def __init__(self, window: Window, response: Response) -> None:
         self.response = response
+        self._jacobians: list[tuple[np.ndarray, np.ndarray]] = []
         self._sums = np.vstack([tally.sums(window.bits) for tally in window.tallies])
         self.shots = np.concatenate([np.full(len(t.frequencies), t.shots) for t in window.tallies])
         self.freedom = len(self._sums) - len(window.tallies)
@@ -52,8 +54,25 @@ class _Part:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The Jacobian of the residuals times √weights, and the gradient of half their χ²."""
         scale = 2 * np.sqrt(weights) / (residuals + self._seen)
-        sums = scale[:, None] * self._sums
-        return self.response.slopes(quantities, sums, np.sqrt(weights) * residuals)
+        upstream, is_wide = scale * np.sqrt(weights) * residuals, len(self._sums) > _FEW_OUTCOMES
+        if is_wide:
+            jacobian = self._jacobian_near(quantities)
+        else:
+            jacobian = self.response.jacobian(quantities, self._sums)
+        if is_wide or self.response.has_many_draws(quantities):
+            gradient = self.response.gradient(quantities, upstream @ self._sums)
+        else:
+            gradient = upstream @ jacobian
+        return scale[:, None] * jacobian, gradient
+
+    def _jacobian_near(self, quantities: np.ndarray) -> np.ndarray:
+        """It takes a sweep for each outcome and only shapes the steps, so an earlier one may do."""
+        chances = self.response.chances(quantities)
+        for earlier, jacobian in reversed(self._jacobians):
+            if np.abs(chances - earlier).sum() / 2 < _NEAR:
+                return jacobian
+        self._jacobians.append((chances, self.response.jacobian(quantities, self._sums)))
+        return self._jacobians[-1][1]
 
 
 class Evidence:

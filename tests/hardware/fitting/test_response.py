@@ -47,7 +47,7 @@ def test_the_gradient_is_that_of_the_devices_prediction(case):
     circuit, quantities, response, point = case
     rng = np.random.default_rng(1)
     upstream, step = rng.normal(size=16), 0.01 * rng.normal(size=len(point))
-    _, gradient = response.slopes(quantities.at(point), np.eye(16), upstream)
+    gradient = response.gradient(quantities.at(point), upstream)
     ahead, behind = (predicted(circuit, quantities.figures, point + s) for s in (step, -step))
     assert gradient @ quantities.slopes(point) @ step == pytest.approx(
         upstream @ (ahead - behind) / 2, rel=0.02, abs=3e-6
