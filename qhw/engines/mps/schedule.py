@@ -75,14 +75,14 @@ def scheduled(blocks: Sequence[tuple[int, ...]], width: int, style: Style) -> Sc
 
 
 class _Links:
-    """The blocks that are still to come: `ahead` for each wire, and `shared` with each partner."""
+    """The blocks that are still to come: `ahead`, numbered, for each wire; `shared` by each pair."""
 
     def __init__(self, blocks: Sequence[tuple[int, ...]], width: int) -> None:
-        self.ahead = [deque[tuple[int, ...]]() for _ in range(width)]
+        self.ahead = [deque[tuple[int, tuple[int, ...]]]() for _ in range(width)]
         self.shared = [Counter[int]() for _ in range(width)]
-        for wires in blocks:
+        for index, wires in enumerate(blocks):
             for wire in wires:
-                self.ahead[wire].append(wires)
+                self.ahead[wire].append((index, wires))
             self._count(wires, 1)
 
     def finish(self, wires: tuple[int, ...]) -> None:
@@ -177,12 +177,10 @@ class _Chain:
             for site in range(place, places[-1] - rank)
         ]
 
-        def distance_to_next_partners(end: int) -> int:
-            partners = (p for wire in wires if links.ahead[wire] for p in links.ahead[wire][0])
-            others = set(partners).difference(wires).intersection(self.sites)
-            return sum(abs(self.sites.index(partner) - end) for partner in others)
-
-        left, right = map(distance_to_next_partners, (places[0], places[-1]))
+        # They meet at the end that is nearer to the partners in the next block of any of them.
+        _, soonest = min((links.ahead[w][0] for w in wires if links.ahead[w]), default=(0, ()))
+        partners = [self.sites.index(w) for w in soonest if w not in wires and w in self.sites]
+        left, right = (sum(abs(at - end) for at in partners) for end in (places[0], places[-1]))
         swaps = to_left if left < right else to_right
         for site in swaps:
             self.swap(site)
