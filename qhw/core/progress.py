@@ -22,7 +22,7 @@ PATIENCE = 3.0
 """Seconds before the first word. `math.inf` keeps every job quiet."""
 
 _REDRAW_SECONDS, _MOST_SECONDS_BETWEEN_LINES = 0.5, 60
-_WORTH_A_WATCHER = 0.05  # seconds; starting its thread takes a 500th of that
+_WATCHED_FROM = 0.1  # times the patience: a thread would slow a shorter job
 _ANNOUNCED_FROM = 10  # times the patience: one long call to qsim lets no other thread speak
 _UNITS = ((2 * 86_400, 86_400, "days"), (7_200, 3_600, "hours"), (120, 60, "min"), (0, 1, "s"))
 
@@ -77,7 +77,7 @@ class Waiting:
         self._due = self._start + PATIENCE
         if self._expected > _ANNOUNCED_FROM * PATIENCE:
             self._show(self._start)
-        if self._expected > _WORTH_A_WATCHER:
+        if self._expected > _WATCHED_FROM * PATIENCE:
             self._watch()
 
     def __exit__(self, failure: type | None, *_: object) -> None:
@@ -99,7 +99,7 @@ class Waiting:
         for low, high in self.loops:
             start, width = start + width * low, width * (high - low)
         self._done = max(self._done, start)
-        if not self._watcher and time.monotonic() > self._start + _WORTH_A_WATCHER:
+        if not self._watcher and time.monotonic() > self._start + _WATCHED_FROM * PATIENCE:
             self._watch()
 
     def _watch(self) -> None:
@@ -118,9 +118,12 @@ class Waiting:
         spent, done = now - self._start, self._done
         left = spent * (1 - done) / done if done else self._expected - spent
         words = [f"qhw: {self._what}"]
-        words += [f"{_in_words(spent)} so far"] * (spent > 0)
-        words += [f"{min(done, 0.99):.0%} done"] * (done > 0)
-        words += [f"about {_in_words(max(left, 0))} left"] * (left >= 1)
+        if spent > 0:
+            words.append(f"{_in_words(spent)} so far")
+        if done > 0:
+            words.append(f"{min(done, 0.99):.0%} done")
+        if left >= 1:
+            words.append(f"about {_in_words(left)} left")
         line = ", ".join(words)
         if _can_redraw():
             _write(f"\r{line.ljust(len(self._shown))}")

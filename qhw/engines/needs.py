@@ -18,29 +18,28 @@ def waiting_for(
     Args:
         runs: How often each will run.
     """
-    likely = least = memory = 0.0
+    seconds = memory = 0.0
     counts: dict[str, int] = {}
     for engine, job, batch in parts:
-        seconds, fewest, needed = _needs(engine, job, batch, gradient)
-        likely, least, memory = likely + seconds, least + fewest, max(memory, needed)
+        its_seconds, its_memory = _needs(engine, job, batch, gradient)
+        seconds, memory = seconds + runs * its_seconds, max(memory, its_memory)
         counts["rows"] = len(batch.angles)
         if batch.shots and engine.samples and not isinstance(engine, DistributionEngine):
             counts["shots"] = batch.shots
-    require_within_limits(runs * least, memory, counts)
-    return Waiting(what, runs * likely)
+    require_within_limits(seconds, memory, counts)
+    return Waiting(what, seconds)
 
 
-def _needs(engine: Engine, job: Job, batch: Batch, gradient: bool) -> tuple[float, float, float]:
-    """The seconds that are likely, the fewest, and the bytes."""
+def _needs(engine: Engine, job: Job, batch: Batch, gradient: bool) -> tuple[float, float]:
+    """In seconds and in bytes."""
 
-    def asked() -> tuple[float, float, float]:
-        least, likely = engine.least_cost(job, batch), engine.cost(job, batch)
-        if not 0 < likely < math.inf:  # an engine that would not have competed was named
-            return least, least, engine.memory(job, batch)
-        runs = engine.gradient_cost(job, batch) / likely if gradient else 1
-        return runs * likely, runs * least, engine.memory(job, batch)
+    def asked() -> tuple[float, float]:
+        seconds = engine.least_cost(job, batch)
+        # An engine that was named may have no cost to compete with.
+        if gradient and 0 < (usual := engine.cost(job, batch)) < math.inf:
+            seconds *= engine.gradient_cost(job, batch) / usual
+        return seconds, engine.memory(job, batch)
 
-    kept = job.derived(
-        (engine.name, case_of(batch), batch.stderr, batch.tolerance, gradient), asked
-    )
+    case = engine.name, case_of(batch), batch.stderr, batch.tolerance, gradient
+    kept = job.derived(case, asked)
     return kept if kept[0] < _KEPT_BELOW else asked()
