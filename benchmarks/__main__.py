@@ -12,6 +12,7 @@ GROUPS = (
     "qsvm",
     "fusion",
     "fitting",
+    "advice",
     "cluster",
     "interfaces",
 )

@@ -1,10 +1,8 @@
 """`qhw.sample` on wide circuits beside the fastest method of Aer, in CPU time on one thread."""
 
 import itertools
-import math
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -86,18 +84,12 @@ def require_same_correlations(ours: np.ndarray, counts: dict[str, int]) -> None:
     assert (np.abs(first - second) <= MOST_DEVIATIONS * scatter).all(), "The shots disagree."
 
 
-def cpu_timed(call: Call, limit: float = math.inf) -> tuple[float, Any]:
-    """The seconds and the result. Past the limit the process ends, so this belongs in a fork."""
-    start, over = time.process_time(), threading.Event()
-
-    def guard() -> None:
-        while not over.wait(0.1):
-            if time.process_time() > start + limit:
-                signal.raise_signal(signal.SIGALRM)
-
-    threading.Thread(target=guard, daemon=True).start()
+def cpu_timed(call: Call, limit: float = 0) -> tuple[float, Any]:
+    """The seconds and the result. Past a limit the process ends, so this belongs in a fork."""
+    signal.setitimer(signal.ITIMER_PROF, limit)
+    start = time.process_time()
     result = call()
-    over.set()
+    signal.setitimer(signal.ITIMER_PROF, 0)
     return time.process_time() - start, result
 
 
@@ -122,8 +114,13 @@ def best_of_aer(circuit: cirq.Circuit, shots: int, methods: list[str]) -> Timing
 
     best = Timing(PEER_SECONDS, "", None)
     for method in methods:
-        found = in_a_fork(partial(measure, method, best.seconds + 0.1))
-        if found and found[0] < best.seconds:
+        try:
+            found = in_a_fork(partial(measure, method, best.seconds + 0.1))
+        except RuntimeError as error:
+            if str(error).endswith(f"{-signal.SIGPROF}."):  # its time ran out
+                continue
+            raise
+        if found[0] < best.seconds:
             best = Timing(found[0], method, found[1])
     return best
 
@@ -159,7 +156,7 @@ def ideal() -> None:
             ("line, 6 layers", partial(line, 100, 6), 1000, ["MPS"]),
             ("line, 30 layers", partial(line, 16, DEEP), 1000, ["vector", "MPS"]),
             ("grid, 4 rounds", partial(grid, 5), 1000, ["MPS", "vector"]),
-            ("grid, 4 rounds", partial(grid, 8), 1000, ["MPS"]),
+            ("grid, 4 rounds", partial(grid, 8), 100, ["MPS"]),
             ("line, 30 layers", partial(line, 50, DEEP), 1000, ["MPS"]),
             ("Fourier transform", partial(fourier_transform, 28), 1000, ["MPS"]),
         ],
