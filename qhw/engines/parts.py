@@ -151,6 +151,9 @@ class _Attempt(Engine):
     def memory(self, job: Job, batch: Batch) -> float:
         return self.first.memory(job, batch)
 
+    def least_cost(self, job: Job, batch: Batch) -> float:
+        return self.first.least_cost(job, batch)
+
     def expectations(self, job: Job, batch: Batch) -> Reading:
         return self.read(job, batch._replace(shots=None))
 

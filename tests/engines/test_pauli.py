@@ -43,8 +43,9 @@ def test_a_devices_values_and_gradients_are_the_exact_engines(device, mitigation
     )
     values = found.estimate([0.3], x)
     assert (np.abs(values.value - wanted([0.3], x)) <= values.truncation + 2e-5).all()
-    for ours, exact in zip(*(f.vjp([0.3], x, upstream) for f in (found, wanted)), strict=True):
-        np.testing.assert_allclose(ours, exact, atol=2e-3)
+    gradients = found.vjp_estimate([0.3], x, upstream), wanted.vjp([0.3], x, upstream)
+    for ours, exact in zip(*gradients, strict=True):
+        assert np.linalg.norm(ours.value - exact) <= ours.truncation + 2e-4 < 0.1
 
 
 def test_gates_and_channels_on_three_qubits():

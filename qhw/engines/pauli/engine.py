@@ -52,7 +52,10 @@ class PauliPropagation(Engine):
         strings = min(4.0 ** min(len(job.program.wires), 32), 1 / batch.most_truncation)
         branches = min(job.program.fused_size * strings, limits.PAULI_BRANCHES)
         each = _SECONDS_A_BRANCH * branches * (1 + len(batch.angles) / _ROWS_IN_A_RECORDING)
-        return len(job.program.ops) * _SECONDS_TO_PREPARE + each
+        return self.least_cost(job, batch) + each
+
+    def least_cost(self, job: Job, batch: Batch) -> float:
+        return len(job.program.ops) * _SECONDS_TO_PREPARE
 
     def memory(self, job: Job, batch: Batch) -> float:
         """At most: a thread gives up at the limit of its workspace."""
