@@ -7,6 +7,7 @@ GROUPS = (
     "compiling",
     "simulating",
     "sampling",
+    "wide",
     "training",
     "gan",
     "qsvm",
