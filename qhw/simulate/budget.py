@@ -17,6 +17,7 @@ from qhw.engines import waiting_for
 from qhw.noise import SOURCES, Noise, noise_or_default
 from qhw.simulate.api import checked_tolerance
 from qhw.simulate.effects import Site, Term, effects_of, runs_for_effects
+from qhw.simulate.misreadings import misreadings_by_source
 from qhw.simulate.observables import Observable, terms_of
 from qhw.simulate.simulation import Simulation, Work, simulation_of
 
@@ -137,7 +138,12 @@ def error_budget(
                 allowed = batch.most_truncation if engine.truncates else None
                 effects, by_adjoint = effects_of(job, batch.angles, back, allowed)
                 method = method if by_adjoint else "switching off"
-                for (source, wires), effect in effects.items():
+                program = job.program
+                read = {w: compiled.device.qubit[ids[program.wires[w]]] for w in program.measured}
+                own = misreadings_by_source(engine, job, batch, back, noise_or_default(noise), read)
+                if own:
+                    effects = {term: e for term, e in effects.items() if term[0] != "readout"}
+                for (source, wires), effect in [*effects.items(), *own.items()]:
                     found[source, tuple(sorted(ids[job.program.sites[w]] for w in wires))] += effect
     quantity = "total variation distance" if terms is None else "mean absolute error"
     deviation = float((upstream * errors).sum())
