@@ -60,6 +60,11 @@ class Sheet:
         self.header = ["" if cell is None else str(cell).strip() for cell in grid[start]]
         self._keys = keys = [key_of(name) for name in self.header]
         self.anchor = self.first_of(*anchors)
+        if _is_only_data([key for key in keys if key]):
+            raise InputError(
+                f"{path} seems to lack a header: row {start + 1} holds only numbers. Add a row of "
+                "names, with a letter in at least one."
+            )
         below = enumerate(grid[start + 1 :], start + 2)
         self._rows = {number: row for number, row in below if any(map(key_of, row))}
         if not self._rows:
@@ -132,6 +137,12 @@ def _grid(path: Path, names: Sequence[str]) -> tuple[list[list[Any]], int, str |
     if reading.separator and '"' in reading.text:
         _require_closed_quotes(path, grid, _width(grid[start]), reading.separator, reading.text)
     return grid, start, reading.separator
+
+
+def _is_only_data(names: list[str]) -> bool:
+    """Whether they are all numbers, other than those of the columns as pandas or R count them."""
+    counted = ([*map(str, range(first, first + len(names)))] for first in (0, 1))
+    return all(map(_NUMBER.fullmatch, names)) and names not in counted
 
 
 def _width(row: Sequence[Any]) -> int:

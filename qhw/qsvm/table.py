@@ -18,6 +18,7 @@ _COUNTER = re.compile(
     r"(?i)unnamed: \d+|#|index|idx|row(id|names)?|serial|sample|record|case|subject|patient"
     r"|(.*[\W_])?(no|nr|num|number)\.?"
 )
+_PANDAS_INDEX = "Unnamed: 0"  # of a table that was saved, read and saved again
 _FEWEST_COUNTED_ROWS = 8
 
 
@@ -37,6 +38,7 @@ def read_table(
         features: The columns to take. By default, all but the label, those in `ignore`, and IDs,
             which a `TableWarning` names.
     """
+    features = None if features is None else list(features)
     if label is None and not features:
         raise InputError("Name the column of labels.")
     sheet = Sheet(path, *([label] if label is not None else features or ()))
@@ -85,7 +87,9 @@ def _is_id(sheet: Sheet, name: str) -> bool:
     cells = [label_text(cell) for cell in cells]
     whole = sorted({int(cell) for cell in cells if re.fullmatch(r"\d{1,18}", cell)})
     counts_rows = len(whole) == len(cells) and whole[-1] - whole[0] == len(cells) - 1
-    if is_id := bool(_ID.fullmatch(name) or (_COUNTER.fullmatch(name) and counts_rows)):
+    if is_id := bool(
+        name == _PANDAS_INDEX or _ID.fullmatch(name) or (_COUNTER.fullmatch(name) and counts_rows)
+    ):
         advice = "is an ID, and is left out. If it is a feature, rename it"
     elif _COUNTER.fullmatch(name) or (counts_rows and len(cells) >= _FEWEST_COUNTED_ROWS):
         advice = "looks like an ID, but is used as a feature. If it is an ID, ignore it"

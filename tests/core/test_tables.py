@@ -162,3 +162,15 @@ def test_the_command_compares_saves_draws_and_predicts(cli):
     assert Path("found.csv").read_text() == "row,prediction\n2,'=setosa\n3,'=virginica\n"
     assert cli("qsvm", "iris.csv", "--model", "m.npz", "-o", "iris.csv").code == 2
     assert "not a whole .npz" in cli("qsvm", "iris.csv", "--model", "iris.csv").err
+
+
+def test_a_first_row_of_numbers_is_no_header_even_if_one_is_the_label(tmp_path):
+    (tmp_path / "t.csv").write_text("1,2,0\n3,4,1\n5,6,0\n7,8,1\n")
+    with pytest.raises(InputError, match="lack a header"):
+        read_table(tmp_path / "t.csv", "1")
+
+
+def test_the_saved_index_of_a_shuffled_frame_is_no_feature(tmp_path):
+    (tmp_path / "t.csv").write_text("Unnamed: 0,a,y\n0,.3,p\n5,.1,p\n3,.2,q\n")
+    with pytest.warns(TableWarning, match="left out"):
+        assert list(read_table(tmp_path / "t.csv", "y")[0]) == ["a"]
