@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from qhw.simulate import ErrorBudget
 
 _LARGEST_TERMS = 12
+_EXACT_ENGINES = ("transfer", "state-vector", "density-matrix")
 
 
 def simulate(
@@ -98,7 +99,9 @@ def simulate(
             columns |= {"mitigated": noisy} if noisy.raw else {}
         if budget or budget_map:
             found = qhw.error_budget(compiled, params=params, noise=noise)
-    is_random = any("traject" in c.engine or c.stderr.any() for c in columns.values())
+    # An exact engine's error is that of its fixed average over the qubits' jitter.
+    sampled = (c for c in columns.values() if not c.engine.endswith(_EXACT_ENGINES))
+    is_random = any("traject" in c.engine or c.stderr.any() for c in sampled)
     if seed is not None and shots is None and not is_random:
         raise InputError("--seed has nothing to seed: the result is exact. Give --shots too.")
     if found and budget_map:
