@@ -62,9 +62,7 @@ class Moons(Model):
         return accuracy_outcome(z > 0, LABELS[300:], seed, request=request)
 
 
-study = Study(
-    name="moons", devices=["ibm-manila", "rigetti-ankaa"], noise_scales=[1, 10], models=[Moons()]
-)
+study = Study(name="moons", devices=["ibm-manila", "rigetti-ankaa"], effort=0.3, models=[Moons()])
 results = run_study(study, sys.argv[1] if sys.argv[1:] else None)
 print(*results.failures(), verdict_table(results.verdicts()).to_string(index=False), sep="\n")
 sys.exit(bool(results.failures()))

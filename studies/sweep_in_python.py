@@ -14,6 +14,7 @@ study = Study(
     name="ghz",
     devices=["ibm-manila", qhw.what_if_device("grid", 9, two_qubit_error=1e-3)],
     noise_scales=[1, 2, 4],
+    effort=0.2,
     models=[CircuitModel(file=ghz, name="ghz", shots=4000, mitigation="readout")],
 )
 results = run_study(study, sys.argv[1] if sys.argv[1:] else None)

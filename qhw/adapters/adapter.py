@@ -36,6 +36,9 @@ class Context(NamedTuple):
 
 
 class Adapter(Model):
+    TAKES_PLACEMENT: ClassVar[bool] = False
+    TITLES: ClassVar[dict[str, str]] = {}
+    """How a report writes the parts of the names of its variants and its controls."""
     SIZES: ClassVar[tuple[str, ...]] = ()
     """The settings that `qhw check` takes as options. Without any, it cannot name the model."""
     PAPER_NAME: ClassVar[str | None] = None

@@ -25,6 +25,9 @@ class CircuitModel(Adapter):
     """
 
     TITLE: ClassVar = "Circuit"
+    TAKES_PLACEMENT: ClassVar = True
+    SECONDS_A_CIRCUIT: ClassVar = 0.02
+    TITLES: ClassVar = {"own": ""}
     PATHS: ClassVar = ("file",)
     METRICS: ClassVar = {
         "fidelity": Metric("Classical fidelity", True),
@@ -53,6 +56,10 @@ class CircuitModel(Adapter):
 
     def workload(self) -> tuple[cirq.AbstractCircuit, int]:
         return self._circuit, 1
+
+    def line_of_code(self, device: str, options: str, shots: int, mitigation: str) -> str:
+        arguments = f"qhw.compile(circuit, {device}{options})" + ", params" * bool(self.params)
+        return f"qhw.probabilities({arguments}, shots={shots}, mitigation={mitigation})"
 
     def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
         target = self.compiled(condition.device) if condition.device else self._circuit

@@ -38,6 +38,16 @@ class FusionModel(Adapter):
     SIZES: ClassVar = ("rule",)
     PAPER_NAME: ClassVar = "dqpcnn"
     JOB: ClassVar = "fusion"
+    SECONDS_A_CIRCUIT: ClassVar = 0.3
+    TITLES: ClassVar = {
+        "select": "select rule",
+        "paper": "the paper's rule",
+        "source-a": "first source alone",
+        "source-b": "second source alone",
+        "pixel-average": "pixel average",
+        "random-mask": "random mask",
+        "classical-dpcnn": "classical network",
+    }
     METRICS: ClassVar = {
         "qabf": Metric("Qabf (edges kept)", True),
         "pulse_error_rate": Metric("Wrong pulses", False),
@@ -120,6 +130,13 @@ class FusionModel(Adapter):
             )
             for name, image in images.items()
         }
+
+    def line_of_code(self, device: str, options: str, shots: int, mitigation: str) -> str:
+        if self.rule == "paper":
+            rule, rest = f"qhw.fusion.PaperRule({self.precision})", ""
+        else:
+            rule, rest = '"select"', f", iterations={self.iterations}"
+        return f"qhw.fusion.fuse(a, b, {rule}, {device}, shots={shots}{rest})"
 
     def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
         device, rng = condition.device, np.random.default_rng(seed)

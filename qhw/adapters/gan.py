@@ -51,6 +51,14 @@ class GanModel(Adapter):
     JOB: ClassVar = "gan"
     ALSO_JUDGED_ON: ClassVar = ("recall",)
     OWN_MITIGATIONS: ClassVar = (gan.RESCALE, NOISE_AWARE)
+    RETRAINS: ClassVar = (NOISE_AWARE,)
+    ANY_SEED: ClassVar = True
+    SECONDS_A_CIRCUIT: ClassVar = 0.25
+    TITLES: ClassVar = {
+        "qcgan-probabilities": "",
+        "qcgan-expectations": "read out as expectations",
+        "real-images": "real images",
+    }
     METRICS: ClassVar = {
         "digit_frechet": Metric("Fréchet distance (digit features)", False),
         "precision": Metric("Precision", True),
@@ -106,7 +114,7 @@ class GanModel(Adapter):
         return (
             f"The generator of Shu et al. with {self.qubits} qubits and {self.layers} layers, read "
             f"out as {self.readout}, trained without noise on {engine} for {self.recipe.steps:,} "
-            f"steps on {Path(self.data).name}{chosen}. “noise-aware” is trained anew under the "
+            f"steps on {Path(self.data).name}{chosen}. Noise-aware training starts anew under the "
             "device's noise and shots, and “drifted” is that model on the same qubits after a random "
             f"drift of {self.drift:.0%}. Scores compare {self.samples:,} images, from the same latent "
             "variables each time, with held-out images. "
@@ -132,9 +140,13 @@ class GanModel(Adapter):
         return gan.generator_circuit(self.qubits, self.layers), self.samples
 
     def prepare(self, seed: int, progress: Progress) -> Shared:
-        file = io.BytesIO()
-        self._untrained(seed, engine=self.trainer).fit(self._images("train"), progress).save(file)
-        return {"model": np.frombuffer(file.getvalue(), np.uint8)}
+        return self._trained(seed, self.trainer, progress)
+
+    def prepare_again(self, seed: int) -> Shared:
+        return self._trained(seed, "batched-state-vector", None)
+
+    def line_of_code(self, device: str, options: str, shots: int, mitigation: str) -> str:
+        return f"model.sample({self.samples}, {device}, shots={shots}, mitigation={mitigation})"
 
     def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
         real = np.random.default_rng(seed).permutation(self._images("train"))[: self.samples]
@@ -187,6 +199,11 @@ class GanModel(Adapter):
     def _untrained(self, seed: int, **options: Any) -> gan.QCGAN:
         options |= dict(self.recipe)
         return gan.QCGAN(self.qubits, self.layers, readout=self.readout, seed=seed, **options)
+
+    def _trained(self, seed: int, engine: str, progress: Progress | None) -> Shared:
+        file = io.BytesIO()
+        self._untrained(seed, engine=engine).fit(self._images("train"), progress).save(file)
+        return {"model": np.frombuffer(file.getvalue(), np.uint8)}
 
     def _images(self, part: str) -> np.ndarray:
         if self._own is not None:

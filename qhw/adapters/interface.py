@@ -8,7 +8,15 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import cirq
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    PrivateAttr,
+    model_validator,
+)
 
 from qhw.compiler import Compiled, compiled_once
 from qhw.core import limits
@@ -78,12 +86,16 @@ class NoiseLabel(NamedTuple):
 
 @dataclass(frozen=True)
 class Condition:
-    """Where a model runs. Without a device it runs ideally, but still with these shots."""
+    """Where a model runs. Without a device it runs ideally, but still with these shots.
+
+    Attributes:
+        mitigation: For `mitigation=`. It is a name, except while a remedy is being confirmed.
+    """
 
     device: Device | None
     noise: Noise | None
     shots: int
-    mitigation: str | None = None
+    mitigation: Any = None
     engine: str | None = None
     label: NoiseLabel = field(default_factory=NoiseLabel)
 
@@ -164,6 +176,14 @@ class Model(BaseModel):
     """Metrics besides the first. The verdict is that of the worst."""
     OWN_MITIGATIONS: ClassVar[tuple[str, ...]] = ()
     """Those that `evaluate` applies itself. They add no circuit to the bill."""
+    RETRAINS: ClassVar[tuple[str, ...]] = ()
+    """Those of them that train anew. What they gain is compared with the scatter of training."""
+    ANY_SEED: ClassVar[bool] = False
+    """Whether `evaluate` may get another seed than `prepare` did. Not if the seed splits the data."""
+    TAKES_PLACEMENT: ClassVar[bool] = True
+    """Whether `evaluate` runs `self.compiled(device)`, so that a search can place it otherwise."""
+    SECONDS_A_CIRCUIT: ClassVar[float] = 0.1
+    """About what `evaluate` takes besides its request. A search tries less for a slower model."""
     RUNS_REQUESTS: ClassVar[bool] = True
     """Whether it runs a `Request`, and so takes all of `qhw.simulate.MITIGATIONS`."""
     OWN_ENGINE: ClassVar[bool] = False
@@ -184,6 +204,7 @@ class Model(BaseModel):
     shots: Shots = (1000,)
     mitigation: Annotated[tuple[str, ...], ONE_OR_MORE] = ("none",)
     devices: Annotated[Devices, Field(exclude=True)] = ()
+    _placed: Compiled | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _known_mitigations(self) -> Self:
@@ -235,6 +256,10 @@ class Model(BaseModel):
         """The work that all conditions share. It is done once and stored."""
         return {}
 
+    def prepare_again(self, seed: int) -> Shared:
+        """Another training, to measure their scatter. A model may know a quicker way to one."""
+        return self.prepare(seed, lambda *_: None)
+
     def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
         """Classical baselines and references, by name."""
         return {}
@@ -248,7 +273,20 @@ class Model(BaseModel):
 
     def compiled(self, device: Device) -> Compiled:
         """Raises `DoesNotFitError` if the device cannot run the model."""
+        if self._placed is not None and self._placed.device == device:
+            return self._placed
         return compiled_once(self.workload()[0], device, self.BLOCKS)
+
+    def running(self, compiled: Compiled) -> Self:
+        """A copy that runs these gates on their device."""
+        placed = self.model_copy()
+        placed._placed = compiled
+        return placed
+
+    def line_of_code(self, device: str, options: str, shots: int, mitigation: str) -> str:
+        """What applies a remedy. Each text is Python, and `options` is empty or ends a call."""
+        target = f"qhw.compile(circuit, {device}{options})"
+        return f"Request({target}, observables, params, shots={shots}, mitigation={mitigation})"
 
     def bill(self, device: Device, shots: int, mitigation: str | None = None) -> Bill:
         """For one evaluation with settings already chosen; training and tuning are simulated."""

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from qhw.adapters.adapter import Adapter
 from qhw.adapters.interface import Condition, Count, Metric, Outcome, Score, Shared, Shots
-from qhw.compiler import barrier, compile
+from qhw.compiler import barrier, compiled_once
 from qhw.simulate import sample
 
 
@@ -40,11 +40,14 @@ class MirrorModel(Adapter):
         name = f"measured on hardware, {self.layers} layers"
         return {name: Outcome({"success": Score(*self.measured)})} if self.measured else {}
 
+    def line_of_code(self, device: str, options: str, shots: int, mitigation: str) -> str:
+        return f"qhw.sample(qhw.compile(circuit, {device}), {shots})"
+
     def evaluate(self, condition: Condition, seed: int, shared: Shared) -> Outcome:
-        rng, shots = np.random.default_rng(seed), condition.shots
+        rng, shots, device = np.random.default_rng(seed), condition.shots, condition.device
         hits = []
         for circuit, expected in [self._circuit(rng) for _ in range(self.circuits)]:
-            target = compile(circuit, condition.device) if condition.device else circuit
+            target = compiled_once(circuit, device, False) if device else circuit
             bits = sample(target, shots, noise=condition.noise, engine=condition.engine, seed=rng)
             hits.append((bits == expected).all(axis=1).mean())
         return Outcome({"success": Score.fraction(float(np.mean(hits)), shots * self.circuits)})

@@ -61,6 +61,17 @@ class QsvmModel(Adapter):
     BUNDLED_DATA: ClassVar = ("paper", *TABLES)
     SIZES: ClassVar = ("qubits", "repetitions")
     JOB: ClassVar = "classifier"
+    SECONDS_A_CIRCUIT: ClassVar = 1.0
+    TITLES: ClassVar = {
+        "paper": "the paper's data",
+        "breast-cancer": "breast cancer",
+        "mnist-3-5": "the digits 3 and 5",
+        "kernel": "kernel",
+        "variational": "variational",
+        "density": "density matrix",
+        "rbf-svm": "RBF SVM",
+        "rbf-svm-all-features": "RBF SVM on all features",
+    }
     METRICS: ClassVar = {
         "balanced_accuracy": Metric("Balanced accuracy", True),
         "accuracy": Metric("Test accuracy", True),
@@ -155,6 +166,10 @@ class QsvmModel(Adapter):
             return super().bill(device, shots, mitigation)
         found = super().bill(device, qsvm.per_order(shots) or shots, mitigation)
         return replace(found, assumptions=(*found.assumptions, qsvm.KernelQSVC.BOTH_ORDERS))
+
+    def line_of_code(self, device: str, options: str, shots: int, mitigation: str) -> str:
+        settings = f"device={device}, shots={shots}, mitigation={mitigation}"
+        return f"model.set_params({settings}).fit(X, y)"
 
     def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
         train, test, labels, answers = self._split(seed)

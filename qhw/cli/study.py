@@ -1,5 +1,6 @@
 """`qhw study`."""
 
+import textwrap
 from collections import Counter
 from dataclasses import asdict
 from functools import reduce
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from qhw.study import Results
 
 app = typer.Typer(help="Compare models with and without a chip's noise.", no_args_is_help=True)
+
+_WIDEST_TEXT = 100
 
 
 @app.command()
@@ -94,6 +97,7 @@ def _show_preview(cells: "pd.DataFrame", as_json: bool) -> None:
     print_frame(shown.loc[:, shown.ne("").any()], text_columns=len(cells.columns))
     counts = Counter(status.split(":")[0].split(".")[0] for status in cells["status"])
     out.print("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()))
+    out.print("Not listed: the runs at the ends of each range of noise, and any searches.")
     real = cells[(cells["noise_scale"] == 1) & (cells["without"] == "") & cells["bill"].notna()]
     real = real[real["noise"] == ""] if "noise" in real else real
     for name, bills in real.groupby("device")["bill"]:
@@ -105,14 +109,14 @@ def _show_preview(cells: "pd.DataFrame", as_json: bool) -> None:
 
 
 def _show(results: "Results", as_json: bool) -> None:
-    from qhw.study import OUTPUTS, Comparison, score_table, verdict_table
+    from qhw.study import OUTPUTS, Comparison, model_title, opening, score_table, verdict_table
 
     if as_json:
         print_json(results.table().to_dict("records"))
     else:
         for entry, rows in zip(results.manifest.entries, results.rows, strict=True):
             if (comparison := Comparison(rows)).shots:
-                out.print(f"\n{entry.model}: {entry.variant}", style="bold")
+                out.print(f"\n{model_title(entry)}", style="bold")
                 print_frame(
                     score_table(
                         entry, comparison, comparison.headline()[:1] + comparison.calibrated()
@@ -120,6 +124,12 @@ def _show(results: "Results", as_json: bool) -> None:
                 )
         out.print()
         print_frame(verdict_table(results.verdicts()).iloc[:, :5], text_columns=2)
+        for verdicts in filter(None, results.verdicts_by_entry):
+            out.print(f"\n{verdicts[0].title}", style="bold")
+            for text, code in opening(verdicts):
+                out.print(textwrap.fill(text, min(out.width, _WIDEST_TEXT)))
+                if code:
+                    out.print(f"    {code}", style="cyan", soft_wrap=True)
     notes = errors if as_json else out
     for note in results.skips():
         notes.print(f"\n{note}", style="yellow", soft_wrap=True)

@@ -23,7 +23,9 @@ from qhw.study.results import Results, load_results
 from qhw.study.runner import run_study
 from qhw.study.specification import Study, load_study, study_names
 from qhw.study.store import StudyProgress
-from qhw.study.verdict import Verdict, verdict_table
+from qhw.study.summary import opening, verdict_table
+from qhw.study.titles import model_title
+from qhw.study.verdict import Verdict
 
 __all__ = [
     "CircuitModel",

@@ -5,11 +5,14 @@ from typing import Any
 
 from qhw.core.errors import InputError, PlatformError
 from qhw.study import evaluation
-from qhw.study.cells import Group, code_digest
+from qhw.study.cells import Group, Search, code_digest
+from qhw.study.search import failed_search, run_search
 from qhw.study.store import Store, StudyProgress
 
 
-def run_on_cluster(address: str, groups: list[Group], store: Store, report: StudyProgress) -> None:
+def run_on_cluster(
+    address: str, groups: list[Group], searches: list[Search], store: Store, report: StudyProgress
+) -> None:
     """Dask runs again elsewhere whatever a lost worker held."""
     try:
         from distributed import Client, as_completed
@@ -54,6 +57,20 @@ def run_on_cluster(address: str, groups: list[Group], store: Store, report: Stud
             done[group.name] += 1
             report(group.label, done[group.name], len(group.cells))
 
+        # Searches build on the cells above.
+        searching = {}
+        for search in searches:
+            sealed = _Sealed((search, *store.basis(search)))
+            searching[client.submit(_run_search, sealed, code_digest(), pure=False)] = search
+        for count, future in enumerate(as_completed(searching, loop=client.loop), 1):
+            search = searching.pop(future)
+            try:
+                result = future.result()
+            except Exception as error:
+                result = failed_search(search, evaluation.explained(error))
+            store.save_cell(search.name, result)
+            report("searching", count, len(searches))
+
 
 class _Sealed:
     """Keeps Dask from searching a value for tasks, which is slow and rebuilds its records."""
@@ -70,6 +87,10 @@ def _opened(sealed: _Sealed, digest: str) -> Any:
 def _run_cell(model: Any, seed: int, condition: _Sealed, shared: Any, digest: str) -> Any:
     _require_same_code(digest)
     return evaluation.run_cell(model, seed, condition.value, shared)
+
+
+def _run_search(arguments: _Sealed, digest: str) -> Any:
+    return run_search(*_opened(arguments, digest))
 
 
 def _require_same_code(digest: str) -> None:

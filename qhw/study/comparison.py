@@ -8,6 +8,7 @@ import pandas as pd
 
 from qhw.adapters.interface import Score
 from qhw.study.records import CHANCE, IDEAL, Entry, Row
+from qhw.study.titles import control_title, mitigation_title, source_title
 
 
 class Place(NamedTuple):
@@ -24,6 +25,13 @@ class Place(NamedTuple):
         parts += [self.noise] if self.noise else []
         parts += [f"without {self.without}"] if self.without else []
         return ", ".join(parts + [self.mitigation] * (self.mitigation != "none"))
+
+    def title(self, entry: Entry) -> str:
+        """As tables and figures name it."""
+        if not self.noise_scale:
+            return control_title(entry, self.name)
+        without = " and ".join(map(source_title, self.without.split("+")))
+        return str(self._replace(without=without, mitigation=mitigation_title(self.mitigation)))
 
     def at(self, noise_scale: float) -> "Place":
         return self._replace(noise_scale=noise_scale)
@@ -43,7 +51,8 @@ class Comparison:
             if not (row.skipped or row.failed):
                 name = row.device if row.shots else row.variant
                 place = Place(name, row.noise_scale, row.without, row.mitigation, row.noise)
-                self._rows[place, row.shots].append(row)
+                if all(known.seed != row.seed for known in self._rows[place, row.shots]):
+                    self._rows[place, row.shots].append(row)
         self.shots = sorted({shots for _, shots in self._rows if shots})
         self.baselines = [place for place, shots in self._rows if not shots]
         self.noisy = list(dict.fromkeys(place for place, _ in self._rows if place.noise_scale))
@@ -101,11 +110,11 @@ def score_table(entry: Entry, comparison: Comparison, places: list[Place]) -> pd
     return pd.DataFrame(
         [
             [
-                str(place),
+                place.title(entry),
                 f"{shots:,}" if shots else "",
                 *(formatted(comparison.score(m, place, shots)) for m in entry.metrics),
             ]
             for place, shots in keys + [(baseline, 0) for baseline in comparison.baselines]
         ],
-        columns=["run", "shots", *entry.metrics],
+        columns=["Run", "Shots", *(metric.title for metric in entry.metrics.values())],
     )

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,12 +15,13 @@ from qhw.compiler import Compiled
 from qhw.core.errors import DoesNotFitError, QhwError
 from qhw.noise import CALIBRATED, Noise
 from qhw.simulate import Request, error_budget
-from qhw.study.cells import versions
+from qhw.study.cells import Retraining, Work, versions
 from qhw.study.chance import Chance
-from qhw.study.records import CHANCE, CLASSICAL, IDEAL, Cell, Cost, Row
+from qhw.study.records import CHANCE, CLASSICAL, IDEAL, RETRAINED, Cell, Cost, Row
 
-_FEW_ROWS = 4
-_MOST_DIAGNOSED_QUBITS = 9
+FEW_ROWS = 4
+MOST_DIAGNOSED_QUBITS = 9
+_SEEDS = 2**32
 
 
 def prepare(model: Model, seed: int, progress: Progress | None = None) -> Shared | str:
@@ -30,9 +32,7 @@ def prepare(model: Model, seed: int, progress: Progress | None = None) -> Shared
         return explained(error)
 
 
-def run_cell(
-    model: Model, seed: int, condition: Condition | Chance | None, shared: Shared | str
-) -> Cell:
+def run_cell(model: Model, seed: int, condition: Work, shared: Shared | str) -> Cell:
     """A failure is recorded in the cell, as is one of the shared work."""
     row, device = (
         _blank(model, seed, condition),
@@ -46,6 +46,8 @@ def run_cell(
                 _filled(row, found, variant=name)
                 for name, found in model.controls(seed, shared).items()
             ]
+        elif isinstance(condition, Retraining):
+            rows = _retrained(model, (seed + condition.offset) % _SEEDS, condition, row)
         elif isinstance(condition, Chance):
             rows = [_filled(row, _by_chance(model, seed, condition, shared))]
         else:
@@ -61,7 +63,23 @@ def explained(error: BaseException) -> str:
     return str(error) if isinstance(error, QhwError) else f"{type(error).__name__}: {error}"
 
 
-def _blank(model: Model, seed: int, condition: Condition | Chance | None) -> Row:
+def row_of(model: Model, seed: int, condition: Condition, outcome: Outcome) -> Row:
+    """Only the scores, and what pairs them with those of other runs."""
+    plain = replace(condition, mitigation=None)
+    return _filled(_blank(model, seed, plain), replace(outcome, picture=None))
+
+
+def _retrained(model: Model, seed: int, retraining: Retraining, row: Row) -> list[Row]:
+    shared = model.prepare_again(seed)
+    return [
+        _filled(row, model.evaluate(ideal, seed, shared), shots=ideal.shots, seed=seed)
+        for ideal in retraining.conditions
+    ]
+
+
+def _blank(model: Model, seed: int, condition: Work) -> Row:
+    if isinstance(condition, Retraining):
+        return Row(variant=model.variant, device=RETRAINED, seed=seed)
     if condition is None:
         return Row(variant=model.variant, device=CLASSICAL, seed=seed)
     if isinstance(condition, Chance):
@@ -96,7 +114,7 @@ def _evaluated(
         condition.label.without or condition.mitigation
     )
     if condition.device is not None and is_headline:
-        few = outcome.request and outcome.request.few_exact(_FEW_ROWS)
+        few = outcome.request and outcome.request.few_exact(FEW_ROWS)
         extra["blame"] = _blame(few, model.compiled(condition.device), condition.noise)
         if condition.noise == CALIBRATED:
             extra["cross_check"] = (outcome.cross_check or partial(_cross_check, few))()
@@ -146,7 +164,7 @@ def _blame(
     if (
         few
         and isinstance(few.target, Compiled)
-        and len(few.target.touched) <= _MOST_DIAGNOSED_QUBITS
+        and len(few.target.touched) <= MOST_DIAGNOSED_QUBITS
     ):
         terms = error_budget(few.target, few.observables, few.params, noise=noise).terms
     total = sum(terms.values()) or 1.0
@@ -157,7 +175,7 @@ def _cross_check(few: Request | None) -> float | None:
     """None unless one of qhw's own engines and one of qsim's have both run the circuits."""
     if few is None or not isinstance(few.target, Compiled):
         return None
-    if len(few.target.touched) > _MOST_DIAGNOSED_QUBITS:  # only qsim runs these in good time
+    if len(few.target.touched) > MOST_DIAGNOSED_QUBITS:  # only qsim runs these in good time
         return None
     own, other = (few.simulate(engine=engine).value for engine in ("transfer", "qsim"))
     return float(np.abs(own - other).max())

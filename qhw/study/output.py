@@ -20,16 +20,19 @@ from qhw.study.folder import (
     stem_of,
     table_names,
 )
+from qhw.study.methods import how_checked, methods_paragraph
 from qhw.study.plots import blame_map, noise_curves
 from qhw.study.records import MANIFEST, Entry, Row
 from qhw.study.results import Results
-from qhw.study.verdict import verdict_table
+from qhw.study.summary import details, opening, remedy_table, verdict_table
+from qhw.study.titles import model_title
+from qhw.study.verdict import Verdict
 
 Files = dict[str, str | bytes]
 """Contents by name."""
 
 _MOST_MAPPED_QUBITS = 60
-_LATEX_SIGNS = {"±": r"$\pm$", "×": r"$\times$", "–": "--"}
+_LATEX_SIGNS = {"±": r"$\pm$", "×": r"$\times$", "–": "--", "é": r"\'e"}
 
 
 def write_outputs(results: Results) -> None:
@@ -40,10 +43,10 @@ def write_outputs(results: Results) -> None:
     folder = output_folder(results.folder, results.manifest)
     files: Files = {TABLE: csv_text(results.table())}
     verdicts = _saved_table(verdict_table(results.verdicts()), files, VERDICTS)
-    pairs = enumerate(zip(results.manifest.entries, results.rows, strict=True), 1)
+    pairs = enumerate(zip(results.by_entry(), results.verdicts_by_entry, strict=True), 1)
     sections = [
-        _section(results, files, stem_of(number, entry), entry, rows)
-        for number, (entry, rows) in pairs
+        _section(results, files, stem_of(number, entry), entry, rows, further, found)
+        for number, ((entry, rows, further, _), found) in pairs
         if rows
     ]
     costs = (row.cost for rows in results.rows for row in rows if row.cost)
@@ -59,6 +62,8 @@ def write_outputs(results: Results) -> None:
         study=results.manifest,
         verdicts=verdicts,
         sections=sections,
+        methods=methods_paragraph(results),
+        how_checked=how_checked,
         billing=list(dict.fromkeys(note for cost in costs for note in cost.bill.assumptions)),
     )
     for name, content in files.items():
@@ -67,7 +72,13 @@ def write_outputs(results: Results) -> None:
 
 
 def _section(
-    results: Results, files: Files, stem: str, entry: Entry, rows: list[Row]
+    results: Results,
+    files: Files,
+    stem: str,
+    entry: Entry,
+    rows: list[Row],
+    further: list[Row],
+    verdicts: list[Verdict],
 ) -> dict[str, Any]:
     comparison = Comparison(rows)
     ideal, *headline = comparison.headline()
@@ -75,8 +86,18 @@ def _section(
     firsts = [
         row for place in as_calibrated if (row := comparison.first(place, comparison.shots[-1]))
     ]
+    narrow = {row.device for row in firsts if row.cost and row.cost.qubits <= _MOST_MAPPED_QUBITS}
+    # For each device, at the fewest shots that show where its errors hurt.
+    blamed = {
+        v.device: (v.blame, "the loss" if v.blames_metric else "the error")
+        for v in sorted(verdicts, key=lambda v: -v.shots)
+        if v.device in narrow and v.blame and v.blame.terms
+    }
     return {
         "entry": entry,
+        "title": model_title(entry),
+        "opening": opening(verdicts),
+        "verdicts": [(v, details(v), remedy_table(v)) for v in verdicts],
         "comparison": comparison,
         "firsts": firsts,
         "table": score_table(entry, comparison, [ideal, *comparison.calibrated()]),
@@ -84,13 +105,12 @@ def _section(
             score_table(entry, comparison, [ideal, *comparison.noisy]), files, stem
         ),
         "curves": comparison.noisy
-        and _saved_figure(noise_curves(entry, comparison), files, figure_name(stem)),
+        and _saved_figure(
+            noise_curves(entry, Comparison(rows + further)), files, figure_name(stem)
+        ),
         "maps": [
-            _saved_figure(
-                blame_map(row, results.devices[row.device]), files, figure_name(stem, row.device)
-            )
-            for row in firsts
-            if row.blame and row.cost and row.cost.qubits <= _MOST_MAPPED_QUBITS
+            _saved_figure(blame_map(*shown), files, figure_name(stem, device))
+            for device, shown in blamed.items()
         ],
         "cross_check": max(
             (row.cross_check for row in rows if row.cross_check is not None), default=None

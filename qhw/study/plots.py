@@ -1,16 +1,15 @@
 """The report's figures."""
 
 import itertools
-from collections import defaultdict
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qhw.device import Device
 from qhw.device.chart import draw_chip
 from qhw.study.comparison import Comparison
-from qhw.study.records import Entry, Row
+from qhw.study.records import Entry
+from qhw.verdicts import Blame
 
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
 _MOST_PANELS = 3
@@ -21,7 +20,7 @@ def noise_curves(entry: Entry, comparison: Comparison) -> Figure:
     figure = Figure(figsize=(10.5, 3.4), layout="constrained")
     panels = figure.subplots(1, len(metrics), squeeze=False)[0]
     for axes, (name, metric) in zip(panels, metrics, strict=True):
-        draw_metric(axes, comparison, name)
+        draw_metric(axes, entry, comparison, name)
         better = "higher" if metric.higher_is_better else "lower"
         axes.set_title(f"{metric.title}\n{better} is better", fontsize=9.5, parse_math=False)
     legend = figure.legend(
@@ -35,7 +34,7 @@ def noise_curves(entry: Entry, comparison: Comparison) -> Figure:
     return figure
 
 
-def draw_metric(axes: Axes, comparison: Comparison, metric: str) -> None:
+def draw_metric(axes: Axes, entry: Entry, comparison: Comparison, metric: str) -> None:
     """A line with its 95% band for each device, noise, mitigation and shot count, and the baselines."""
     kinds = [place for place in comparison.calibrated() if "drifted" not in place.mitigation]
     for colour, chip in enumerate(dict.fromkeys((p.name, p.noise) for p in comparison.noisy)):
@@ -49,7 +48,7 @@ def draw_metric(axes: Axes, comparison: Comparison, metric: str) -> None:
             ]
             x, y, error = np.reshape(points, (-1, 3)).T
             counted = f", {shots:,} shot{'s' * (shots > 1)}" if len(comparison.shots) > 1 else ""
-            label = f"{kind.at(1)}{counted}"
+            label = f"{kind.at(1).title(entry)}{counted}"
             axes.plot(
                 x, y, color=f"C{colour}", linestyle=dashes, marker="o", markersize=3, label=label
             )
@@ -59,7 +58,11 @@ def draw_metric(axes: Axes, comparison: Comparison, metric: str) -> None:
     for dashes, baseline in zip(itertools.cycle(_DASHES), comparison.baselines):
         if score := comparison.score(metric, baseline):
             axes.axhline(
-                score.value, color="0.45", linewidth=1, linestyle=dashes, label=baseline.name
+                score.value,
+                color="0.45",
+                linewidth=1,
+                linestyle=dashes,
+                label=baseline.title(entry),
             )
     scales = sorted({place.noise_scale for place in comparison.noisy})
     if scales[-1] > 12 * scales[0]:
@@ -70,15 +73,15 @@ def draw_metric(axes: Axes, comparison: Comparison, metric: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def blame_map(row: Row, device: Device) -> Figure:
-    """The qubits and couplers in use, by their share of the error."""
-    shares: dict[tuple[int, ...], float] = defaultdict(float)
-    for _, site, share in row.blame:
-        shares[site] += share
+def blame_map(blame: Blame, what: str) -> Figure:
+    """The qubits and couplers in use, by their share of that."""
+    costs: dict[tuple[int, ...], float] = {(qubit,): c for qubit, c in blame.by_qubit.items()}
+    harms = {site: max(cost, 0) for site, cost in (costs | blame.by_coupler).items()}
+    shares = {site: harm / (sum(harms.values()) or 1) for site, harm in harms.items()}
     qubits = {site[0]: share for site, share in shares.items() if len(site) == 1}
     pairs: dict[tuple[int, ...], float] = {
         site: share for site, share in shares.items() if len(site) == 2
     }
     figure = Figure(figsize=(5.2, 3.7), layout="constrained")
-    draw_chip(device, qubits, pairs, "share of the error", figure.subplots(), zoom=True)
+    draw_chip(blame.device, qubits, pairs, f"share of {what}", figure.subplots(), zoom=True)
     return figure

@@ -4,7 +4,7 @@ import pandas as pd
 
 from qhw.core.errors import DoesNotFitError
 from qhw.core.files import PathLike
-from qhw.study.cells import groups_of
+from qhw.study.cells import Retraining, groups_of
 from qhw.study.chance import Chance
 from qhw.study.records import CHANCE, CLASSICAL, IDEAL
 from qhw.study.resuming import as_begun_in
@@ -13,7 +13,7 @@ from qhw.study.store import Store, folder_of
 
 
 def preview_study(study: Study | PathLike, out: PathLike | None = None) -> pd.DataFrame:
-    """A row for each cell: whether it is done, to do or cannot run, and its `Bill` on a real chip."""
+    """A row for each listed cell: whether it is done, to do or cannot run, and its `Bill` on a chip."""
     study = load_study(study)
     store, rows = Store(folder_of(study, out)), []
     study, _ = as_begun_in(store.folder, study)
@@ -23,6 +23,8 @@ def preview_study(study: Study | PathLike, out: PathLike | None = None) -> pd.Da
             rows.append(entry | {"status": f"skipped. {reason}"})
         for group in groups_of(study, model):
             for name, where in group.cells.items():
+                if name in group.further or isinstance(where, Retraining):
+                    continue
                 row: dict = entry | {"device": IDEAL if where else CLASSICAL, "seed": group.seed}
                 row |= {"status": "done" if store.is_done(name) else "to do"}
                 row |= {"shots": where.shots} if where else {}

@@ -1,8 +1,9 @@
 """A finished study, read back from its folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from qhw.core.errors import InputError
 from qhw.core.files import PathLike
 from qhw.core.records import read_json
 from qhw.device import Device, device_from_dict
-from qhw.study.records import CHANCE, MANIFEST, Cell, Entry, Manifest, Row, cell_path, load
+from qhw.study.records import CHANCE, MANIFEST, Cell, Entry, Finding, Manifest, Row, cell_path, load
 from qhw.study.verdict import Verdict, verdicts_of
 
 COLUMNS = [
@@ -21,11 +22,19 @@ COLUMNS = [
 
 @dataclass(frozen=True)
 class Results:
-    """A study folder's contents: the manifest, and the rows of each of its entries."""
+    """A study folder's contents: the manifest and, for each of its entries, the following.
+
+    Attributes:
+        rows: The runs that the study lists.
+        further: The runs that its verdicts and searches took besides.
+        findings: What its searches found.
+    """
 
     folder: Path
     manifest: Manifest
     rows: list[list[Row]]
+    further: list[list[Row]] = field(default_factory=list)
+    findings: list[list[Finding]] = field(default_factory=list)
 
     def table(self) -> pd.DataFrame:
         """One row for each number, as in results.csv."""
@@ -46,15 +55,26 @@ class Results:
 
     def verdicts(self) -> list[Verdict]:
         """One for each model, device, noise of the study's own and shot count."""
-        pairs = zip(self.manifest.entries, self.rows, strict=True)
-        return [v for entry, rows in pairs for v in verdicts_of(entry, rows, self.manifest.margin)]
+        return [verdict for of_entry in self.verdicts_by_entry for verdict in of_entry]
+
+    @cached_property
+    def verdicts_by_entry(self) -> list[list[Verdict]]:
+        return [
+            verdicts_of(*stored, self.devices, self.manifest.margin) for stored in self.by_entry()
+        ]
+
+    def by_entry(self) -> list[tuple[Entry, list[Row], list[Row], list[Finding]]]:
+        """Each with its rows, its further rows and its findings."""
+        nothing: list[list[Any]] = [[] for _ in self.rows]
+        parts = self.rows, self.further or nothing, self.findings or nothing
+        return list(zip(self.manifest.entries, *parts, strict=True))
 
     def failures(self) -> list[str]:
         """The cells that went wrong, and how. The next run tries them again."""
         notes = (
             f"{entry.model} {entry.variant} failed on {row.device}. {row.failed}"
-            for entry, rows in zip(self.manifest.entries, self.rows, strict=True)
-            for row in rows
+            for entry, rows, further, _ in self.by_entry()
+            for row in rows + further
             if row.failed
         )
         return list(dict.fromkeys(notes))
@@ -62,7 +82,12 @@ class Results:
     def skips(self) -> list[str]:
         """What did not run, and why."""
         notes = []
-        for entry, rows in zip(self.manifest.entries, self.rows, strict=True):
+        for entry, rows, _, findings in self.by_entry():
+            notes += [
+                f"The search for {entry.model} on {found.device} stopped early. {found.stopped}"
+                for found in findings
+                if found.stopped
+            ]
             notes += [f"{entry.model} was skipped. {entry.skipped}"] if entry.skipped else []
             notes += [
                 f"{entry.model} was skipped on {r.device}. {r.skipped}"
@@ -82,7 +107,7 @@ def load_results(folder: PathLike) -> Results:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a study folder: it has no {MANIFEST}.")
     manifest = load(Manifest, folder / MANIFEST)
-    names = [name for entry in manifest.entries for name in entry.cells]
+    names = [n for entry in manifest.entries for n in entry.cells + (entry.further_cells or [])]
     if missing := sum(not cell_path(folder, name).is_file() for name in names):
         raise InputError(
             f"{folder} lacks {missing} of its {len(names)} cells. Run the study again to finish it."
@@ -91,7 +116,13 @@ def load_results(folder: PathLike) -> Results:
         [row for name in entry.cells for row in _rows(cell_path(folder, name), entry)]
         for entry in manifest.entries
     ]
-    return Results(folder, manifest, rows)
+    cells = [
+        [load(Cell, cell_path(folder, name)) for name in entry.further_cells or ()]
+        for entry in manifest.entries
+    ]
+    further = [[row for cell in of_entry for row in cell.rows] for of_entry in cells]
+    findings = [[cell.finding for cell in of_entry if cell.finding] for of_entry in cells]
+    return Results(folder, manifest, rows, further, findings)
 
 
 def _rows(path: Path, entry: Entry) -> list[Row]:

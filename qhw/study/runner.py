@@ -1,6 +1,7 @@
 """Running the cells of a study that its folder does not hold yet."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from qhw.core.files import PathLike
 from qhw.core.output_folder import OutputFolder
 from qhw.device import device_to_dict
 from qhw.study import evaluation, records
-from qhw.study.cells import Group, groups_of, versions
+from qhw.study.cells import Group, Search, groups_of, searches_of, versions
 from qhw.study.folder import output_folder
 from qhw.study.output import write_outputs
-from qhw.study.records import Entry, Manifest
+from qhw.study.records import Entry, Manifest, entry_of
 from qhw.study.results import Results, load_results
 from qhw.study.resuming import as_begun_in
+from qhw.study.search import run_search
 from qhw.study.specification import Study, load_study
 from qhw.study.store import Store, StudyProgress, folder_of
 
@@ -43,6 +45,7 @@ def run_study(
     store, report = Store(folder_of(study, out)), progress or (lambda *_: None)
     study, catalogued = as_begun_in(store.folder, study)
     groups = [groups_of(study, model) for model in study.models]
+    searches = [searches_of(study, of_model) for of_model in groups]
     devices = {device: None for model in study.models for device in study.devices_of(model)}
     manifest = Manifest(
         name=study.name,
@@ -50,7 +53,7 @@ def run_study(
         versions=versions(),
         devices=list(map(device_to_dict, devices)),
         catalogued=catalogued,
-        entries=[_entry(*pair) for pair in zip(study.models, groups, strict=True)],
+        entries=list(map(_entry, study.models, groups, searches)),
     )
     inputs = [file for model in study.models for file in model.input_files()]
     with _claimed(store.folder, manifest, inputs, report) as folder:
@@ -60,13 +63,15 @@ def run_study(
             for group in (group for of_model in groups for group in of_model)
             if (cells := {name: c for name, c in group.cells.items() if not store.is_done(name)})
         ]
+        unsearched = [s for of_model in searches for s in of_model if not store.is_done(s.name)]
         if scheduler is None:
             for group in missing:
                 _run_here(group, store, report)
+            _search_here(unsearched, store, report)
         else:
             from qhw.study.cluster import run_on_cluster
 
-            run_on_cluster(scheduler, missing, store, report)
+            run_on_cluster(scheduler, missing, unsearched, store, report)
         found = load_results(store.folder)
         write_outputs(found)
     return found
@@ -85,19 +90,20 @@ def _run_here(group: Group, store: Store, report: StudyProgress) -> None:
         report(group.label, done, len(group.cells))
 
 
-def _entry(model: Model, groups: list[Group]) -> Entry:
-    return Entry(
-        model=model.model,
-        variant=model.variant,
-        title=model.TITLE,
-        description=model.describe(),
-        settings=model.model_dump(mode="json", exclude=set(model.PATHS)),
-        metrics=model.reported_metrics(),
-        also_judged_on=list(model.ALSO_JUDGED_ON),
-        baseline=model.BASELINE,
-        cells=[name for group in groups for name in group.cells],
-        skipped=model.why_unavailable(),
-    )
+def _search_here(searches: list[Search], store: Store, report: StudyProgress) -> None:
+    totals, done = Counter(search.label for search in searches), Counter[str]()
+    for search in searches:
+        if not done[search.label]:
+            report(search.label, 0, totals[search.label])
+        store.save_cell(search.name, run_search(search, *store.basis(search)))
+        done[search.label] += 1
+        report(search.label, done[search.label], totals[search.label])
+
+
+def _entry(model: Model, groups: list[Group], searches: list[Search]) -> Entry:
+    listed = [name for group in groups for name in group.cells if name not in group.further]
+    further = [name for group in groups for name in group.cells if name in group.further]
+    return entry_of(model, listed, further + [search.name for search in searches])
 
 
 @contextlib.contextmanager

@@ -28,6 +28,7 @@ from qhw.device import Device
 from qhw.noise import Noise
 from qhw.study.chance import Chance
 from qhw.study.noises import by_name, noise_from
+from qhw.verdicts.verdict import scales_of
 
 _MOST_VARIANTS = 1000
 
@@ -41,6 +42,8 @@ class Study(BaseModel):
             times its own scale, and with a verdict of its own.
         margin: A model survives if it keeps all but this share of its ideal quality.
         engine: "qsim" runs all evaluation there.
+        search: Whether to search for each verdict's cause, its breaking scale and its remedies.
+        effort: Multiplies the work of the search for remedies. 0 leaves that part out.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -55,6 +58,8 @@ class Study(BaseModel):
     seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], ONE_OR_MORE, SOME] = (0,)
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.1
     engine: Literal["qsim"] | None = None
+    search: Annotated[bool, Field(strict=True)] = True
+    effort: Annotated[float, Field(ge=0, le=1000)] = 1.0
     models: Annotated[tuple[InstanceOf[Model], ...], SOME]
 
     @field_validator("models", mode="before")
@@ -76,6 +81,8 @@ class Study(BaseModel):
         if self.engine and all(model.OWN_ENGINE for model in self.models):
             name = self.models[0].model
             raise InputError(f"engine has no effect on {name}, which has its own. Remove it.")
+        if not self.search and self.effort != 1:
+            raise InputError("effort has no effect with search = false. Remove it.")
         if self.noise and not any(self.noise_scales):
             raise InputError("noise has no effect at a noise scale of 0. Add another scale.")
         noises, cells = len(self.noises()), 0
@@ -127,9 +134,32 @@ class Study(BaseModel):
             ]
         return conditions
 
+    def judged(self, model: Model) -> list[Condition]:
+        """Those that get a verdict: each whole noise, unmitigated, at the scale nearest to 1."""
+        nearest = min(sorted(filter(None, self.noise_scales)), key=lambda s: abs(s - 1), default=1)
+        return [
+            condition
+            for condition in self.conditions(model)
+            if condition.label.noise_scale == nearest
+            and not (condition.label.without or condition.mitigation)
+        ]
+
     def chances(self, model: Model) -> list[Chance]:
         """The runs on random bits, from which verdicts count."""
         return [Chance(self.devices_of(model), shots, self.engine) for shots in model.shots]
+
+
+def across_range(condition: Condition) -> list[Condition]:
+    """It, and then it at each end of its device's range of noise."""
+    assert condition.device is not None
+    return [scaled(condition, factor) for factor in scales_of(condition.device)]
+
+
+def scaled(condition: Condition, factor: float) -> Condition:
+    assert condition.noise is not None
+    noise = replace(condition.noise, scale=factor * condition.noise.scale)
+    label = condition.label._replace(noise_scale=factor * condition.label.noise_scale)
+    return replace(condition, noise=noise, label=label)
 
 
 def study_names() -> list[str]:

@@ -8,8 +8,8 @@ from qhw.adapters.interface import Shared
 from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike, write_atomically
-from qhw.study.cells import Group
-from qhw.study.records import VERSION, Cell, cell_path, load, serialised
+from qhw.study.cells import Group, Search
+from qhw.study.records import VERSION, Cell, Row, cell_path, load, serialised
 from qhw.study.specification import Study
 
 StudyProgress = Callable[[str, int, int], None]
@@ -28,6 +28,12 @@ class Store:
             return not any(row.failed for row in load(Cell, cell_path(self.folder, cell)).rows)
         except InputError:
             return False
+
+    def basis(self, search: Search) -> tuple[list[Row], dict[int, Shared | None]]:
+        """The rows that a search builds on, and each seed's shared work."""
+        paths = (cell_path(self.folder, name) for group in search.groups for name in group.cells)
+        rows = [row for path in paths for row in load(Cell, path).rows]
+        return rows, {group.seed: self.shared(group) for group in search.groups}
 
     def save_cell(self, name: str, cell: Cell) -> None:
         write_atomically(cell_path(self.folder, name), serialised(cell))

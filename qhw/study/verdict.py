@@ -2,17 +2,43 @@
 
 import itertools
 import math
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import pandas as pd
-
+from qhw.device import Device
+from qhw.hardware import Bill
 from qhw.study.comparison import Comparison, Place
-from qhw.study.records import CHANCE, IDEAL, Entry, Row
-from qhw.verdicts import INCONCLUSIVE, Kept, Sample, Trial, judged, kept_of, worst_of
+from qhw.study.records import CHANCE, Entry, Finding, Remedy, Row
+from qhw.study.runs import Runs
+from qhw.study.titles import control_title, model_title
+from qhw.verdicts import INCONCLUSIVE, Blame, Interval, Kept, Settling, Standing, settling_of
+from qhw.verdicts.breaking import LARGEST_SCALE
 
-_LOST = 0.1
+A_TENTH = 0.1
 _UNKNOWN = Kept(math.nan, math.nan, math.nan)
+
+
+class Listed(NamedTuple):
+    """A mitigation that the study lists, on the chip as calibrated.
+
+    Attributes:
+        gain: Over no mitigation, in the verdict's metric, as a share of the ideal run's lead.
+        is_one_training: Whether it trained anew just once, with nothing to show how that scatters.
+    """
+
+    name: str
+    kept: Kept
+    gain: Interval
+    bill: Bill | None
+    is_one_training: bool
+
+
+class Lead(NamedTuple):
+    """Of the noisy model over the best classical baseline, in that metric. Above 0 is better."""
+
+    baseline: str
+    metric: str
+    gap: Interval
 
 
 @dataclass(frozen=True)
@@ -22,15 +48,26 @@ class Verdict:
     Attributes:
         verdict: "survives" or "fails" if the interval is wholly above or below 1 − margin, and
             otherwise "inconclusive". "no signal" if the ideal run does not clearly beat chance.
-        kept, low, high: (noisy − chance) / (ideal − chance) and its paired 95% interval; NaN if
-            there is no signal.
+        kept: (noisy − chance) / (ideal − chance); NaN if there is no signal.
+        low, high: Its paired 95% interval, from one end of `noise_range` to the other.
+        stated: The same three without that range.
+        noise_range: The device's; None if it has none, or if its ends did not run.
         metric: The one that keeps least, of those that the model is judged on.
         chance: Its score on random bits. None if that did not run: `kept` then counts from zero,
             and the verdict is "inconclusive".
-        source, source_share: The largest source of error.
-        remedy, remedy_kept: The best of the mitigations that ran.
-        loses_tenth, below_baseline: The noise scale at which that happens, interpolated. It is 0
-            if it holds without noise, and infinite if not by `largest_scale`.
+        blame: By source, qubit and coupler, what costs that metric most or, unless
+            `blames_metric`, what causes most error in the results.
+        source, source_share: The first of its sources.
+        settled_by: What would settle an inconclusive verdict. The count for a fit needs a search.
+        remedies: What a search confirmed, best first; None if none ran.
+        mitigations: Those that the study lists, by the low ends of their intervals.
+        remedy, remedy_kept: The first of those.
+        breaks_at: The noise scale at which it loses the margin, by search; None if none ran.
+        loses_tenth, below_baseline: The noise scale at which that happens. It is 0 if it holds
+            without noise, and infinite if not by `largest_scale`. Without a search, it is
+            interpolated between the study's scales.
+        lead: Over the best classical baseline.
+        finding: All that its search stored.
     """
 
     model: str
@@ -50,144 +87,140 @@ class Verdict:
     largest_scale: float
     metric: str = ""
     chance: float | None = None
+    stated: Kept = _UNKNOWN
+    noise_range: tuple[float, float] | None = None
+    blame: Blame | None = field(default=None, repr=False, compare=False)
+    blames_metric: bool = False
+    settled_by: Settling | None = None
+    remedies: tuple[Remedy, ...] | None = field(default=None, hash=False)
+    mitigations: tuple[Listed, ...] = ()
+    breaks_at: Interval | None = None
+    lead: Lead | None = None
+    finding: Finding | None = field(default=None, repr=False, compare=False)
+    title: str = ""
+    metric_title: str = ""
+    margin: float = A_TENTH
+    bill: Bill | None = None
 
 
-def verdicts_of(entry: Entry, rows: list[Row], margin: float) -> list[Verdict]:
-    comparison = Comparison(rows)
-    return [
-        _verdict(_Runs(entry, comparison, shots), place, margin)
-        for place, shots in itertools.product(comparison.headline()[1:], comparison.shots)
-        if _Runs(entry, comparison, shots).seeds(place)
-    ]
+def verdicts_of(
+    entry: Entry,
+    rows: list[Row],
+    further: list[Row],
+    findings: list[Finding],
+    devices: dict[str, Device],
+    margin: float,
+) -> list[Verdict]:
+    listed, every = Comparison(rows), Comparison(rows + further)
+    found = {(one.device, one.noise, one.shots): one for one in findings}
+    verdicts = []
+    for place, shots in itertools.product(listed.headline()[1:], listed.shots):
+        if (runs := Runs(entry, every, shots, margin)).seeds(place):
+            finding = found.get((place.name, place.noise, shots))
+            verdicts.append(_verdict(runs, listed, place, devices[place.name], finding))
+    return verdicts
 
 
-@dataclass(frozen=True)
-class _Runs:
-    """One model's rows at one shot count, as samples for the arithmetic."""
+def _verdict(
+    runs: Runs, listed: Comparison, place: Place, device: Device, finding: Finding | None
+) -> Verdict:
+    entry, first = runs.entry, runs.comparison.rows(place, runs.shots)[0]
+    spanned = runs.over_range(place, device)
+    ends = spanned or [runs.standing(place)]
+    stated, whole = ends[0], ends[0].spanning(ends)
+    # An older folder never ran the ends, and says so. Here they were to run, and failed.
+    is_unfinished = spanned is None and entry.further_cells is not None
+    is_judged = runs.has_chance and not is_unfinished
+    settled_by = finding.settled_by if finding else None
+    if is_judged and whole.verdict == INCONCLUSIVE and finding is None:
+        settled_by = settling_of(ends, runs.trials(stated.metric, place), runs.shots, lambda: 0)
 
-    entry: Entry
-    comparison: Comparison
-    shots: int
+    searched = finding.blame if finding else None
+    terms = {(source, site): cost for source, site, cost in first.blame}
+    terms = terms if searched is None else {(source, site): c for source, site, c in searched}
+    blame = Blame(device, terms, "effects") if terms or searched is not None else None
+    source = next(iter(blame.by_source), None) if blame else None
 
-    @property
-    def metrics(self) -> list[str]:
-        return [next(iter(self.entry.metrics)), *self.entry.also_judged_on]
-
-    def seeds(self, place: Place) -> list[int]:
-        """Those that ran there, ideally and, if any did, on random bits."""
-        here, ideal, chance = (self._rows(at).keys() for at in (place, Place(IDEAL), Place(CHANCE)))
-        return sorted(here & ideal & (chance or ideal))
-
-    def kept(self, place: Place) -> Kept | None:
-        return worst_of([self.kept_in(metric, place) for metric in self.metrics])
-
-    def kept_in(self, metric: str, place: Place) -> Kept | None:
-        higher = self.entry.metrics[metric].higher_is_better
-        noisy, ideal = (
-            self._samples(metric, at, self.seeds(place)) for at in (place, Place(IDEAL))
-        )
-        if not noisy:
-            return None
-        if self._rows(Place(CHANCE)):
-            chance = self._samples(metric, Place(CHANCE), self.seeds(place))
-            return kept_of(list(map(Trial, noisy, ideal, chance)), higher)
-        above, below = (noisy, ideal) if higher else (ideal, noisy)
-        return kept_of(list(map(Trial, above, below, itertools.repeat(Sample(0)))), True)
-
-    def score(self, metric: str, place: Place) -> float | None:
-        found = self.comparison.score(metric, place, self.shots)
-        return found.value if found else None
-
-    def _rows(self, place: Place) -> dict[int, Row]:
-        return {row.seed: row for row in self.comparison.rows(place, self.shots)}
-
-    def _samples(self, metric: str, place: Place, seeds: list[int]) -> list[Sample]:
-        rows = map(self._rows(place).__getitem__, seeds)
-        if metric == self.metrics[0]:
-            return [Sample(*row.scores[metric], row.resamples, row.step) for row in rows]
-        return [Sample(*row.scores[metric], row.other_resamples.get(metric, ())) for row in rows]
-
-
-def _verdict(runs: _Runs, place: Place, margin: float) -> Verdict:
-    comparison, kept = runs.comparison, runs.kept(place)
-    each = {metric: runs.kept_in(metric, place) for metric in runs.metrics}
-    metric = min(each, key=lambda name: found.share if (found := each[name]) else -math.inf)
-    chance = runs.score(metric, Place(CHANCE))
-    shares: dict[str, float] = defaultdict(float)
-    for source, _, share in comparison.rows(place, runs.shots)[0].blame:
-        shares[source] += share
-    mitigated = (
-        p for p in comparison.calibrated() if p != place and p._replace(mitigation="none") == place
-    )
-    remedies = {
-        p.mitigation: found.share
-        for p in mitigated
-        if "drifted" not in p.mitigation and (found := runs.kept(p))
-    }
-    scaled = [p for p in comparison.curve(place) if runs.seeds(p)]
-    curve = {p.noise_scale: found.share for p in scaled if (found := runs.kept(p))}
+    mitigations = _listed(runs, listed, place, stated)
+    best = next((one for one in mitigations if not one.is_one_training), None)
+    chance = runs.comparison.score(stated.metric, Place(CHANCE), runs.shots)
+    noise_range = spanned and device.noise_range
     return Verdict(
-        runs.entry.model,
-        runs.entry.variant,
+        entry.model,
+        entry.variant,
         str(place),
         runs.shots,
-        INCONCLUSIVE if chance is None else judged(kept, margin),
-        *(kept or _UNKNOWN),
-        source=max(shares, key=shares.__getitem__, default=None),
-        source_share=max(shares.values(), default=None),
-        remedy=max(remedies, key=remedies.__getitem__, default=None),
-        remedy_kept=max(remedies.values(), default=None),
-        loses_tenth=_crossing(curve | {0: 1}, 1 - _LOST) if kept else math.nan,
-        below_baseline=_below_baseline(runs, scaled),
-        largest_scale=max(p.noise_scale for p in scaled),
-        metric=metric,
-        chance=chance,
+        whole.verdict if is_judged else INCONCLUSIVE,
+        *(whole.kept or _UNKNOWN),
+        source,
+        blame.share(source) if blame and source else None,
+        best.name if best else None,
+        best.kept.share if best else None,
+        *_scales(runs, listed, place, finding),
+        metric=stated.metric,
+        chance=chance.value if chance else None,
+        stated=stated.kept or _UNKNOWN,
+        noise_range=(noise_range.low, noise_range.high) if noise_range else None,
+        blame=blame,
+        blames_metric=searched is not None,
+        settled_by=settled_by,
+        remedies=None if not finding or finding.remedies is None else tuple(finding.remedies),
+        mitigations=tuple(mitigations),
+        breaks_at=finding.breaks_at if finding else None,
+        lead=_lead(runs, place),
+        finding=finding,
+        title=model_title(entry),
+        metric_title=entry.metrics[stated.metric].title,
+        margin=runs.margin,
+        bill=first.cost.bill if first.cost else None,
     )
 
 
-def _below_baseline(runs: _Runs, scaled: list[Place]) -> float | None:
+def _listed(runs: Runs, listed: Comparison, place: Place, stated: Standing) -> list[Listed]:
+    found = []
+    for at in listed.calibrated():
+        is_mitigated = at != place and at._replace(mitigation="none") == place
+        if not is_mitigated or "drifted" in at.mitigation or not runs.seeds(at):
+            continue
+        kept, gap = runs.standing(at).kept, runs.gap(stated.metric, at, place)
+        if kept and gap and stated.kept:
+            cost = runs.comparison.rows(at, runs.shots)[0].cost
+            sign = 1 if runs.entry.metrics[stated.metric].higher_is_better else -1
+            gain = _times(gap, sign / abs(stated.ideal - stated.chance))
+            is_one = runs.retrains_once(at) and not runs.has_retrainings
+            found.append(Listed(at.mitigation, kept, gain, cost.bill if cost else None, is_one))
+    return sorted(found, key=lambda one: -one.kept.low)
+
+
+def _lead(runs: Runs, place: Place) -> Lead | None:
+    name, (title, higher) = next(iter(runs.entry.metrics.items()))
+    if (best := runs.best_baseline()) is None or (gap := runs.gap(name, place, best)) is None:
+        return None
+    return Lead(control_title(runs.entry, best.name), title, _times(gap, 1 if higher else -1))
+
+
+def _times(interval: Interval, factor: float) -> Interval:
+    return Interval(factor * interval.value, *sorted(factor * end for end in interval[1:]))
+
+
+def _scales(
+    runs: Runs, listed: Comparison, place: Place, finding: Finding | None
+) -> tuple[float, float | None, float]:
+    """A verdict's `loses_tenth`, `below_baseline` and `largest_scale`."""
+    if finding and finding.loses_tenth is not None:
+        below = finding.below_baseline
+        return finding.loses_tenth, below.value if below else None, LARGEST_SCALE
+    scaled = [at for at in listed.curve(place) if runs.seeds(at)]
+    shares = {at.noise_scale: kept.share for at in scaled if (kept := runs.standing(at).kept)}
+    has_signal = place.noise_scale in shares
+    loses_tenth = _crossing(shares | {0: 1}, 1 - A_TENTH) if has_signal else math.nan
     metric, (_, higher) = next(iter(runs.entry.metrics.items()))
-    name, sign = runs.entry.baseline, 1 if higher else -1
-    named = (place for place in runs.comparison.baselines if name and place.name.startswith(name))
-    baseline = next((runs.comparison.score(metric, place) for place in named), None)
-    scores = {place.noise_scale: runs.score(metric, place) for place in scaled}
-    curve = {scale: sign * score for scale, score in scores.items() if score is not None}
-    return None if baseline is None else _crossing(curve, sign * baseline.value)
-
-
-def verdict_table(verdicts: list[Verdict]) -> pd.DataFrame:
-    """The verdicts in words."""
-
-    def scale(value: float | None, largest: float) -> str:
-        if value is None or math.isnan(value):
-            return "–"
-        if not value:
-            return "even ideally"
-        return f"beyond ×{largest:g}" if math.isinf(value) else f"×{float(f'{value:.2g}'):g}"
-
-    def quality(v: Verdict) -> str:
-        if math.isnan(v.kept):
-            return "–"
-        return f"{v.kept:z.0%} ({v.low:z.0%} to {v.high:z.0%})" + ", from zero" * (v.chance is None)
-
-    headings = ["model", "device", "shots", "verdict", "quality kept", "largest error"]
-    return pd.DataFrame(
-        [
-            [
-                f"{v.model} {v.variant}",
-                v.device,
-                f"{v.shots:,}",
-                v.verdict,
-                quality(v),
-                f"{v.source}, {v.source_share:.0%}" if v.source else "–",
-                f"{v.remedy}, keeps {v.remedy_kept:z.0%}" if v.remedy else "–",
-                scale(v.loses_tenth, v.largest_scale),
-                scale(v.below_baseline, v.largest_scale),
-            ]
-            for v in verdicts
-        ],
-        columns=[*headings, "best remedy", "loses 10% at", "below baseline at"],
-    )
+    leads = {
+        at.noise_scale: gap.value if higher else -gap.value
+        for at in scaled
+        if (baseline := runs.named_baseline()) and (gap := runs.gap(metric, at, baseline))
+    }
+    return loses_tenth, _crossing(leads, 0) if leads else None, scaled[-1].noise_scale
 
 
 def _crossing(curve: dict[float, float], level: float) -> float:

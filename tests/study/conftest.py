@@ -10,7 +10,8 @@ CIRCUIT = 'devices = "ibm-manila"\n{top}\n[[models]]\nmodel = "circuit"\nfile = 
 
 @pytest.fixture
 def study_file(tmp_path):
-    def write(top="", own="", text=CIRCUIT):
+    def write(top="", own="", text=CIRCUIT, search=False):
+        top = f"search = {str(search).lower()}\n{top}"
         (tmp_path / "in").mkdir(exist_ok=True)
         (tmp_path / "in" / "ghz.qasm").write_text(QASM)
         (tmp_path / "in" / "study.toml").write_text(

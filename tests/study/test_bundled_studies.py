@@ -37,9 +37,8 @@ def tiny(name):
         models.setdefault(
             (model.model, fields.get("classifier"), fields.get("rule")), type(model)(**fields)
         )
-    return load_study(
-        study, models=list(models.values()), seeds=0, noise_scales=1, devices=study.devices[-1]
-    )
+    fewer = {"seeds": 0, "noise_scales": 1, "search": False, "effort": 1}
+    return load_study(study, models=list(models.values()), devices=study.devices[-1], **fewer)
 
 
 @pytest.mark.parametrize(

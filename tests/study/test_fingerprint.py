@@ -81,7 +81,7 @@ def notebook(tmp_path, monkeypatch):
 
 
 def study_of(scope):
-    return Study(name="s", devices="ibm-manila", models=[scope["model"]])
+    return Study(name="s", devices="ibm-manila", search=False, models=[scope["model"]])
 
 
 def name_of(scope):
@@ -121,7 +121,7 @@ def test_a_notebook_reruns_only_when_its_circuit_changes(notebook):
 
     first = kept()
     notebook["UNRELATED"] = 2
-    assert (kept(), len(notebook["CALLS"])) == (first, 3)
+    assert (kept(), len(notebook["CALLS"])) == (first, 5)
     notebook["DEPTH"] = 1001
     assert kept() < 0.9 * first
 

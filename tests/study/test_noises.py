@@ -29,7 +29,7 @@ class Misread(Source):
 def test_each_noise_has_its_own_rows_verdict_and_curve(tmp_path):
     noises = [qhw.Noise(extra=Misread(0.2)), {"over_rotation": 0.1}]
     study = Study(name="t", devices=PERFECT, noise=noises, noise_scales=[1, 2], models=FLIP)
-    results = run_study(study, tmp_path)
+    results = run_study(load_study(study, effort=0), tmp_path)
     names = ["", "with Misread(chance=0.2)", "over_rotation=0.1"]
     table = results.table().query("device == 'chip' and metric == 'fidelity'")
     turned = np.cos(np.pi / 2 * np.array([0.1, 0.2])) ** 2
@@ -39,6 +39,7 @@ def test_each_noise_has_its_own_rows_verdict_and_curve(tmp_path):
     assert [v.device for v in verdicts] == ["chip", *(f"chip, {name}" for name in names[1:])]
     assert [v.verdict for v in verdicts] == ["survives", "fails", "survives"]
     assert verdicts[2].source == "coherent"
+    assert verdicts[1].breaks_at.value == pytest.approx(0.05 / 0.2, rel=0.05)
     assert names[1] in (tmp_path / "figures" / "1-circuit.svg").read_text()
 
 

@@ -45,6 +45,6 @@ def test_the_report_is_offline_and_keeps_users_text_as_text(study_file, tmp_path
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     assert json.loads(re.search("<title>(.*)</title>", shown)[1]) == [
         [True, True],
-        len(f"circuit {name}"),
+        len(f"Circuit: {name}"),
         True,
     ]

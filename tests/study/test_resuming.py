@@ -17,7 +17,8 @@ OTHER = replace(TODAY, qubits=tuple(replace(q, readout_1_to_0=0.3) for q in TODA
 
 
 def study_on(device):
-    return Study(name="s", devices=[device], models=[CircuitModel(file=FLIP, name="flip")])
+    model = CircuitModel(file=FLIP, name="flip")
+    return Study(name="s", devices=[device], search=False, models=[model])
 
 
 def test_it_keeps_the_catalogues_earlier_figures(tmp_path, monkeypatch):

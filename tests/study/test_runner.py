@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from typing import ClassVar
 
 import cirq
@@ -26,6 +27,7 @@ from qhw.study import (
 )
 
 CALLS = []
+STATED = replace(qhw.load_device("ibm-manila"), noise_range=None)
 
 
 class Linear(Model):
@@ -63,9 +65,8 @@ class Linear(Model):
 
 def linear(folder, model=None, **settings):
     CALLS.clear()
-    return run_study(
-        Study(name="t", models=model or Linear(), **{"devices": "ibm-manila"} | settings), folder
-    )
+    settings = {"devices": STATED, "search": False} | settings
+    return run_study(Study(name="t", models=model or Linear(), **settings), folder)
 
 
 def start(*arguments, **options):
@@ -103,7 +104,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(tmp_path):
     wider = linear(tmp_path, noise_scales=[1, 2]).table()
     assert CALLS == [2]
     assert wider.equals(linear(tmp_path / "fresh", noise_scales=[1, 2]).table())
-    linear(tmp_path, devices=qhw.drifted_device("ibm-manila"))
+    linear(tmp_path, devices=qhw.drifted_device(STATED))
     assert CALLS == [1]
     linear(tmp_path, Linear(slope=0.1))
     assert CALLS == ["prepare", 0, 1]
@@ -162,7 +163,8 @@ def test_a_killed_run_and_two_at_once_give_the_table_of_one_clean_run(study_file
 def test_a_cluster_that_loses_a_worker_gives_the_local_table(study_file, tmp_path):
     from distributed import Client
 
-    file = study_file(f"seeds = {list(range(6))}", '[[models]]\nmodel = "qsvm"\ndata = "paper"')
+    top = f"seeds = {list(range(3))}\neffort = 0.05"
+    file = study_file(top, '[[models]]\nmodel = "qsvm"\ndata = "paper"', search=True)
     study, address = load_study(file), tmp_path / "scheduler.json"
     shutil.rmtree(file.parent)  # the workers get everything with their tasks
     common = "--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", address
@@ -189,9 +191,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(study_file, tmp_pat
         for process in processes:
             process.kill()
     assert not found.failures()
-    pd.testing.assert_frame_equal(
-        found.table(), run_study(study, tmp_path / "local").table(), check_exact=True
-    )
+    local = run_study(study, tmp_path / "local")
+    pd.testing.assert_frame_equal(found.table(), local.table(), check_exact=True)
+    assert found.findings == local.findings
+    assert found.findings[0][0].remedies
 
 
 def test_the_engine_qsim_gives_the_same_scores(study_file, tmp_path):

@@ -13,6 +13,7 @@ from qhw.study import (
 @pytest.mark.parametrize(
     ("top", "own", "message"),
     [
+        ("effort = 2", "", "effort has no effect"),
         ("seed = 1", "", "did you mean seeds"),
         ("", "shot = 5", "did you mean shots"),
         ("", 'mitigation = "zen"', "mitigation 'zen'"),

@@ -16,7 +16,7 @@ FLIP = cirq.Circuit(cirq.X(cirq.LineQubit(0)))
 
 def study(*names, title="s"):
     models = [CircuitModel(file=FLIP, name=name) for name in names]
-    return Study(name=title, devices="ibm-manila", models=models)
+    return Study(name=title, devices="ibm-manila", search=False, models=models)
 
 
 def put(path, text="mine"):
@@ -63,7 +63,7 @@ def test_a_folder_of_version_1_is_resumed(tmp_path):
     for name in ("report.html", "tables/verdicts.tex", "tables/2-qsvm.tex", "figures/2-qsvm.svg"):
         put(out / name, "by qhw")
     mine = put(out / "figures" / "2-qsvm-final.svg")
-    assert run_study(study("own", title="small"), out).verdicts()[0].verdict == "survives"
+    assert run_study(study("own", title="small"), out).verdicts()[0].chance is not None
     assert [name for name in listing(out) if name[0] == "2"] == [mine.name]
 
 

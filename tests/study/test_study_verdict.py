@@ -39,7 +39,7 @@ def chip(readout_error, qubits=2):
 
 
 def verdicts(folder, model, *devices):
-    results = run_study(Study(name="s", devices=devices, models=[model]), folder)
+    results = run_study(Study(name="s", devices=devices, search=False, models=[model]), folder)
     assert not results.failures()
     return results.verdicts()
 
@@ -158,7 +158,8 @@ def test_a_gan_is_judged_on_recall_too_and_other_images_not_as_digits(tmp_path, 
 @pytest.mark.parametrize(("qubits", "checked"), [(7, True), (10, False)])
 def test_only_a_cross_check_that_ran_on_two_engines_is_reported(qubits, checked, tmp_path):
     ghz = cirq.Circuit(cirq.H(LINE[0]), map(cirq.CNOT, LINE, LINE[1:qubits]))
-    study = Study(name="s", devices=qhw.what_if_device("line", 10), models=CircuitModel(file=ghz))
+    line = qhw.what_if_device("line", 10)
+    study = Study(name="s", devices=line, search=False, models=CircuitModel(file=ghz))
     (rows,) = run_study(study, tmp_path).rows
     assert [0 < r.cross_check < 1e-4 for r in rows if r.cross_check is not None] == [True] * checked
     assert ("again on qsim" in (tmp_path / "report.html").read_text()) == checked
