@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import UnitaryGate
-from qiskit.quantum_info import Operator, random_unitary
+from qiskit.quantum_info import Clifford, Operator, random_unitary
 from qiskit_aer import AerSimulator
 from scipy import stats
 
@@ -50,3 +50,22 @@ def require_equivalent(
     trip.save_probabilities(end)
     returned = AerSimulator(method="statevector").run(trip).result().data()["probabilities"][0]
     assert returned > 1 - 1e-6, f"The compiled circuit has a fidelity of only {returned}."
+
+
+def require_same_clifford(
+    source: QuantumCircuit, compiled: QuantumCircuit, start: Sequence[int], end: Sequence[int]
+) -> None:
+    """As `require_equivalent`, for Clifford circuits of any width. Other qubits start in |0⟩."""
+    trip = Clifford(compiled.compose(source.inverse(), end))
+    blank = np.setdiff1d(range(trip.num_qubits), start)
+    wanted = np.eye(trip.num_qubits, dtype=bool)[list(end)]
+    nothing = np.zeros_like(wanted)
+    for name, rows, x, z in (
+        ("X", trip.destab[list(start)], wanted, nothing),
+        ("Z", trip.stab[list(start)], nothing, wanted),
+        ("a blank qubit's Z", trip.stab[blank], nothing[:1], nothing[:1]),
+    ):
+        found_x, found_z, sign = np.split(rows, [trip.num_qubits, -1], axis=1)
+        # A Z on a qubit that ends blank does nothing.
+        same = (found_x == x).all() and (found_z == z)[:, list(end)].all() and not sign.any()
+        assert same, f"The compiled circuit does something else to {name}."

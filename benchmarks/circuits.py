@@ -122,3 +122,73 @@ def random_values(names: Sequence[str], batch: int | None, seed: int = 0) -> dic
     """The inputs x0, x1, ... differ within the batch, and the weights do not."""
     rng = np.random.default_rng(seed)
     return {n: rng.uniform(-3, 3, batch if n.startswith("x") else None) for n in sorted(names)}
+
+
+def phase_estimation(bits: int) -> cirq.Circuit:
+    *counter, target = cirq.LineQubit.range(bits + 1)
+    kicks = (cirq.CZ(qubit, target) ** (0.618 * 2**at % 2) for at, qubit in enumerate(counter))
+    start = cirq.Circuit(cirq.X(target), cirq.H.on_each(counter), kicks)
+    return start + cirq.inverse(fourier_transform(bits))
+
+
+def draper_adder(bits: int) -> cirq.Circuit:
+    line, fourier = cirq.LineQubit.range(2 * bits), fourier_transform(bits)
+    pairs = itertools.combinations_with_replacement(range(bits), 2)
+    phases = cirq.Circuit(cirq.CZ(line[a], line[bits + b]) ** 0.5 ** (b - a) for a, b in pairs)
+    return fourier + phases + cirq.inverse(fourier)
+
+
+def grover(qubits: int, rounds: int = 2) -> cirq.Circuit:
+    line = cirq.LineQubit.range(qubits)
+    mark = cirq.Z.controlled(qubits - 1).on(*line)
+    mix, flip = cirq.H.on_each(line), cirq.X.on_each(line)
+    return cirq.Circuit(mix, [mark, mix, flip, mark, flip, mix] * rounds)
+
+
+def swap_test(size: int) -> cirq.Circuit:
+    control, *rest = cirq.LineQubit.range(2 * size + 1)
+    swaps = [
+        [cirq.CNOT(b, a), cirq.TOFFOLI(control, a, b), cirq.CNOT(b, a)]
+        for a, b in zip(rest[:size], rest[size:], strict=True)
+    ]
+    return cirq.Circuit(cirq.ry(0.4).on_each(rest), cirq.H(control), swaps, cirq.H(control))
+
+
+def ising_chain(qubits: int, steps: int = 3) -> cirq.Circuit:
+    line = cirq.LineQubit.range(qubits)
+    bonds = [cirq.ZZ(*pair) ** 0.13 for pair in itertools.pairwise(line)]
+    return cirq.Circuit([cirq.rx(0.4).on_each(line), bonds] * steps)
+
+
+def convolutional(qubits: int) -> cirq.Circuit:
+    """A quantum convolutional network: two layers of pairs around a ring, then half are dropped."""
+    rng, kept, circuit = np.random.default_rng(0), cirq.LineQubit.range(qubits), cirq.Circuit()
+    while len(kept) > 1:
+        ring = list(zip(kept, kept[1:] + kept[:1], strict=True))
+        for a, b in ring[::2] + ring[1::2] + ring[::2]:
+            circuit.append(cirq.ry(rng.uniform(-3, 3))(qubit) for qubit in (a, b))
+            circuit.append(gate(a, b) ** rng.uniform(0.1, 0.4) for gate in (cirq.XX, cirq.ZZ))
+        kept = kept[1::2]
+    return circuit
+
+
+def random_cnots(qubits: int, gates: int) -> cirq.Circuit:
+    rng, line = np.random.default_rng(0), cirq.LineQubit.range(qubits)
+    pairs = (rng.choice(qubits, 2, replace=False) for _ in range(gates))
+    return cirq.Circuit(
+        [
+            cirq.ry(rng.random())(line[a]),
+            cirq.rz(rng.random())(line[b]),
+            cirq.CNOT(line[a], line[b]),
+        ]
+        for a, b in pairs
+    )
+
+
+def full_ansatz(qubits: int, layers: int = 2) -> cirq.Circuit:
+    """ry on each qubit, and a CNOT on every pair."""
+    rng, line = np.random.default_rng(0), cirq.LineQubit.range(qubits)
+    pairs = [cirq.CNOT(*pair) for pair in itertools.combinations(line, 2)]
+    return cirq.Circuit(
+        [[cirq.ry(rng.uniform(-3, 3))(q) for q in line], pairs] for _ in range(layers)
+    )

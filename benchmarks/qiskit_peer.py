@@ -5,11 +5,18 @@ from functools import cache
 from typing import Any
 
 import cirq
+import networkx as nx
+import numpy as np
 import sympy
 from qiskit import QuantumCircuit
-from qiskit.circuit import Instruction, Parameter, library
+from qiskit.circuit import Instruction, Measure, Parameter, library
 from qiskit.quantum_info import Operator, SuperOp
+from qiskit.transpiler import InstructionProperties, Target
 from qiskit_aer import noise
+
+import qhw
+from qhw.circuit.angles import Angle, AngleTable
+from qhw.circuit.native import NativeOp
 
 Step = tuple[Any, Sequence[int]]
 """A gate, an error or a matrix, and its qubits."""
@@ -50,6 +57,69 @@ def for_qiskit(circuit: cirq.AbstractCircuit) -> QuantumCircuit:
 
 def bound(circuit: QuantumCircuit, values: dict[str, Any]) -> QuantumCircuit:
     return circuit.assign_parameters({p: values[p.name] for p in circuit.parameters})
+
+
+def live_target(device: qhw.Device, fractional: bool = False) -> tuple[Target, list[int]]:
+    """A chip with sx and cz as Qiskit's target, and the id of each of its qubits.
+
+    It has only the largest part that live couplers connect: IBM's own targets include dead ones.
+    """
+    ids = sorted(max(nx.connected_components(nx.Graph(device.live_pairs)), key=len))
+    target, angle = Target(num_qubits=len(ids)), Parameter("angle")
+    qubits = {(at,): device.qubit[id_] for at, id_ in enumerate(ids)}
+    pairs = [pair[::way] for pair in device.pairs_among(ids) for way in (1, -1)]
+
+    def add(gate: Instruction, records: dict, to_average: float) -> None:
+        figures = {
+            on: InstructionProperties(record.duration_ns * 1e-9, record.pauli_error * to_average)
+            for on, record in records.items()
+            if record
+        }
+        target.add_instruction(gate, figures)
+
+    def couplers(gate: str) -> dict:
+        return {tuple(map(ids.index, pair)): device.coupler(gate, pair) for pair in pairs}
+
+    for pulse in (library.SXGate(), library.XGate(), *[library.RXGate(angle)] * fractional):
+        add(pulse, qubits, 2 / 3)
+    add(library.CZGate(), couplers("cz"), 4 / 5)
+    if fractional:
+        add(library.RZZGate(angle), couplers("zz"), 4 / 5)
+    target.add_instruction(
+        library.RZGate(angle), dict.fromkeys(qubits, InstructionProperties(0, 0))
+    )
+    reading = device.readout_ns * 1e-9
+    readout = {on: InstructionProperties(reading, q.readout_error) for on, q in qubits.items()}
+    target.add_instruction(Measure(), readout)
+    return target, ids
+
+
+def as_compiled(circuit: QuantumCircuit, device: qhw.Device, ids: list[int]) -> qhw.Compiled:
+    """Qiskit's result with its gates' places and kinds but not their angles, to be costed."""
+    ops, read = [], []
+    for item in circuit.data:
+        on = tuple(ids[circuit.find_bit(qubit).index] for qubit in item.qubits)
+        if item.name == "measure":
+            read += on
+        elif item.name != "barrier":
+            name = "zz" if item.name == "rzz" else item.name
+            ops.append(NativeOp(on, name, (Angle(1.0),) * len(item.params)))
+    logical = tuple(cirq.LineQubit.range(len(read)))
+    return qhw.Compiled(device, tuple(ops), logical, tuple(read), tuple(read), (), ())
+
+
+def native_for_qiskit(
+    compiled: qhw.Compiled, values: dict[str, Any]
+) -> tuple[QuantumCircuit, list[int], list[int]]:
+    """Its gates with these values, and where `for_qiskit`'s qubits start and end among them."""
+    ops = [op for op in compiled.ops if isinstance(op, NativeOp)]
+    table = AngleTable([angle for op in ops for angle in op.angles], compiled.symbols)
+    angles = iter(table(np.array([[values[name] for name in compiled.symbols]]))[0])
+    place, result = compiled.touched.index, QuantumCircuit(len(compiled.touched))
+    for op in ops:
+        add = getattr(result, "rzz" if op.name == "zz" else op.name)
+        add(*(next(angles) for _ in op.angles), *map(place, op.qubits))
+    return result, [*map(place, compiled.start[::-1])], [*map(place, compiled.end[::-1])]
 
 
 def fused(steps: Iterable[Step], width: int, kind: type[Operator | SuperOp]) -> QuantumCircuit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
 
 import numpy as np
 
@@ -18,13 +19,13 @@ from qhw.core.threads import map_in_threads
 
 # The search effort, in descents through the circuit and in their work: gates times wires^1.5. They
 # are counts and not times, so one seed gives one result on any machine.
-_MOST_RUNS, _MOST_WORK = 1500, 60_000_000
-_RUNS_A_GATE = 25
+_USUAL_RUNS, _LEAST_WORK, _MOST_WORK = 1500, 4_000_000, 60_000_000
+_RUNS_A_GATE = 120
 _SWEEPS_A_WIRE = 12
-# A second placement is worth judging in native gates if it comes this close and is quick to make.
+# Another placement is worth judging in native gates if it comes this close and is quick to make.
 _NEAR_TIE, _FEW_GATES = 1.1, 60
 # The least and the most that one qubit's wait for the time of a gate counts, in gates.
-_PER_TIME = 0.02, 0.06
+_PER_TIME = 0.015, 0.045
 _PULSES_A_GATE = 1.5  # on each of a two-qubit gate's qubits, about
 
 
@@ -148,9 +149,9 @@ class Placer:
     def _runs(self) -> int:
         """How many descents through the whole circuit the search may take."""
         gates = len(self.router.links)
-        return int(
-            min(_MOST_RUNS, _RUNS_A_GATE * gates, 1 + _MOST_WORK / (gates * self.wires**1.5))
-        )
+        work = gates * self.wires**1.5
+        runs = np.clip(_USUAL_RUNS, _LEAST_WORK / work, 1 + _MOST_WORK / work)
+        return int(min(runs, _RUNS_A_GATE * gates))
 
     def _routed(self) -> Iterator[Placement]:
         chip = self.chip
@@ -181,13 +182,11 @@ class Placer:
             trials.append(_RegionSearch(self, wires, sites, site_cost, sites in lines))
         # Successive halving: each round shares equal effort among fewer regions.
         for kept in (len(trials), 4, 2)[: 3 if runs > 20 else 1]:
-            trials = trials[:kept]
-            share = runs / 3 / len(trials)
-            map_in_threads(lambda trial, share=share: trial.search(share), trials)  # type: ignore[misc]
+            map_in_threads(methodcaller("search", runs / 3 / kept), trials[:kept])
             trials.sort(key=_RegionSearch.estimate)
-        close = trials[1].estimate() < _NEAR_TIE * trials[0].estimate()
-        for trial in trials[: 2 if close and len(self.router.links) < _FEW_GATES else 1]:
-            yield self._placement(self.router, trial.best, trial.sites)
+        for trial in trials[: 4 if len(self.router.links) < _FEW_GATES else 1]:
+            if trial.estimate() <= _NEAR_TIE * trials[0].estimate():
+                yield self._placement(self.router, trial.best, trial.sites)
 
 
 class _RegionSearch:
@@ -229,7 +228,7 @@ class _RegionSearch:
     def search(self, runs: float) -> None:
         """With about as much effort as that many descents through the circuit."""
         router, rng = self._placer.router, self._rng
-        rounds = int(np.clip(np.sqrt(runs) / 3, 1, 4))
+        rounds = int(np.clip(np.sqrt(runs) / 3, 1, 6))
         width = max(1, int(runs / rounds / 2))
         # Each apart, since a search chooses among layouts by the first few gates.
         for layout in self._line_layouts() if self._in_line and not self._starts else ():

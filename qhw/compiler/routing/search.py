@@ -39,6 +39,7 @@ _AHEAD = 7  # gates that a wire looks ahead, beyond which it only finishes a gro
 _PULLS = 24
 _LEVELS = 300  # beyond this the weights would underflow
 _SURVIVORS = 12
+_WANDERING = 0.3
 
 
 @kernel(inline="always")
@@ -150,6 +151,8 @@ def search(
             haste, noise, toll = 0.3 * uniform(dice) ** 2, uniform(dice), 0.3 + 2 * uniform(dice)
             if child == 0:
                 fade, length, haste, noise, toll = 0, lengths[0], 0.05, 0.05, 1.0
+            # Some descents begin with a swap that gains nothing yet.
+            wanders = child > 0 and uniform(dice) < _WANDERING
             stalled, direct, changed, earliest = 0, False, True, 0.0
             while True:
                 for wire in range(wires if changed else 0):
@@ -184,7 +187,9 @@ def search(
                         there = state[SITE, pulls[b, at, 0]]
                         if there != p:
                             gain += force[b, at] * (length[q, there] - length[p, there])
-                    if gain <= 0.05 * (urge[a] + urge[b]):
+                    if wanders:
+                        gain = uniform(dice) * (gain > -0.6 * (urge[a] + urge[b]))
+                    elif gain <= 0.05 * (urge[a] + urge[b]):
                         continue
                     partner = partner_of(state, nodes, slots, groups, members, a, b)
                     price = max(0.0, price_of(nodes, tuning, partner, a, b)) * weight[p, q]
@@ -207,7 +212,7 @@ def search(
                     _run_clock(state, nodes, slots, node, clock)
                     for slot in range(nodes[node, FIRST], nodes[node, FIRST] + nodes[node, COUNT]):
                         stale[slots[slot, 0]] = True
-                done, changed = done + ran, ran > 0
+                done, changed, wanders = done + ran, ran > 0, False
                 stalled, direct = (0, False) if changed else (stalled + 1, direct)
                 if entries == len(trail):
                     trail = np.concatenate((trail, trail))
