@@ -170,7 +170,11 @@ WIDE = cirq.Circuit(cirq.H.on_each(q))
         (lambda: qhw.expectations(TURN, 1j * cirq.Z(q[0]), {"a": 1}), InputError, "real"),
         (lambda: qhw.expectations(TURN, cirq.H(q[0]), {"a": 1}), InputError, "not a Pauli"),
         (lambda: qhw.probabilities(WIDE), LimitError, "40 qubits"),
-        (lambda: qhw.sample(WIDE.with_noise(cirq.depolarize(0.1)), 5), LimitError, "40 qubits"),
+        (
+            lambda: qhw.sample(WIDE.with_noise(cirq.depolarize(0.1)), 5, engine="qsim"),
+            LimitError,
+            "40 qubits",
+        ),
         (lambda: qhw.sample(TURN, 10**9, {"a": 1}), LimitError, "numbers"),
     ],
 )
