@@ -18,6 +18,7 @@ def seconds(workers: int) -> float:
                 devices="ibm-kingston",
                 noise_scales=[1, 3],
                 seeds=list(seeds),
+                search=False,
                 models=QsvmModel(),
             )
             with tempfile.TemporaryDirectory() as folder:

@@ -58,7 +58,7 @@ def write_inputs(folder: Path) -> None:
         for name, image in zip("ab", pair(side), strict=True):
             fusion.write_picture(folder / f"{name}{side}.png", image)
     for seeds in (1, 30, 300):
-        lines = f'devices = "ibm-miami"\nseeds = {list(range(seeds))}\n'
+        lines = f'devices = "ibm-miami"\nsearch = false\nseeds = {list(range(seeds))}\n'
         lines += '[[models]]\nmodel = "circuit"\nfile = "layers2.qasm"'
         (folder / f"seeds{seeds}.toml").write_text(lines)
 
