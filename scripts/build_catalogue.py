@@ -12,8 +12,9 @@ from pathlib import Path
 
 import qhw
 from qhw.device.families import H2, UNCHECKED
+from qhw.device.feedback import RESET_NOTE
 from qhw.device.fidelity import jitter_khz, pauli_from_average
-from qhw.device.importers.braket import ION_TRAP_NOTES, NO_ECHO, duration_note
+from qhw.device.importers.braket import FEED_FORWARD, ION_TRAP_NOTES, NO_ECHO, duration_note
 
 GOOGLE = "Google Quantum AI, in cirq-google 1.7.0 (Apache-2.0)"
 IBM = "IBM Quantum, in qiskit-ibm-runtime 0.52.1 (Apache-2.0)"
@@ -41,6 +42,7 @@ QUANTINUUM_H2 = {
     "quantinuum-h2": ("2024-05-20", 56, 3.4e-5, 1.36e-3, 5.0e-4, (5e-4, 2.5e-3)),
     "quantinuum-h2-2023": ("2023-03-10", 32, 2.7e-5, 1.93e-3, 2.2e-4, (9e-4, 2.2e-3)),
 }
+FREE_FEEDBACK = "Other ions are taken to lose nothing while one is measured or reset."
 ZERO_ANGLE_SHARE = 0.26
 ZZ_GROWTH = (
     "A ZZ gate's error grows in a straight line with its angle, from 26% of the calibrated one, as "
@@ -70,6 +72,7 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
                 SUMMARY,
                 duration_note(name.split("-")[0]),
                 *([] if echo_us else [NO_ECHO]),
+                *([] if device.feedback_ns is None else [FEED_FORWARD]),
             ),
             qubits=tuple(replace(q, pauli_error=pauli(one, 1), **figures) for q in device.qubits),
             couplers=tuple(replace(c, pauli_error=pauli(two, 2)) for c in device.couplers),
@@ -96,7 +99,8 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
     )
 
     for name, (date, qubits, one, two, transport, readout) in QUANTINUUM_H2.items():
-        untimed = dict.fromkeys(("one_qubit_ns", "two_qubit_ns", "readout_ns"), 0.0)
+        times = "one_qubit_ns", "two_qubit_ns", "readout_ns", "reset_ns", "feedback_ns"
+        untimed = dict.fromkeys(times, 0.0)
         device = ion_trap(
             qubits,
             one,
@@ -109,7 +113,7 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
         note = (
             "No durations or coherence times are given; the transport error stands for all waiting."
         )
-        assumptions = (SUMMARY, ZZ_GROWTH, note)
+        assumptions = (SUMMARY, ZZ_GROWTH, note, RESET_NOTE, FREE_FEEDBACK)
         couplers = tuple(replace(c, zero_angle_share=ZERO_ANGLE_SHARE) for c in device.couplers)
         yield replace(
             device,

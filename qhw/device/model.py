@@ -136,6 +136,9 @@ class Device:
         qubit_type: Whether circuits name its qubits `cirq.LineQubit(id)` or
             `cirq.GridQubit(*position)`.
         readout_ns: How long a measurement takes.
+        reset_ns: How long a reset in the middle of a circuit takes; None if the chip has none.
+        feedback_ns: From the end of a measurement to a gate that it conditions; None if the chip
+            has no conditioned gates. With either figure, it can measure before a circuit's end.
         transport_error: In an ion trap, the Pauli error on each qubit of a two-qubit gate from
             bringing the ions together.
         layered_error: The Pauli error of each two-qubit gate in a benchmark of whole layers. No
@@ -155,6 +158,8 @@ class Device:
     qubit_type: Literal["line", "grid"] = "line"
     one_qubit_gates: tuple[OneQubitGate, ...]
     readout_ns: Duration
+    reset_ns: Duration | None = None
+    feedback_ns: Duration | None = None
     transport_error: Annotated[float, Field(ge=0, lt=0.75)] = 0.0
     layered_error: Annotated[float, Field(ge=0, lt=15 / 16)] = 0.0
     scheduling: Literal["late", "early"] = "late"

@@ -35,6 +35,8 @@ def summary(device: Device) -> dict[str, Any]:
         "one_qubit_ns": _median(qubit.duration_ns for qubit in qubits),
         "two_qubit_ns": _median(coupler.duration_ns for coupler in couplers),
         "readout_ns": device.readout_ns,
+        "reset_ns": device.reset_ns,
+        "feedback_ns": device.feedback_ns,
         "zz_khz": _median(device.zz_khz.get((min(pair), max(pair)), 0.0) for pair in pairs),
         "jitter_khz": _median(qubit.jitter_khz for qubit in qubits),
         "layered_error": device.layered_error,

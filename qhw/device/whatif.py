@@ -26,6 +26,8 @@ def what_if_device(
     one_qubit_ns: float = 25.0,
     two_qubit_ns: float = 50.0,
     readout_ns: float = 1000.0,
+    reset_ns: float | None = None,
+    feedback_ns: float | None = None,
     transport_error: float = 0.0,
     zz_khz: float = 0.0,
     jitter_khz: float = 0.0,
@@ -41,6 +43,7 @@ def what_if_device(
         readout_error: One chance for both directions, or (0 read as 1, 1 read as 0).
         t1_us, t2_us: By default qubits do not decay, so the three errors are the only noise.
             Given `t1_us` alone, T2 is twice T1.
+        reset_ns, feedback_ns: Give these for a chip that resets qubits, or conditions gates.
         zz_khz, jitter_khz, layered_error: Static ZZ, the spread of detuning from shot to shot, and
             the error of gates that run together, as in a device file.
     """
@@ -84,6 +87,8 @@ def what_if_device(
         "date": None,
         "one_qubit_gates": one_qubit_gates,
         "readout_ns": readout_ns,
+        "reset_ns": reset_ns,
+        "feedback_ns": feedback_ns,
         "transport_error": transport_error,
         "layered_error": layered_error,
         "assumptions": ["This chip does not exist: every figure is assumed."],

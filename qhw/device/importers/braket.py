@@ -7,6 +7,7 @@ from typing import Any
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.device.families import IQM, UNCHECKED
+from qhw.device.feedback import FEEDBACK_NS
 from qhw.device.fidelity import jitter_khz, pauli_from_average
 from qhw.device.importers.repair import (
     Row,
@@ -25,6 +26,10 @@ DURATIONS = {
     "iqm": (20.0, 40.0, "those of iqm-client's model of Garnet"),
     "rigetti": (40.0, 80.0, "guesses that no source confirms"),
 }
+FEED_FORWARD = (
+    f"A mid-circuit measurement and its feedback are taken to last {FEEDBACK_NS:g} ns together. So "
+    "is a reset, which is made of them and fails as often as the qubit's readout."
+)
 NO_ECHO = "T2 is a Ramsey time, and no echo's is given, so decoupling is taken to undo none of it."
 
 
@@ -90,7 +95,11 @@ def _superconducting(data: Row, vendor: str, native: list[str]) -> Row:
     forget_perfect_gates(couplers)
     rows = [row for _, row in sorted(qubits.items())]
     scheduling = "early" if vendor == "iqm" else "late"
-    return {"readout_ns": 0.0, "scheduling": scheduling, **repaired(rows, couplers, assumptions)}
+    times = {"readout_ns": 0.0}
+    if {"measure_ff", "cc_prx"} <= set(native):
+        times |= {"reset_ns": FEEDBACK_NS, "feedback_ns": FEEDBACK_NS}
+        assumptions.append(FEED_FORWARD)
+    return {**times, "scheduling": scheduling, **repaired(rows, couplers, assumptions)}
 
 
 def _split_dephasing(qubits: dict[int, Row], figures: Row) -> list[str]:

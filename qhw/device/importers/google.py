@@ -7,12 +7,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from qhw.core.errors import InputError
+from qhw.device.feedback import RESET_NOTE
 from qhw.device.importers.repair import Row, listing, repaired
 
 Site = tuple[int, ...]
 Metrics = dict[str, dict[tuple[Site, ...], float]]
 
 _PULSE_NS = 25.0
+_RESET_NS = 160.0  # in the specification of Willow, the one chip with a CZ and with a reset
 # qhw's name for a gate: Google's name, and its duration in Google's device specifications.
 _GATES = {"cz": ("cz", 42.0), "syc": ("sycamore", 12.0), "sqrt_iswap": ("sqrt_iswap", 32.0)}
 
@@ -48,6 +50,8 @@ def convert(data: Row, path: Path) -> Row:
         "The calibration holds no T2. It is derived from T1 and the incoherent one-qubit error.",
         "A two-qubit error is the error of an XEB cycle less its two one-qubit gates.",
     ]
+    if "cz" in durations:
+        assumptions += [f"A reset takes {_RESET_NS:g} ns, as on Willow.", RESET_NOTE]
     if negative := [row for row in couplers if row["pauli_error"] == 0]:
         assumptions.append(
             f"That leaves nothing on couplers {listing(negative)}, which get relaxation only."
@@ -59,6 +63,7 @@ def convert(data: Row, path: Path) -> Row:
         "qubit_type": "grid",
         "one_qubit_gates": ("phased_xz",),
         "readout_ns": readout_ns,
+        "reset_ns": _RESET_NS if "cz" in durations else None,
         **repaired(list(qubits.values()), couplers, assumptions),
     }
 

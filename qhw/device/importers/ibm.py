@@ -9,6 +9,7 @@ from typing import Any
 
 from qhw.core.errors import InputError
 from qhw.device.families import of_ibm
+from qhw.device.feedback import FEEDBACK_NOTE, FEEDBACK_NS, RESET_NOTE
 from qhw.device.fidelity import pauli_from_average
 from qhw.device.importers.repair import (
     Row,
@@ -31,6 +32,7 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
     couplers: dict[Any, Row] = {}
     fractional: dict[frozenset[int], Row] = {}
     faulty: set[int] = set()
+    reset_times: list[float] = []
     for entry in data["gates"]:
         gate, pair = entry["gate"], tuple(entry["qubits"])
         figures = _figures(entry["parameters"])
@@ -45,6 +47,8 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
             faulty.update(pair)
         if gate in ("sx", "u2"):  # u2 is the same pulse under its older name
             pulses[pair[0]] = row
+        elif gate == "reset" and row["duration_ns"]:
+            reset_times.append(row["duration_ns"])
         elif gate in ("cx", "ecr"):
             couplers[gate, pair] = {"qubits": pair, "gate": gate, **row}
         elif gate == "cz":  # listed for each direction, and the compiler may write either
@@ -98,6 +102,10 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
             readout_times.append(figures["readout_length"])
     if not readout_times:
         assumptions.append("The readout time is unknown and is left out of durations.")
+    # Without a list of instructions, a reset tells: IBM's is a measurement and a conditioned flip.
+    instructions = (configuration or {}).get("supported_instructions")
+    has_feedback = "if_else" in instructions if instructions else bool(reset_times)
+    assumptions += [RESET_NOTE] * bool(reset_times) + [FEEDBACK_NOTE] * has_feedback
     return {
         "name": str(data.get("backend_name") or path.stem).replace("ibmq", "ibm").replace("_", "-"),
         "source": f"IBM backend properties, {path.name}",
@@ -110,6 +118,8 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         ),
         "layered_error": _layered_error(general),
         "readout_ns": median(readout_times or [0]),
+        "reset_ns": median(reset_times) if reset_times else None,
+        "feedback_ns": FEEDBACK_NS if has_feedback else None,
         **repaired(qubits, sorted(couplers.values(), key=lambda c: list(c["qubits"])), assumptions),
     }
 
