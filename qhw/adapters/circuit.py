@@ -11,7 +11,7 @@ from pydantic import Field, InstanceOf, PrivateAttr
 from qhw.adapters.adapter import Adapter
 from qhw.adapters.interface import RESAMPLES, Condition, Metric, Outcome, Score, Shared
 from qhw.circuit.angles import bind
-from qhw.circuit.lowering import lower
+from qhw.circuit.dynamic import lower_any
 from qhw.compiler import read_circuit, stored
 from qhw.core.archive import digest
 from qhw.core.errors import InputError
@@ -43,7 +43,7 @@ class CircuitModel(Adapter):
         self._circuit = (
             read_circuit(self.file) if isinstance(self.file, Path) else self.file
         ).freeze()
-        symbols = lower(self._circuit).symbols
+        symbols = lower_any(self._circuit).symbols
         for name in self.params.keys() - set(symbols):
             raise InputError(f"params has {name}, which is no symbol of the circuit. Remove it.")
         bind(symbols, self.params)

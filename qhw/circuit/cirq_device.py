@@ -5,8 +5,8 @@ from functools import cached_property
 import cirq
 import networkx as nx
 
+from qhw.circuit.dynamic_native import any_as_native
 from qhw.circuit.native import Wiring, physical_qubits
-from qhw.circuit.recognition import as_native
 from qhw.core.errors import LimitError
 
 _MOST_QUBITS_ALL_PAIRED = 1_000  # half a million edges
@@ -37,7 +37,7 @@ class CirqDevice(cirq.Device):
 
     def validate_circuit(self, circuit: cirq.AbstractCircuit) -> None:
         if circuit.all_qubits():
-            as_native(circuit, self._device)
+            any_as_native(circuit, self._device)
 
     def __repr__(self) -> str:
         return f"{self._device!r}.to_cirq()"

@@ -18,8 +18,17 @@ from qhw.circuit.cirq_gates import (
     once_a_gate,
     with_whole_controls,
 )
-from qhw.circuit.ops import Channel, LoweredOp, Measurement, Rotation, Wait, moved, require_size
-from qhw.core.errors import InputError, LimitError, QhwError
+from qhw.circuit.ops import (
+    Channel,
+    DynamicOp,
+    LoweredOp,
+    Measurement,
+    Rotation,
+    Wait,
+    moved,
+    require_size,
+)
+from qhw.core.errors import DynamicError, InputError, LimitError, QhwError
 
 _COMPOSITES = cirq.ParallelGate, cirq.ops.raw_types._InverseCompositeGate
 
@@ -32,7 +41,7 @@ class Lowered:
     """A circuit whose qubits are their positions in `qubits`, which is sorted."""
 
     qubits: tuple[cirq.Qid, ...]
-    ops: list[LoweredOp]
+    ops: list[LoweredOp | DynamicOp]
     measurements: tuple[Measurement, ...]
     symbols: tuple[str, ...]
 
@@ -49,7 +58,7 @@ Construction = Callable[[cirq.Gate | None, list[int]], Sequence[LoweredOp] | Non
 def lower(
     circuit: cirq.AbstractCircuit, *, channels: bool = False, wide: Construction | None = None
 ) -> Lowered:
-    """Lowers a circuit whose measurements are terminal.
+    """Lowers a circuit whose measurements are terminal. `dynamic.lower_any` takes the others too.
 
     Args:
         channels: Whether noise channels and resets are allowed.
@@ -58,7 +67,7 @@ def lower(
     qubits = circuit_qubits(circuit)
     index = {qubit: i for i, qubit in enumerate(qubits)}
     operations, measurements = split_measurements(circuit, index)
-    ops: list[LoweredOp] = []
+    ops: list[LoweredOp | DynamicOp] = []
     lowered = once_a_gate(lambda operation, _: lower_operation(operation, channels=channels))
     for operation in operations:
         on = [index[qubit] for qubit in operation.qubits]
@@ -100,21 +109,16 @@ def split_measurements(
         if late and _is_noise_after_measurement(operation, late):
             continue
         if late:
-            raise InputError(
-                f"{operation} acts on {min(late)} after it was measured. qhw does not support "
-                "mid-circuit measurement: measure each qubit once, at the end."
+            raise DynamicError(
+                f"{operation} acts on {min(late)} after it was measured, and no mid-circuit "
+                "measurement is possible here. Measure each qubit once, at the end."
             )
         if isinstance(gate, cirq.MeasurementGate):
-            if gate.confusion_map:
-                raise InputError(
-                    f"{operation} has a confusion map, which qhw does not support. Put "
-                    "cirq.bit_flip before it, or compile to a device for its readout error."
-                )
             measured.update(operation.qubits)
             readings.append(operation)
         elif operation.qubits:
             operations.append(operation)
-    return operations, tuple(_measurement(operation, index) for operation in in_order(readings))
+    return operations, tuple(measurement_of(operation, index) for operation in in_order(readings))
 
 
 def idling_on(operation: cirq.Operation, qubits: list[cirq.Qid]) -> list[cirq.Operation]:
@@ -126,9 +130,14 @@ def idling_on(operation: cirq.Operation, qubits: list[cirq.Qid]) -> list[cirq.Op
     return [cirq.identity_each(*qubits)]
 
 
-def _measurement(operation: cirq.Operation, index: dict[cirq.Qid, int]) -> Measurement:
+def measurement_of(operation: cirq.Operation, index: dict[cirq.Qid, int]) -> Measurement:
     gate = operation.gate
     assert isinstance(gate, cirq.MeasurementGate)
+    if gate.confusion_map:
+        raise InputError(
+            f"{operation} has a confusion map, which qhw does not support. Put "
+            "cirq.bit_flip before it, or compile to a device for its readout error."
+        )
     qubits = tuple(index[qubit] for qubit in operation.qubits)
     return Measurement(qubits, gate.key, tuple(map(bool, gate.full_invert_mask())))
 
@@ -168,9 +177,11 @@ def _lower_operation(operation: cirq.Operation, channels: bool) -> list[LoweredO
             for op in moved(_lower_operation(part, channels), [cast(Any, q).x for q in part.qubits])
         ]
     if _is_channel(gate):
+        if not channels and isinstance(gate, cirq.ResetChannel):
+            raise DynamicError(f"{operation}: no reset is possible here. Use a fresh qubit.")
         if not channels:
             raise InputError(
-                f"{operation} is not unitary, and only gates and terminal measurements can be "
+                f"{operation} is not unitary, and only gates, measurements and resets can be "
                 "compiled or trained. Remove it: the device adds its own noise."
             )
         if len(qubits) > 3:
@@ -231,8 +242,8 @@ def unrolled(operations: Iterable[cirq.Operation]) -> Iterator[cirq.Operation]:
             is_reading = tagged is not operation and type(operation.gate) is cirq.MeasurementGate
             yield tagged if is_reading else operation
         elif cirq.control_keys(operation) or getattr(operation, "repeat_until", None):
-            raise InputError(
-                f"{operation} is classically controlled, which qhw does not support. "
+            raise DynamicError(
+                f"{operation} is classically controlled, which is not possible here. "
                 "Control it on the qubit itself, and measure at the end."
             )
         elif isinstance(operation, cirq.CircuitOperation):

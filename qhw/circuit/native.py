@@ -10,7 +10,19 @@ import numpy as np
 
 from qhw.circuit.angles import Angle, symbols_of
 from qhw.circuit.matrices import CNOT, CZ, X, pauli_word, rotation
-from qhw.circuit.ops import HALF_TURN, QUARTER_TURN, ZERO, Gate, PlainGate, Rotation, Wait
+from qhw.circuit.ops import (
+    HALF_TURN,
+    QUARTER_TURN,
+    ZERO,
+    Conditioned,
+    DynamicOp,
+    Gate,
+    PlainGate,
+    Record,
+    Reset,
+    Rotation,
+    Wait,
+)
 
 
 class NativeOp(NamedTuple):
@@ -21,7 +33,7 @@ class NativeOp(NamedTuple):
     angles: tuple[Angle, ...] = ()
 
 
-DeviceOp = NativeOp | Wait
+DeviceOp = NativeOp | Wait | DynamicOp
 """What a compiled circuit holds."""
 
 
@@ -101,6 +113,10 @@ def flaw(op: DeviceOp) -> str | None:
         return "an operation needs distinct qubits"
     if isinstance(op, Wait):
         return None if 0 <= op.duration_ns < math.inf else "a wait is negative or not finite"
+    if isinstance(op, Record | Reset):
+        return None
+    if isinstance(op, Conditioned):
+        return flaw(op.gate)
     if op.name not in _SHAPES:
         return f"{op.name!r:.60} is no native gate"
     if (len(op.qubits), len(op.angles)) != _SHAPES[op.name]:
@@ -111,6 +127,7 @@ def flaw(op: DeviceOp) -> str | None:
 
 
 def symbols_in(ops: Iterable[DeviceOp]) -> tuple[str, ...]:
+    ops = (op.body if isinstance(op, Conditioned) else op for op in ops)
     return symbols_of(angle for op in ops if isinstance(op, NativeOp) for angle in op.angles)
 
 
@@ -135,7 +152,7 @@ def power_gate(word: str, half_turns: cirq.TParamVal) -> cirq.Gate:
     return cirq.PauliStringPhasorGate(cirq.DensePauliString(word), exponent_neg=half_turns)
 
 
-def cirq_gate(op: DeviceOp) -> cirq.Gate:
+def cirq_gate(op: NativeOp | Wait) -> cirq.Gate:
     if isinstance(op, Wait):
         return cirq.WaitGate(cirq.Duration(nanos=op.duration_ns), num_qubits=len(op.qubits))
     return NATIVE_GATES[op.name].to_cirq(*((a * (1 / math.pi)).expression() for a in op.angles))
@@ -158,6 +175,10 @@ class Wiring(Protocol):
     def has_fractional_gates(self) -> bool: ...
     @property
     def live_pairs(self) -> Sequence[tuple[int, int]]: ...
+    @property
+    def reset_ns(self) -> float | None: ...
+    @property
+    def feedback_ns(self) -> float | None: ...
     def is_live(self, *qubits: int) -> bool: ...
     def coupler(self, gate: str, pair: tuple[int, ...]) -> object | None: ...
     def label(self, qubit: int) -> str: ...
@@ -178,7 +199,9 @@ def offence(op: DeviceOp, device: Wiring) -> str | None:
             if qubit in device.qubit:
                 return f"qubit {device.label(qubit)} is dead"
             return f"there is no qubit {qubit}"
-    if isinstance(op, Wait) or op.name in ("rz", "id"):
+    if isinstance(op, Conditioned):
+        return offence(op.gate, device)
+    if isinstance(op, Wait | Record | Reset) or op.name in ("rz", "id"):
         return None
     name = CALIBRATED_AS.get(op.name, op.name)
     if name in ("rx", "zz") and device.has_fractional_gates:

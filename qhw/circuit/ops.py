@@ -72,13 +72,18 @@ class Channel(NamedTuple):
 
 
 class Measurement(NamedTuple):
-    """Reads its qubits into the bits named `key`."""
+    """Gives the bits of the result that are named `key`.
+
+    Attributes:
+        bits: Those of the `Record` that reads them on the way; none if they are read at the end.
+    """
 
     qubits: tuple[int, ...]
     key: str
     inverted: tuple[bool, ...]
+    bits: tuple[int, ...] = ()
 
-    def on(self, qubits: Sequence[cirq.Qid]) -> cirq.Operation:
+    def on(self, qubits: Sequence[cirq.Qid] | Mapping[int, cirq.Qid]) -> cirq.Operation:
         """As a Cirq operation, given the Cirq qubit for each position."""
         return cirq.measure(
             *(qubits[qubit] for qubit in self.qubits),
@@ -87,19 +92,54 @@ class Measurement(NamedTuple):
         )
 
 
-class Reset(NamedTuple):
-    """Returns its qubits to |0⟩."""
+class Record(NamedTuple):
+    """Measures its qubits in the middle of a circuit, each into a bit with a number of its own."""
 
     qubits: tuple[int, ...]
+    bits: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return "measure"
+
+
+class Reset(NamedTuple):
+    """Returns its qubit to |0⟩."""
+
+    qubits: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return "reset"
+
+
+Condition = tuple[tuple[int, bool], ...]
+"""Recorded bits, each with the value that it must have been read as."""
 
 
 class Conditioned(NamedTuple):
-    """Runs `body`, which is on positions in `qubits`, if the bits named `key` were read as `bits`."""
+    """Runs `body`, a gate on positions in `qubits`, if the condition holds."""
 
     qubits: tuple[int, ...]
-    key: str
-    bits: tuple[bool, ...]
-    body: tuple[UnitaryOp, ...]
+    condition: Condition
+    body: Any
+
+    @staticmethod
+    def of(condition: Condition, gate: Any) -> Any:
+        """An empty condition always holds, and a wait takes its time either way."""
+        if not condition or isinstance(gate, Wait):
+            return gate
+        body = gate._replace(qubits=tuple(range(len(gate.qubits))))
+        return Conditioned(gate.qubits, condition, body)
+
+    @property
+    def gate(self) -> Any:
+        return self.body._replace(qubits=self.qubits)
+
+    @property
+    def name(self) -> str:
+        """Of a native gate, whose calibration it has."""
+        return self.body.name
 
 
 PlainGate = Gate | Rotation
@@ -113,8 +153,8 @@ UnitaryOp = PlainGate | Interaction
 LogicalOp = UnitaryOp | Wait
 """What the compiler rewrites before routing."""
 
-DynamicOp = Measurement | Reset | Conditioned
-"""What acts on bits in the middle of a circuit. No stage takes these, and `Compiled` says so."""
+DynamicOp = Record | Reset | Conditioned
+"""What makes a circuit dynamic. The compiler's passes see a barrier in the place of each."""
 
 
 class OnQubits(Protocol):

@@ -42,7 +42,7 @@ class Recognised(NamedTuple):
 def as_native(circuit: cirq.AbstractCircuit, device: Wiring) -> Recognised:
     """Raises a `DoesNotFitError` whose reasons name each operation that the device cannot run."""
     circuit_qubits(circuit)
-    circuit = _without_unused(circuit)
+    circuit = without_unused(circuit)
     qubits = circuit_qubits(circuit)
     ids = {qubit: id_ for id_, qubit in physical_qubits(device).items()}
     operations, measurements = split_measurements(circuit, {q: i for i, q in enumerate(qubits)})
@@ -68,7 +68,7 @@ def as_native(circuit: cirq.AbstractCircuit, device: Wiring) -> Recognised:
     return Recognised(circuit.freeze(), tuple(ops), qubits, layout, measurements, symbols_in(ops))
 
 
-def _without_unused(circuit: cirq.AbstractCircuit) -> cirq.AbstractCircuit:
+def without_unused(circuit: cirq.AbstractCircuit) -> cirq.AbstractCircuit:
     """A transpiled file declares the whole chip, and runs only on the qubits that it uses."""
     if not any(UNUSED in op.tags for op in circuit.all_operations()):
         return circuit

@@ -7,8 +7,9 @@ from typing import Any
 
 import cirq
 
-from qhw.circuit.lowering import lower, lower_operation, unrolled
-from qhw.circuit.ops import Channel, Gate, LoweredOp
+from qhw.circuit.dynamic import lower_any
+from qhw.circuit.lowering import lower_operation, unrolled
+from qhw.circuit.ops import Channel, Conditioned, DynamicOp, Gate, LoweredOp
 from qhw.core.errors import InputError, QhwError
 
 # Cirq's gates that keep none of the caller's arrays, lists or dictionaries.
@@ -65,7 +66,7 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Content:
-    """A unitary circuit, equal to any other with the same gates on the same qubits."""
+    """A circuit without noise, equal to any other with the same gates on the same qubits."""
 
     circuit: cirq.FrozenCircuit = field(compare=False)
     gates: frozenset  # of one item, since a frozenset keeps its hash
@@ -78,12 +79,14 @@ def content_of(circuit: cirq.AbstractCircuit) -> Content:
 @lru_cache(maxsize=16)
 def _content(snapshot: Snapshot) -> Content:
     circuit = cirq.FrozenCircuit.from_moments(*snapshot.moments)
-    lowered = lower(circuit)
+    lowered = lower_any(circuit)
     ops = map(_hashable, lowered.ops)
     return Content(circuit, frozenset([(lowered.qubits, lowered.measurements, *ops)]))
 
 
-def _hashable(op: LoweredOp) -> Hashable:
+def _hashable(op: LoweredOp | DynamicOp) -> Hashable:
+    if isinstance(op, Conditioned):
+        return op.condition, _hashable(op.gate)
     if isinstance(op, Channel):
         return op.qubits, tuple(operator.tobytes() for operator in op.kraus)
     return (op.qubits, op.matrix.tobytes()) if isinstance(op, Gate) else op
@@ -99,6 +102,8 @@ def _changeable(moments: Iterable[cirq.Moment], seen: set[int]) -> Iterator[cirq
     for moment in moments:
         for operation in moment.operations:
             inner: Any = operation.untagged
+            if type(inner) is cirq.ClassicallyControlledOperation:
+                inner = inner.without_classical_controls().untagged
             while type(inner) is cirq.ControlledOperation:
                 inner = inner.sub_operation.untagged
             if isinstance(inner, cirq.CircuitOperation):

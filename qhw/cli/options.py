@@ -51,9 +51,9 @@ def params_of(settings: list[str] | None, circuit: Any = None) -> dict[str, floa
                 f"--param takes NAME=NUMBER, as in theta=0.5, not {setting!r}."
             ) from None
     if params and circuit is not None:
-        from qhw.circuit.lowering import lower
+        from qhw.circuit.dynamic import lower_any
 
-        symbols = lower(circuit, channels=True).symbols
+        symbols = lower_any(circuit, channels=True).symbols
         for name in (name for name in params if name not in symbols):
             if not symbols:
                 raise InputError(f"--param gives {name}, but the circuit has no symbols.")

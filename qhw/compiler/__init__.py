@@ -3,7 +3,7 @@
 from qhw.circuit.lowering import barrier
 from qhw.circuit.pulses import native_gate
 from qhw.compiler import stored
-from qhw.compiler.bases import Bases, in_bases
+from qhw.compiler.bases import Bases, in_bases, plainly_read
 from qhw.compiler.compatibility import Check, check, rank_devices, ranked
 from qhw.compiler.compiled import Approximation, Compiled
 from qhw.compiler.folding import folded, reached_factor
@@ -35,6 +35,7 @@ __all__ = [
     "folded",
     "in_bases",
     "native_gate",
+    "plainly_read",
     "rank_devices",
     "ranked",
     "reached_factor",

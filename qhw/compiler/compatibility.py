@@ -75,7 +75,7 @@ def check(circuit: cirq.AbstractCircuit, device: DeviceLike, **options: Any) -> 
     """Compiles the circuit and says how it fares. `options` are those of `qhw.compile`.
 
     With `as_is=True`, the reasons name each operation that is not native. A circuit that no device
-    could take, such as one with a reset, raises `InputError`.
+    could take, such as one with a noise channel, raises `InputError`.
     """
     return rank_devices(circuit, [device], **options)[0]
 

@@ -10,10 +10,14 @@ from typing import NamedTuple
 import cirq
 
 from qhw.circuit.bit_order import keeping_order
+from qhw.circuit.deferral import Lost
+from qhw.circuit.dynamic import Dynamic, flaw_in_bits, is_dynamic, result_bits, to_cirq
+from qhw.circuit.dynamic_native import require_features
 from qhw.circuit.native import DeviceOp, NativeOp, cirq_gate, offence, physical_qubits
-from qhw.circuit.ops import ZERO, DynamicOp, Measurement, moved
+from qhw.circuit.ops import ZERO, Conditioned, DynamicOp, Measurement, Record, Reset, Wait, moved
+from qhw.compiler.feedback_timing import schedule_with_feedback
 from qhw.compiler.timing import Schedule, Usage, schedule
-from qhw.core.errors import DoesNotFitError, InputError
+from qhw.core.errors import DoesNotFitError, DynamicError, InputError
 from qhw.device import Device, DeviceLike, load_device
 from qhw.formats import to_cirq_json, write_qasm
 
@@ -49,7 +53,8 @@ class Compiled:
     """A circuit that the device can run. Simulating it applies the device's noise.
 
     Attributes:
-        ops: Its `NativeOp`s and `Wait`s, on the device's qubit ids.
+        ops: Its `NativeOp`s and `Wait`s, on the device's qubit ids. A dynamic circuit also has
+            `Record`s, `Reset`s and `Conditioned` gates.
         qubits: The logical qubits, sorted.
         start, end: For each logical qubit, the id of its physical qubit before and after.
         measurements: The circuit's measurements, on positions in `qubits`, in the results' order.
@@ -57,6 +62,7 @@ class Compiled:
         swaps: How many swaps routing added, those merged into other gates included.
         blocks: In block mode, the blocks in order.
         given: The circuit, if it was taken as is.
+        lost: The logical qubits, each with a Pauli, that moving measurements has made unobservable.
         approximations: What `approximate=` changed.
     """
 
@@ -70,23 +76,47 @@ class Compiled:
     swaps: int = 0
     blocks: tuple[Block, ...] | None = None
     given: cirq.FrozenCircuit | None = field(default=None, kw_only=True)
+    lost: Lost = field(default=(), kw_only=True)
     approximations: tuple[Approximation, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        for kind in set(map(type, self.ops)):
-            if issubclass(kind, DynamicOp):
-                raise InputError(
-                    f"qhw does not support a {kind.__name__} in the middle of a circuit. Control "
-                    "gates on the qubit itself, and measure at the end."
-                )
+        kinds = set(map(type, self.ops))
+        for kind in kinds:
             if not issubclass(kind, DeviceOp):
                 raise InputError(f"A Compiled holds NativeOps and Waits, not a {kind.__name__}.")
+        if any(issubclass(k, DynamicOp) for k in kinds) or any(m.bits for m in self.measurements):
+            self._check_dynamic()
+            return
         # Only the angle of a ZZ can decide whether a device runs a gate.
         distinct = {op if op[1] == "zz" else op[:2]: op for op in self.ops}
         placed = [NativeOp((qubit,), "rz") for qubit in self.start]
-        for op in [*placed, *distinct.values()]:
+        self._require_native([*placed, *distinct.values()])
+
+    def _require_native(self, ops: Iterable[DeviceOp]) -> None:
+        for op in ops:
             if reason := offence(op, self.device):
                 raise DoesNotFitError.because(self.device.name, [reason], "Compile it anew.")
+
+    def _check_dynamic(self) -> None:
+        if any(isinstance(op, Conditioned) and type(op.body) is not NativeOp for op in self.ops):
+            raise InputError("A Conditioned in a Compiled must hold one NativeOp.")
+        if fault := flaw_in_bits(Dynamic(list(self.ops), self.measurements)):
+            raise InputError(f"The circuit's bits make no sense: {fault}.")
+        require_features(self.ops, self.device)
+        self._require_native([Wait(self.start, 0.0), *self.ops])
+
+    @cached_property
+    def is_dynamic(self) -> bool:
+        """Whether it measures, resets or conditions a gate before its end."""
+        return is_dynamic(self.ops)
+
+    def require_static(self, what: str) -> None:
+        """Refuses a dynamic circuit in the name of `what`."""
+        if self.is_dynamic:
+            raise DynamicError(
+                f"{what} cannot take a circuit with a mid-circuit measurement, a reset or a "
+                "conditioned gate. Leave it out, or measure only at the end."
+            )
 
     def __repr__(self) -> str:
         return (
@@ -96,7 +126,7 @@ class Compiled:
 
     @property
     def circuit(self) -> cirq.Circuit:
-        """The native circuit on physical qubits, with all measurements in its last moment."""
+        """The native circuit on physical qubits, with the final measurements in its last moment."""
         return self._circuit.unfreeze()
 
     @property
@@ -111,11 +141,11 @@ class Compiled:
 
     @cached_property
     def gate_counts(self) -> dict[str, int]:
-        return dict(Counter(op.name for op in self.ops if isinstance(op, NativeOp)).most_common())
+        return dict(Counter(op.name for op in self.ops if not isinstance(op, Wait)).most_common())
 
     @cached_property
     def two_qubit_count(self) -> int:
-        return sum(isinstance(op, NativeOp) and len(op.qubits) == 2 for op in self.ops)
+        return sum(len(op.qubits) == 2 and not isinstance(op, Wait | Record) for op in self.ops)
 
     @cached_property
     def touched(self) -> tuple[int, ...]:
@@ -125,8 +155,15 @@ class Compiled:
     @property
     def measured(self) -> tuple[int, ...]:
         """The ids of the qubits that are read, in the order of the results."""
-        read = [qubit for measurement in self.measurements for qubit in measurement.qubits]
-        return tuple(self.end[qubit] for qubit in read) or self.end
+        is_late = not any(read.bits for read in self.measurements)
+        early = {op.bits: op.qubits for op in (() if is_late else self.ops) if type(op) is Record}
+        read = (early.get(m.bits) or [self.end[q] for q in m.qubits] for m in self.measurements)
+        return tuple(qubit for qubits in read for qubit in qubits) or self.end
+
+    @property
+    def recorded(self) -> list[int | None]:
+        """For each of those, the number of its bit if it is read before the end."""
+        return result_bits(self.measurements) or [None] * len(self.end)
 
     @property
     def inverted(self) -> tuple[bool, ...]:
@@ -136,11 +173,15 @@ class Compiled:
 
     @cached_property
     def schedule(self) -> Schedule:
-        return schedule(self.ops, self.device)
+        return (schedule_with_feedback if self.is_dynamic else schedule)(self.ops, self.device)
 
     @cached_property
     def usage(self) -> Usage:
-        return Usage.of(self.ops, self.schedule, self.measured, self.device)
+        read = list(self.measured)
+        if self.is_dynamic:  # a reset fails as often as a readout
+            read = [qubit for qubit, bit in zip(read, self.recorded, strict=True) if bit is None]
+            read += [q for op in self.ops if isinstance(op, Record | Reset) for q in op.qubits]
+        return Usage.of(self.ops, self.schedule, read, self.device)
 
     @property
     def duration_ns(self) -> float:
@@ -169,7 +210,9 @@ class Compiled:
         """
         if any(self.inverted):
             raise InputError("OpenQASM has no invert mask. Put an X gate before the measurement.")
-        return write_qasm(self.ops, self.measured, self.symbols, self.device, version)
+        return write_qasm(
+            self.ops, self.measured, self.symbols, self.device, version, self.recorded
+        )
 
     def to_json(self) -> str:
         """The native circuit as Cirq's JSON."""
@@ -218,6 +261,9 @@ class Compiled:
         # A logical qubit with no gate left must not vanish from an unmeasured circuit.
         idle = set(self.start).difference(qubit for op in self.ops for qubit in op.qubits)
         ops = [NativeOp((qubit,), "rz", (ZERO,)) for qubit in sorted(idle)] + list(self.ops)
+        if self.is_dynamic:
+            ends = list(self.final_layout.values())
+            return to_cirq(Dynamic(ops, self.measurements), physical, ends, cirq_gate).freeze()
         depth: Counter[int] = Counter()
         moments: list[list[cirq.Operation]] = []
         gate_of = cache(cirq_gate)  # for this call only

@@ -26,7 +26,7 @@ def folded(compiled: Compiled, factor: float) -> Compiled:
     for op, count in zip(compiled.ops, pairs, strict=True):
         if isinstance(op, Wait):
             ops.append(op._replace(duration_ns=op.duration_ns * reached))
-        elif op.name == "rz":
+        elif op.name == "rz" or not isinstance(op, NativeOp):
             ops.append(op)
         else:
             ops += [op, *[*_inverse(op, compiled.device), op] * count]
@@ -40,6 +40,7 @@ def reached_factor(compiled: Compiled, factor: float) -> float:
 
 def _added_pairs(compiled: Compiled, factor: float) -> tuple[list[int], float]:
     """How many pairs G† G follow each operation, and the factor that this reaches."""
+    compiled.require_static('Folding, which "zne" needs,')
     fewest, fraction = divmod((factor - 1) / 2, 1)
     pairs = [int(fewest)] * len(compiled.ops)
     if not fraction:

@@ -69,7 +69,8 @@ class Observed(NamedTuple):
 
     def usage(self, compiled: Compiled) -> Usage:
         """With each gate, wait and readout counted by how much it matters."""
-        if self == Observed((frozenset(range(len(compiled.qubits))),), 1.0):
+        is_all_read = self == Observed((frozenset(range(len(compiled.qubits))),), 1.0)
+        if is_all_read or compiled.is_dynamic:  # whose errors also travel through its bits
             return compiled.usage
         shares = self.shares(compiled.ops, compiled.end)
         usage = Usage.of(compiled.ops, compiled.schedule, (), compiled.device, shares)

@@ -14,13 +14,16 @@ from typing import Any
 
 import cirq
 
-from qhw.circuit.lowering import Lowered, circuit_qubits, lower
+from qhw.circuit.deferral import Lost, deferred
+from qhw.circuit.dynamic import is_dynamic, lower_any
+from qhw.circuit.dynamic_native import any_as_native
+from qhw.circuit.lowering import Lowered, circuit_qubits
 from qhw.circuit.native import physical_qubits
 from qhw.circuit.ops import moved
-from qhw.circuit.recognition import as_native
 from qhw.circuit.snapshots import Content, content_of
 from qhw.compiler.chip import Chip, chip_of
 from qhw.compiler.compiled import Compiled
+from qhw.compiler.feedforward import Held, held, released
 from qhw.compiler.observed import Observed, supports_of
 from qhw.compiler.passes.controls import many_controls
 from qhw.compiler.passes.gate_forms import Blocks, GateForm, Merging
@@ -29,7 +32,7 @@ from qhw.compiler.rewriting import rewritten
 from qhw.compiler.routing.place import Placement, Placer
 from qhw.compiler.stages import Passes, passes_of, run_after_scheduling, run_before_routing
 from qhw.compiler.suppression import suppressing_passes
-from qhw.core.errors import DoesNotFitError, InputError
+from qhw.core.errors import DoesNotFitError, DynamicError, InputError
 from qhw.device import Device, DeviceLike, load_device
 
 LayoutLike = Mapping[cirq.Qid, Any] | Sequence[Any]
@@ -56,7 +59,7 @@ def compile(
     before_routing: Passes[cirq.Circuit] = None,
     after_scheduling: Passes[Compiled] = None,
 ) -> Compiled:
-    """Turns a unitary circuit with terminal measurements into native gates on live couplers.
+    """Turns a circuit, which may measure, reset and branch on its way, into native gates.
 
     Symbols survive, so one result serves all their values. The unitary is kept up to a global
     phase and the move from `initial_layout` to `final_layout`.
@@ -116,7 +119,7 @@ def compile(
         for name, option in options.items():
             if option is not None:
                 raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
-        given, native, qubits, ids, measurements, symbols = as_native(circuit, device)
+        given, native, qubits, ids, measurements, symbols = any_as_native(circuit, device)
         compiled = Compiled(device, native, qubits, ids, ids, measurements, symbols, given=given)
         return run_after_scheduling(compiled, after)
     width = len(circuit_qubits(circuit))
@@ -135,15 +138,22 @@ def compile(
     spare = 1 if spare_qubits is None else spare_qubits
     has_blank = spare > 0 and not pinned and width < chip.largest_part
     wide = None if blocks else partial(many_controls, wires=width, blank=has_blank)
-    lowered = lower(circuit, wide=wide)
-    observed = Observed.of(lowered, observables)
+    lowered = lower_any(circuit, wide=wide)
+    asked = None if observables is None else Observed.of(lowered, observables)
+    lowered, lost = deferred(lowered, frozenset().union(*asked.groups) if asked else ())
+    if blocks and is_dynamic(lowered.ops):
+        raise DynamicError("blocks=True takes no mid-circuit measurement, reset or condition.")
+    observed = asked or Observed.of(lowered, None)
+    lowered, aside = held(lowered, device)
     form = Blocks(chip) if blocks else Merging(chip, merge_symbols)
     candidates: list[Compiled] = []
     for logical, gates in rewritten(lowered, form, chip, float(approximate), seed or 0):
         if candidates and gates > _FEW_GATES + 1.05 * min(c.two_qubit_count for c in candidates):
             break
         left = spare - (len(logical.ends) - width)
-        candidates += _routed(logical, lowered, chip, form, observed, pinned, seed or 0, left)
+        candidates += _routed(
+            logical, lowered, chip, form, observed, pinned, seed or 0, left, aside, lost
+        )
     return run_after_scheduling(_best(candidates, chip, observed, spare_qubits), after)
 
 
@@ -156,6 +166,8 @@ def _routed(
     pinned: list[int],
     seed: int,
     spare: int,
+    aside: Held,
+    lost: Lost,
 ) -> Iterator[Compiled]:
     """In native gates, at a few good places or from the pinned one."""
     width = len(lowered.qubits)
@@ -165,7 +177,7 @@ def _routed(
         native, blocks = form.native(moved(placement.ops, ids))
         return Compiled(
             chip.device,
-            tuple(native),
+            tuple(released(native, aside, chip.one_qubit_gates)),
             lowered.qubits,
             tuple(ids[slot] for slot in placement.start[:width]),
             tuple(ids[placement.end[wire]] for wire in logical.ends[:width]),
@@ -174,6 +186,7 @@ def _routed(
             placement.swaps,
             blocks,
             approximations=logical.approximations,
+            lost=lost,
         )
 
     read = observed.readout_weights(logical.ends)

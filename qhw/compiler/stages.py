@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import cirq
 
-from qhw.circuit.lowering import circuit_qubits, lower
+from qhw.circuit.dynamic import lower_any
+from qhw.circuit.lowering import circuit_qubits
 from qhw.circuit.native import flaw, symbols_in
 from qhw.circuit.ops import Measurement
 from qhw.compiler.compiled import Compiled
@@ -34,7 +35,7 @@ def run_before_routing(
 ) -> cirq.AbstractCircuit:
     if not passes:
         return circuit
-    qubits, measurements = circuit_qubits(circuit), lower(circuit).measurements
+    qubits, measurements = circuit_qubits(circuit), _results(circuit)
 
     def checked(result: cirq.AbstractCircuit) -> cirq.Circuit:
         return _on_the_same_qubits(result, qubits, measurements)
@@ -69,6 +70,11 @@ def _run(one: Pass[Form], circuit: Form, kind: type, checked: Callable[[Any], Fo
         raise InputError(f"The pass {name} failed. {error}") from error
 
 
+def _results(circuit: cirq.AbstractCircuit) -> tuple[Measurement, ...]:
+    """Without the numbers of recorded bits, which follow the order of the gates."""
+    return tuple(m._replace(bits=(0,) * len(m.bits)) for m in lower_any(circuit).measurements)
+
+
 def _on_the_same_qubits(
     result: cirq.AbstractCircuit, qubits: tuple[cirq.Qid, ...], read: tuple[Measurement, ...]
 ) -> cirq.Circuit:
@@ -77,7 +83,7 @@ def _on_the_same_qubits(
     # Cirq forgets a qubit whose gates have all cancelled.
     forgotten = cirq.Circuit(cirq.I.on_each(sorted(set(qubits) - result.all_qubits())))
     whole = forgotten + result.unfreeze()
-    if lower(whole).measurements != read:
+    if _results(whole) != read:
         raise InputError("It changed the measurements. Leave them as they are.")
     return whole
 

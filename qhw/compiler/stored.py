@@ -5,8 +5,8 @@ Cirq's own JSON cannot serve: it holds neither users' own gates nor angles such 
 
 import json
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import cirq
 import numpy as np
@@ -14,9 +14,26 @@ import sympy
 
 from qhw.circuit.angles import Angle
 from qhw.circuit.bit_order import keeping_order
-from qhw.circuit.lowering import lower
+from qhw.circuit.dynamic import (
+    Dynamic,
+    flaw_in_bits,
+    is_dynamic,
+    lower_any,
+    to_cirq,
+    with_gates_changed,
+)
 from qhw.circuit.native import DeviceOp, NativeOp, cirq_gate, flaw, power_gate, symbols_in
-from qhw.circuit.ops import Gate, LoweredOp, Measurement, Rotation, Wait
+from qhw.circuit.ops import (
+    Conditioned,
+    DynamicOp,
+    Gate,
+    LoweredOp,
+    Measurement,
+    Record,
+    Reset,
+    Rotation,
+    Wait,
+)
 from qhw.compiler.compiled import Approximation, Compiled
 from qhw.core.errors import InputError
 from qhw.core.records import refusing_malformed
@@ -24,18 +41,24 @@ from qhw.device import device_from_dict, device_to_dict
 from qhw.formats import expressions, from_cirq_json
 
 
+class _CirqGate(NamedTuple):
+    qubits: tuple[int, ...]
+    gate: cirq.Gate
+
+
 def circuit_to_data(
     circuit: cirq.AbstractCircuit, renamed: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """`renamed` gives new symbols by the names of old ones, all replaced at once."""
-    lowered = lower(circuit, channels=True)
-    ops = [
-        _renamed(op, renamed) if renamed and isinstance(op, Rotation) else op for op in lowered.ops
-    ]
+    lowered = lower_any(circuit, channels=True)
+    ops = with_gates_changed(
+        lowered.ops,
+        lambda op: _renamed(op, renamed) if renamed and isinstance(op, Rotation) else op,
+    )
     return {
         "qubits": json.loads(cirq.to_json(list(lowered.qubits))),
         "ops": [_op_to_data(op) for op in ops],
-        "measurements": lowered.measurements,
+        "measurements": _measurements_to_data(lowered.measurements),
     }
 
 
@@ -47,11 +70,16 @@ def circuit_from_data(data: dict[str, Any]) -> cirq.Circuit:
     """
     qubits = _qubits(data)
     circuit = cirq.Circuit(cirq.I.on_each(qubits))
-    circuit.append(
-        _gate(kind, on, *rest).on(*(qubits[q] for q in _positions(on, len(qubits))))
-        for kind, on, *rest in data["ops"]
-    )
-    circuit.append(cirq.Moment(keeping_order([m.on(qubits) for m in _measurements(data)])))
+
+    def plain(kind: str, on: list[int], *rest: Any) -> _CirqGate:
+        return _CirqGate(_positions(on, len(qubits)), _gate(kind, on, *rest))
+
+    read = Dynamic([_op(plain, len(qubits), *op) for op in data["ops"]], _measurements(data))
+    _require(not (fault := flaw_in_bits(read)), str(fault))
+    if is_dynamic(read.ops):
+        return circuit + to_cirq(read, qubits, qubits, lambda op: op.gate)
+    circuit.append(op.gate.on(*(qubits[q] for q in op.qubits)) for op in read.ops)
+    circuit.append(cirq.Moment(keeping_order([m.on(qubits) for m in read.measurements])))
     return circuit
 
 
@@ -63,15 +91,16 @@ def compiled_to_data(compiled: Compiled) -> dict[str, Any]:
         "ops": [_op_to_data(op) for op in compiled.ops],
         "start": compiled.start,
         "end": compiled.end,
-        "measurements": compiled.measurements,
+        "measurements": _measurements_to_data(compiled.measurements),
         "symbols": compiled.symbols,
         "swaps": compiled.swaps,
+        **({"lost": compiled.lost} if compiled.lost else {}),
     } | ({"approximations": compiled.approximations} if compiled.approximations else {})
 
 
 @refusing_malformed("The saved circuit is damaged")
 def compiled_from_data(data: dict[str, Any]) -> Compiled:
-    ops = tuple(_native(*op) for op in data["ops"])
+    ops = tuple(_op(_native, math.inf, *op) for op in data["ops"])
     qubits, symbols = _qubits(data), tuple(expressions.symbol(s).name for s in data["symbols"])
     start, end = _positions(data["start"]), _positions(data["end"])
     _require(set(symbols_in(ops)) <= set(symbols), "an angle has a symbol that is not listed")
@@ -88,8 +117,9 @@ def compiled_from_data(data: dict[str, Any]) -> Compiled:
         for on, old, new, saved, error in data.get("approximations", ())
     )
     read, swaps = _measurements(data), int(data["swaps"])
+    lost = tuple((int(qubit), str(pauli)) for qubit, pauli in data.get("lost", ()))
     compiled = Compiled(
-        device, ops, qubits, start, end, read, symbols, swaps, approximations=changes
+        device, ops, qubits, start, end, read, symbols, swaps, approximations=changes, lost=lost
     )
     _require(set(end) <= set(compiled.touched), "a qubit ends where no gate leads")
     return compiled
@@ -118,6 +148,19 @@ def _finite(value: Any) -> float:
     return float(value)
 
 
+def _op(gate: Callable[..., Any], width: float, kind: str, on: list[int], *rest: Any) -> Any:
+    """`gate` reads those that are not dynamic."""
+    if kind == "measure":
+        return Record(_positions(on, width), *map(tuple, rest))
+    if kind == "reset":
+        return Reset(_positions(on, width), *rest)
+    if kind != "if":
+        return gate(kind, on, *rest)
+    condition, inner, *arguments = rest
+    tests = tuple((bit, bool(value)) for bit, value in condition)
+    return Conditioned.of(tests, gate(inner, on, *arguments))
+
+
 def _native(kind: str, on: list[int], *rest: Any) -> DeviceOp:
     op: DeviceOp
     if kind == "wait":
@@ -135,17 +178,28 @@ def _renamed(op: Rotation, new: Mapping[str, Any]) -> Rotation:
 
 def _measurements(data: dict[str, Any]) -> tuple[Measurement, ...]:
     found = tuple(
-        Measurement(tuple(on), key, tuple(map(bool, flips)))
-        for on, key, flips in data["measurements"]
+        Measurement(
+            _positions(on, len(data["qubits"])), key, tuple(map(bool, flips)), *map(tuple, bits)
+        )
+        for on, key, flips, *bits in data["measurements"]
     )
-    if found:
-        _positions([qubit for m in found for qubit in m.qubits], len(data["qubits"]))
+    if at_the_end := [qubit for m in found if not m.bits for qubit in m.qubits]:
+        _positions(at_the_end)
     whole = all(isinstance(m.key, str) and 0 < len(m.inverted) == len(m.qubits) for m in found)
     _require(whole, "a measurement lacks its key or its invert mask")
     return found
 
 
-def _op_to_data(op: LoweredOp | NativeOp) -> list[Any]:
+def _measurements_to_data(measurements: Iterable[Measurement]) -> tuple[tuple, ...]:
+    return tuple(read if read.bits else read[:3] for read in measurements)
+
+
+def _op_to_data(op: LoweredOp | NativeOp | DynamicOp) -> list[Any]:
+    if isinstance(op, Conditioned):
+        kind, _, *arguments = _op_to_data(op.body)
+        return ["if", op.qubits, op.condition, kind, *arguments]
+    if isinstance(op, Record | Reset):
+        return [op.name, *op]
     if isinstance(op, NativeOp):
         return [op.name, op.qubits, *map(_angle_to_data, op.angles)]
     if isinstance(op, Wait):
@@ -164,6 +218,8 @@ def _gate(kind: str, on: list[int], first: Any, second: Any = None) -> cirq.Gate
         return power_gate(first, half_turns)
     _require(kind in ("matrix", "kraus"), f"{kind!r:.60} is no kind of gate")
     matrices = np.array(first, dtype=float).view(complex)
+    if np.array_equal(matrices, cirq.kraus(cirq.ResetChannel())):  # which can be compiled
+        return cirq.ResetChannel()
     return cirq.MatrixGate(matrices) if kind == "matrix" else cirq.KrausChannel(list(matrices))
 
 

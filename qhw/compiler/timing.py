@@ -41,8 +41,8 @@ class Schedule:
 
 
 def calibration(op: DeviceOp, device: Device) -> Qubit | Coupler | None:
-    """The record with the operation's error and duration; None for a Z rotation or a wait."""
-    if isinstance(op, Wait) or op.name == "rz":
+    """The record with the operation's error and duration; None for all but pulses and pairs' gates."""
+    if isinstance(op, Wait) or op.name in ("rz", "measure", "reset"):
         return None
     if len(op.qubits) == 1:
         return device.qubit[op.qubits[0]]

@@ -14,6 +14,10 @@ class InputError(QhwError, ValueError):
     """A circuit, file or argument is not valid."""
 
 
+class DynamicError(InputError):
+    """A circuit measures, resets or branches on its way, and what it was given to cannot."""
+
+
 class DoesNotFitError(QhwError, ValueError):
     """A valid circuit cannot run on the device. `reasons` lists every cause."""
 

@@ -76,3 +76,6 @@ SUPERPOSED_PIXELS = 2**12
 
 STUDY_CELLS = 100_000
 """Cells of a study."""
+
+CONDITION_BITS = 10
+"""The bits that one sympy condition may read, unless it compares a key with a number."""

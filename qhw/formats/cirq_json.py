@@ -31,6 +31,7 @@ _CLASSES = """
     DensePauliString MutableDensePauliString PauliStringPhasorGate PauliMeasurementGate
     PhaseGradientGate QuantumFourierTransformGate QubitPermutationGate UniformSuperpositionGate
     _InverseCompositeGate
+    ClassicallyControlledOperation KeyCondition BitMaskKeyCondition SympyCondition
     AmplitudeDampingChannel AsymmetricDepolarizingChannel BitFlipChannel DepolarizingChannel
     GeneralizedAmplitudeDampingChannel KrausChannel MixedUnitaryChannel PhaseDampingChannel
     PhaseFlipChannel RandomGateChannel ResetChannel StatePreparationChannel
@@ -43,7 +44,7 @@ _NAMES |= {"tags", "error_probabilities", "measurements", "records"}
 _OBJECTS = {"moments", "operations", "circuit", "sub_operation", "gate", "sub_gate", "original"}
 _OBJECTS |= {"qubit", "qubits", "controls", "control_values", "qubit_map", "qubit_pauli_map"}
 _OBJECTS |= {"pauli", "pauli0", "pauli1", "pauli_string", "dense_pauli_string", "observable"}
-_OBJECTS |= {"duration", "param_resolver", "params"}
+_OBJECTS |= {"duration", "param_resolver", "params", "conditions"}
 _NUMBER = (int, float, complex, sympy.Basic, type(None))
 
 # Cirq allocates by these as soon as it builds the object.
@@ -65,6 +66,7 @@ def _operator(name: str) -> Callable[..., Any]:
     return lambda args: expressions.applied(name, args)
 
 
+_RELATIONS = "Equality Unequality LessThan StrictLessThan GreaterThan StrictGreaterThan And Or Xor"
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "ParamResolver": _resolver,
     "complex": lambda real, imag: complex(real, imag),
@@ -75,6 +77,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "sympy.pi": lambda: sympy.pi,
     "sympy.E": lambda: sympy.E,
     **{f"sympy.{name}": _operator(name) for name in ("Add", "Mul", "Pow")},
+    **{f"sympy.{name}": _operator(name) for name in _RELATIONS.split()},
     # Google's own gate and tag, so that its files load without cirq-google.
     "SycamoreGate": lambda: cirq.FSimGate(math.pi / 2, math.pi / 6),
     "PhysicalZTag": lambda: "PhysicalZTag",
@@ -105,8 +108,8 @@ def _built(data: Any, subcircuits: dict[int, cirq.FrozenCircuit]) -> Any:
     if "cirq_type" not in data:
         return {key: _built(value, subcircuits) for key, value in data.items()}
     name = data["cirq_type"]
-    if name == "ClassicallyControlledOperation" or data.get("repeat_until"):
-        raise InputError(f"It holds a {name} with classical control, which qhw does not support.")
+    if data.get("repeat_until"):
+        raise InputError(f"It holds a {name} with repeat_until, and qhw takes no unbounded loop.")
     if name not in _ALLOWED and name not in _BUILDERS and name not in ("VAL", "REF"):
         raise InputError(f"It holds a {name!s:.60}, which qhw does not load from a file.")
     fields = {key: _built(value, subcircuits) for key, value in data.items() if key != "cirq_type"}

@@ -23,6 +23,7 @@ from qhw.circuit.ops import require_size
 from qhw.core.errors import InputError, QhwError
 from qhw.core.files import read_text
 from qhw.formats.qasm3_parse import parse_qasm3, require_width
+from qhw.formats.qasm_dynamic import dynamic_operations
 
 _STANDARD = get_standard_gate_name_mapping()
 
@@ -73,23 +74,16 @@ def _circuit(source: QuantumCircuit, physical: bool) -> cirq.Circuit:
     written: dict[Any, cirq.Qid] = {}
     measured: set[cirq.Qid] = set()
     for instruction, on, bits in _flattened(source, qubits, source.clbits):
-        statement = f"{instruction.name} on qubit {', '.join(str(qubit.x) for qubit in on)}"
         if instruction.name == "barrier":
             operations += idling_on(barrier(*on), [qubit for qubit in on if qubit not in measured])
         elif isinstance(instruction, Delay) and on[0] in measured:
             continue
-        elif instruction.name == "reset":
-            raise InputError(f"It has a {statement}. qhw supports no reset: use a fresh qubit.")
-        elif not isinstance(instruction, Gate) and instruction.name not in ("measure", "delay"):
-            raise InputError(
-                f"It has an {statement}. qhw supports no classical control, such as if or while: "
-                "control the gate on the qubit itself, and measure at the end."
-            )
-        elif measured.intersection(on) or (bits and bits[0] in written):
-            raise InputError(
-                f"It has {statement} after a measure of that {'bit or ' if bits else ''}qubit. qhw "
-                "supports no mid-circuit measurement: measure each qubit once, at the end."
-            )
+        elif (
+            (not isinstance(instruction, Gate) and instruction.name not in ("measure", "delay"))
+            or measured.intersection(on)
+            or (bits and bits[0] in written)
+        ):
+            return _dynamic_circuit(source, physical)
         elif instruction.name == "measure":
             written[bits[0]] = on[0]
             measured.add(on[0])
@@ -99,8 +93,17 @@ def _circuit(source: QuantumCircuit, physical: bool) -> cirq.Circuit:
     if written:
         readings = keeping_order(list(_measurements(source, written)))
         return cirq.Circuit(operations) + cirq.Moment(readings)
+    return _with_unused(operations, [] if physical else qubits)
+
+
+def _dynamic_circuit(source: QuantumCircuit, physical: bool) -> cirq.Circuit:
+    operations = list(_on_used(dynamic_operations(source, _flattened, _gate), set()))
+    is_whole = physical or any(map(cirq.is_measurement, operations))
+    return _with_unused(operations, [] if is_whole else cirq.LineQubit.range(source.num_qubits))
+
+
+def _with_unused(operations: list[cirq.Operation], declared: Sequence[cirq.Qid]) -> cirq.Circuit:
     used = {qubit for op in operations for qubit in op.qubits}
-    declared = [] if physical else qubits
     unused = [cirq.I(qubit).with_tags(UNUSED) for qubit in declared if qubit not in used]
     return cirq.Circuit(unused, operations)
 
@@ -204,6 +207,8 @@ def _size(circuit: QuantumCircuit, known: dict[str, int]) -> int:
         instruction = item.operation
         if isinstance(instruction, ForLoopOp):
             total += len(instruction.params[0]) * max(1, _size(instruction.params[2], known))
+        elif instruction.name == "if_else":
+            total += sum(_size(block, known) for block in instruction.blocks)
         elif _is_standard(instruction) or _is_controlled(instruction) or not instruction.definition:
             total += 1
         else:

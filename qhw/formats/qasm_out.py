@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from qhw.circuit.angles import Angle
-from qhw.circuit.native import DeviceOp
-from qhw.circuit.ops import Wait
+from qhw.circuit.native import DeviceOp, NativeOp
+from qhw.circuit.ops import Conditioned, Record, Reset, Wait
 from qhw.core.errors import InputError
 from qhw.device import Device
+from qhw.formats.qasm_bits import Bits
 
 _CALLS = {
     "rx90": "rx(pi/2)",
@@ -40,7 +42,7 @@ _DEFINITIONS = {
     "syc": f"syc a, b {{ {_exchange('pi/2')} crz(-pi/6) a, b; rz(-pi/12) a; }}",
 }
 
-_TAKEN = {*_DEFINITIONS, "prx", "rzz", "c"} | set(
+_TAKEN = {*_DEFINITIONS, "prx", "rzz", "c", "mid"} | set(
     re.findall(
         r"\w+",
         """p x y z h s sdg t tdg sx rx ry rz cx cy cz cp crx cry crz ch swap ccx cswap cu CX phase
@@ -62,7 +64,9 @@ def write_qasm(
     symbols: Sequence[str],
     device: Device,
     version: int,
+    recorded: Sequence[int | None],
 ) -> str:
+    """`recorded` has, for each measured qubit, the number of its bit if it is read before the end."""
     if version not in (2, 3):
         raise InputError(f"The OpenQASM version must be 2 or 3, not {version!r}.")
     if version == 2 and symbols:
@@ -81,23 +85,31 @@ def write_qasm(
             for old, new in printer.names.items()
         ),
     ]
-    if version == 3:
-        lines.append(f"bit[{len(measured)}] c;")
-    else:
-        lines += [f"qreg q[{max(device.qubit) + 1}];", f"creg c[{len(measured)}];"]
-    for op in ops:
+    bits = Bits(ops, recorded, version)
+    lines += [f"qreg q[{max(device.qubit) + 1}];"] if version == 2 else []
+    lines += bits.declarations()
+
+    def statements(op: NativeOp | Wait | Record | Reset) -> list[str]:
         on = ", ".join(map(name, op.qubits))
-        if not isinstance(op, Wait):
+        if isinstance(op, NativeOp):
             angles = f"({', '.join(map(printer.angle, op.angles))})" if op.angles else ""
-            lines.append(f"{_CALLS.get(op.name, op.name)}{angles} {on};")
-            continue
+            return [f"{_CALLS.get(op.name, op.name)}{angles} {on};"]
+        if isinstance(op, Record):
+            return list(map(bits.recording, map(name, op.qubits), op.bits))
+        if isinstance(op, Reset):
+            return [f"reset {on};"]
         if op.duration_ns and version == 2:
             raise InputError("OpenQASM 2 has no delays. Write version 3.")
-        lines.append(f"barrier {on};")
-        lines += [f"delay[{op.duration_ns!r}ns] {name(q)};" for q in op.qubits if op.duration_ns]
-    lines.append(f"barrier {', '.join(map(name, measured))};")
-    form = "c[{0}] = measure {1};" if version == 3 else "measure {1} -> c[{0}];"
-    lines += [form.format(bit, name(qubit)) for bit, qubit in enumerate(measured)]
+        delays = [f"delay[{op.duration_ns!r}ns] {name(q)};" for q in op.qubits if op.duration_ns]
+        return [f"barrier {on};", *delays]
+
+    for condition, group in groupby(ops, lambda op: getattr(op, "condition", ())):
+        gates = (op.gate if isinstance(op, Conditioned) else op for op in group)
+        block = [line for gate in gates for line in statements(gate)]
+        lines += bits.conditioned(condition, block) if condition else block
+    last = {at: name(measured[at]) for at, bit in enumerate(recorded) if bit is None}
+    lines += [f"barrier {', '.join(last.values())};"] if last else []
+    lines += [bits.measuring(qubit, "c", at) for at, qubit in last.items()]
     return "\n".join(lines) + "\n"
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import cirq
 
+from qhw.circuit.dynamic import from_cirq
 from qhw.circuit.lowering import circuit_qubits, split_measurements
-from qhw.core.errors import InputError, LimitError
+from qhw.core.errors import DynamicError, InputError, LimitError
 from qhw.core.files import PathLike, read_text
 from qhw.core.records import parse_json, refusing_malformed
 from qhw.formats.cirq_json import from_cirq_json
@@ -30,10 +31,11 @@ def read_circuit(path: PathLike) -> cirq.Circuit:
     QASM's qubits become `cirq.LineQubit`s in declared order, and its inputs become symbols. Each
     classical register becomes one measurement under its name, and results follow the order in which
     the bits are declared. If the file measures anything, or names physical qubits such as $5,
-    qubits that it never uses are left out.
+    qubits that it never uses are left out. In a dynamic circuit, each bit is a measurement of its
+    own, with a key such as "c[0]".
 
     Raises:
-        InputError: Also for mid-circuit measurement, reset and classical control.
+        InputError: Also for a loop without a bound.
     """
     return read_circuit_file(path).circuit
 
@@ -59,5 +61,9 @@ def _from_json(data: object) -> cirq.Circuit:
     circuit = from_cirq_json(data)
     if not isinstance(circuit, cirq.AbstractCircuit):
         raise InputError("It is JSON, but not a circuit from cirq.to_json.")
-    split_measurements(circuit, {q: at for at, q in enumerate(circuit_qubits(circuit))})
+    qubits = circuit_qubits(circuit)
+    try:
+        split_measurements(circuit, {q: at for at, q in enumerate(qubits)})
+    except DynamicError:
+        from_cirq(circuit, qubits, lambda *_: ())
     return circuit.unfreeze(copy=False)

@@ -15,8 +15,9 @@ import sympy
 
 from qhw import saving
 from qhw.circuit.angles import Angle, AngleTable, bind
+from qhw.circuit.dynamic import unconditioned, with_gates_changed
 from qhw.circuit.native import NativeOp
-from qhw.compiler import Compiled, in_bases
+from qhw.compiler import Compiled, plainly_read
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
 from qhw.core.estimate import Estimate
@@ -106,8 +107,8 @@ def write_job(
     entries = []
     for index, (run, shots) in enumerate(zip(plan.runs, shares, strict=True)):
         circuit = run.compiled
-        read = tuple((circuit.end.index(qubit), "Z") for qubit in circuit.measured)
-        variant, angles = _with_plain_inputs(in_bases(circuit, read))
+        variant, angles = _with_plain_inputs(plainly_read(circuit))
+        read = [(qubit, "Z") for m in variant.measurements for qubit in m.qubits]
         name = f"circuit{index}"
         files = {
             f"{name}.qasm": variant.to_qasm(),
@@ -120,10 +121,10 @@ def write_job(
         bits = [
             {
                 "logical": str(compiled.qubits[qubit]),
-                "physical": compiled.device.label(compiled.end[qubit]),
+                "physical": compiled.device.label(physical),
                 "basis": pauli,
             }
-            for qubit, pauli in run.bases or read
+            for (qubit, pauli), physical in zip(run.bases or read, circuit.measured, strict=True)
         ]
         entry: dict[str, Any] = dict(zip(("qasm", "cirq", "angles"), files, strict=True))
         entry |= {"rows": len(values), "shots": shots, "fold": run.noise_factor, "bits": bits}
@@ -243,7 +244,7 @@ def _with_plain_inputs(compiled: Compiled) -> tuple[Compiled, AngleTable]:
 
     Qiskit binds a row by position, with the names sorted as text, so their numbers are padded.
     """
-    natives = (op for op in compiled.ops if isinstance(op, NativeOp))
+    natives = (op for op in map(unconditioned, compiled.ops) if isinstance(op, NativeOp))
     distinct = dict.fromkeys(angle for op in natives for angle in op.angles if angle.terms)
     digits = len(str(len(distinct) - 1))
     names = {angle: f"a{index:0{digits}}" for index, angle in enumerate(distinct)}
@@ -251,10 +252,10 @@ def _with_plain_inputs(compiled: Compiled) -> tuple[Compiled, AngleTable]:
     def plain(angle: Angle) -> Angle:
         return Angle(0.0, ((sympy.Symbol(names[angle]), 1.0),)) if angle.terms else angle
 
-    ops = [
-        op._replace(angles=tuple(map(plain, op.angles))) if isinstance(op, NativeOp) else op
-        for op in compiled.ops
-    ]
+    def with_plain_angles(op: Any) -> Any:
+        return op._replace(angles=tuple(map(plain, op.angles))) if isinstance(op, NativeOp) else op
+
+    ops = with_gates_changed(compiled.ops, with_plain_angles)
     return replace(compiled, ops=tuple(ops), symbols=tuple(names.values())), AngleTable(
         list(names), compiled.symbols
     )

@@ -1,13 +1,14 @@
 """A compiled circuit with the errors of each source attached."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from qhw.circuit.native import NativeOp, ideal_ops, physical_qubits
-from qhw.circuit.ops import moved
+from qhw.circuit.ops import Conditioned, Record, Reset, moved
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.device import Qubit
+from qhw.noise.bit_wires import Misread, Otherwise, flipping, program_with_bits
 from qhw.noise.instructions import Draft, Readout
 from qhw.noise.program import Program
 from qhw.noise.settings import Noise
@@ -22,6 +23,9 @@ def noisy_program(compiled: Compiled, noise: Noise) -> Program:
         for qubit, inverted in zip(compiled.measured, compiled.inverted, strict=True)
     ]
     wires = list(physical_qubits(compiled.device, compiled.touched).values())
+    if compiled.is_dynamic:
+        steps = builder.steps()
+        return program_with_bits(wires, steps, compiled.symbols, readout, compiled.recorded)
     return Program.of(wires, builder.steps(), compiled.symbols, readout)
 
 
@@ -53,6 +57,7 @@ class _Builder:
         self._on_gates, self._on_waits, self._between = (
             _overriding(here, method) for method in ("after_gate", "during_wait", "between_gates")
         )
+        self._misreading = _overriding(noise.acting, "misreading")
         self._timeline = Timeline.of(compiled, by_start=bool(self._between))
         self._repeated: dict[tuple, list[Draft]] = {}
         self._last_in_block = {
@@ -70,13 +75,36 @@ class _Builder:
         steps: list[Draft] = []
         for position, event in enumerate(self._timeline.events):
             steps += before.get(position, ())
+            first = len(steps)
             ideal = ideal_ops(event.op) if isinstance(event.op, NativeOp) else [event.op]
             steps += [Draft(part, None, (), event.block) for part in moved(ideal, self.wire)]
             if event.calibration:
                 steps += self._after_gate(event)
+            elif isinstance(event.op, Record | Reset):
+                steps += self._misread(event.op)
+            if event.condition:
+                steps[first:] = self._conditioned(event, steps[first:])
             if any(event.waits_ns):
                 steps += self._during_waits(event, position)
         return steps + before[len(self._timeline.events)]
+
+    def _misread(self, op: Record | Reset) -> Iterator[Draft]:
+        """A measurement's bit is wrong, or a reset leaves |1⟩, as often as the readout errs."""
+        for at, id_ in enumerate(op.qubits):
+            for source, strength in self._misreading:
+                up, down = source.misreading(self._timeline.device.qubit[id_], strength)
+                wire = self.wire[id_]
+                if isinstance(op, Record) and (up or down):
+                    yield Draft(Misread(op.bits[at], up, down), source.name, (wire,))
+                elif up or down:
+                    yield Draft(flipping(wire, (up + down) / 2, 0), source.name, (wire,))
+
+    def _conditioned(self, gate: Event, steps: list[Draft]) -> list[Draft]:
+        """The gate and its errors where its condition holds, and elsewhere a wait as long."""
+        run = [step._replace(op=Conditioned.of(gate.condition, step.op)) for step in steps]
+        duration_ns = gate.calibration.duration_ns if gate.calibration else 0.0
+        waits = self._during_waits(gate._replace(waits_ns=(duration_ns,) * len(gate.op.qubits)), 0)
+        return run + [step._replace(op=Otherwise(gate.condition, step.op)) for step in waits]
 
     def _after_gate(self, gate: Event) -> list[Draft]:
         assert isinstance(gate.op, NativeOp)

@@ -3,9 +3,11 @@
 import math
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 
 import cirq
 
+from qhw.circuit.bit_order import keeping_order
 from qhw.circuit.native import power_gate
 from qhw.circuit.ops import Channel, Gate
 from qhw.compiler import Compiled
@@ -22,7 +24,8 @@ def noisy_circuit(compiled: Compiled, noise: Noise | None = None) -> cirq.Circui
 
     Readout error is a damping channel at the end of each measured qubit, which is exact for
     measurements in the Z basis. A circuit cannot hold a detuning that is drawn for each shot, so
-    that becomes dephasing in each wait, with a warning.
+    that becomes dephasing in each wait, with a warning. In a dynamic circuit, recorded bits are
+    qubits too, which control the conditioned gates and are measured at the end.
     """
     if not isinstance(compiled, Compiled):
         raise InputError("noisy_circuit takes the result of qhw.compile(circuit, device).")
@@ -34,19 +37,26 @@ def noisy_circuit(compiled: Compiled, noise: Noise | None = None) -> cirq.Circui
             TwirledWarning,
             stacklevel=2,
         )
-    circuit = cirq.Circuit(cirq.I.on_each(program.wires))
+    qubits = len(compiled.touched)
+    bits = cirq.NamedQubit.range(len(program.wires) - qubits, prefix="bit")
+    wires = [*program.wires[:qubits], *bits]
+    circuit = cirq.Circuit(cirq.I.on_each(wires))
     circuit.append(
-        gate.on(*(program.wires[wire] for wire in op.qubits))
+        gate.on(*(wires[wire] for wire in op.qubits))
         for op in program.ops
         for gate in gates_of(op, program)
     )
     circuit.append(
-        cirq.generalized_amplitude_damp(bit.one_to_zero / total, total).on(program.wires[bit.wire])
+        cirq.generalized_amplitude_damp(bit.one_to_zero / total, total).on(wires[bit.wire])
         for bit in program.readout
         if (total := bit.zero_to_one + bit.one_to_zero)
     )
     if compiled.measurements:
-        circuit.append(cirq.Moment(compiled.measurement_gates()))
+        read = iter(program.measured)
+        final = (
+            m._replace(qubits=tuple(islice(read, len(m.qubits)))) for m in compiled.measurements
+        )
+        circuit.append(cirq.Moment(keeping_order([m.on(wires) for m in final])))
     return circuit
 
 

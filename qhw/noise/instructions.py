@@ -1,12 +1,12 @@
 """The typed steps that a program is made of."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qhw.circuit.angles import Angle
-from qhw.circuit.ops import Channel, Gate, Rotation, Wait
+from qhw.circuit.ops import Channel, Gate, Wait
 from qhw.noise.fading import Growth
 
 
@@ -85,9 +85,13 @@ class Step(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """A step whose angle, if it has one, has no column yet."""
+    """A step whose angle, if it has one, has no column yet.
 
-    op: Instruction | Wait | Rotation | Drawn | Fading
+    Attributes:
+        op: An `Instruction`, `Wait`, `Rotation`, `Drawn` or `Fading`, or one for `bit_wires`.
+    """
+
+    op: Any
     source: str | None = None
     site: tuple[int, ...] = ()
     block: int | None = None

@@ -4,7 +4,9 @@ from functools import lru_cache
 
 import cirq
 
-from qhw.circuit.lowering import Lowered, lower
+from qhw.circuit.deferral import deferred
+from qhw.circuit.dynamic import is_dynamic, lower_any, result_bits, unconditioned
+from qhw.circuit.lowering import Lowered
 from qhw.circuit.ops import Channel, Rotation
 from qhw.circuit.snapshots import Snapshot
 from qhw.circuit.wide_gates import ladder
@@ -12,6 +14,7 @@ from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.core.recent import cannot_change
 from qhw.noise.attach import noisy_program
+from qhw.noise.bit_wires import program_with_bits
 from qhw.noise.instructions import Draft, Readout
 from qhw.noise.program import Program
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
@@ -50,8 +53,12 @@ def _program(circuit: Runnable, noise: Noise) -> Program:
             "noise= changes a device's noise, and a plain circuit has no device. "
             "Pass qhw.compile(circuit, device) instead of the circuit."
         )
+    if dynamic := is_dynamic(circuit.ops):
+        circuit, _ = deferred(circuit)
     steps = [
-        Draft(part, "channel", part.qubits) if isinstance(part, Channel) else Draft(part)
+        Draft(part, "channel", part.qubits)
+        if isinstance(unconditioned(part) if dynamic else part, Channel)
+        else Draft(part)
         for op in circuit.ops
         for part in (ladder(op) if isinstance(op, Rotation) and len(op.qubits) > 2 else [op])
     ]
@@ -60,9 +67,12 @@ def _program(circuit: Runnable, noise: Noise) -> Program:
         for m in circuit.measurements
         for qubit, inverted in zip(m.qubits, m.inverted, strict=True)
     ] or [Readout(qubit) for qubit in range(len(circuit.qubits))]
+    if dynamic:
+        recorded = result_bits(circuit.measurements) or [None] * len(readout)
+        return program_with_bits(circuit.qubits, steps, circuit.symbols, readout, recorded)
     return Program.of(circuit.qubits, steps, circuit.symbols, readout)
 
 
 @lru_cache(maxsize=8)
 def _lowered(snapshot: Snapshot) -> Lowered:
-    return lower(cirq.Circuit.from_moments(*snapshot.moments), channels=True)
+    return lower_any(cirq.Circuit.from_moments(*snapshot.moments), channels=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from qhw.circuit.native import NativeOp
-from qhw.circuit.ops import Wait
+from qhw.circuit.ops import Condition, Conditioned, Record, Reset, Wait
 from qhw.compiler import Compiled, calibration
 from qhw.device import Coupler, Device, Qubit
 
@@ -13,19 +13,22 @@ class Event(NamedTuple):
     """One operation, on the device's qubit ids.
 
     Attributes:
-        calibration: The record with its error and duration; None for a Z rotation or a wait.
+        calibration: The record with its error and duration; None for all but pulses and
+            two-qubit gates.
         start_ns: From the start of the circuit.
         waits_ns: How long each of its qubits then waits.
         block: In block mode, the position of its block.
         in_layer: As in `Schedule.layered`.
+        condition: For a gate that runs only on some values of recorded bits, those.
     """
 
-    op: NativeOp | Wait
+    op: NativeOp | Wait | Record | Reset
     calibration: Qubit | Coupler | None
     start_ns: float
     waits_ns: tuple[float, ...]
     block: int | None
     in_layer: bool
+    condition: Condition = ()
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,13 @@ class Timeline:
         timed = zip(compiled.ops, timing.before_end_ns, timing.idle_ns, strict=True)
         events = [
             Event(
-                op,
+                op.gate if isinstance(op, Conditioned) else op,
                 calibration(op, device),
                 timing.duration_ns - left,
                 waits,
                 block_at.get(at),
                 at in timing.layered,
+                op.condition if isinstance(op, Conditioned) else (),
             )
             for at, (op, left, waits) in enumerate(timed)
         ]

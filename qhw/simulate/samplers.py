@@ -3,7 +3,7 @@
 import cirq
 import numpy as np
 
-from qhw.circuit.lowering import lower
+from qhw.circuit.dynamic import lower_any
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.noise import Target
@@ -23,7 +23,7 @@ def run_on_sampler(
         circuit, symbols, measurements = target.circuit, target.symbols, target.measurements
         qubits = tuple(target.final_layout.values())
     else:
-        lowered = lower(target, channels=True)
+        lowered = lower_any(target, channels=True)
         circuit, symbols, measurements = target.unfreeze(), lowered.symbols, lowered.measurements
         qubits = lowered.qubits
     if not measurements:

@@ -9,8 +9,9 @@ import numpy as np
 import sympy
 
 from qhw.circuit.angles import Angle, AngleTable, symbols_of
+from qhw.circuit.dynamic import with_gates_changed
 from qhw.circuit.native import NATIVE_GATES, DeviceOp, NativeOp
-from qhw.circuit.ops import Rotation, Wait
+from qhw.circuit.ops import Conditioned, Record, Reset, Rotation, Wait
 from qhw.compiler import Compiled
 from qhw.engines import Engine
 from qhw.noise import Noise, Runnable
@@ -55,10 +56,14 @@ class Shifts:
         if isinstance(circuit, Compiled):
             shifted: Runnable = circuit.with_ops(_shifted_natives(circuit.ops, shift))
         else:
-            ops = [
-                op._replace(angle=op.angle + shift(op.angle)) if isinstance(op, Rotation) else op
-                for op in circuit.ops
-            ]
+            ops = with_gates_changed(
+                circuit.ops,
+                lambda op: (
+                    op._replace(angle=op.angle + shift(op.angle))
+                    if isinstance(op, Rotation)
+                    else op
+                ),
+            )
             shifted = replace(circuit, ops=ops)
         shifted = replace(shifted, symbols=(*circuit.symbols, *names))
         self._table, self.circuits = AngleTable(angles, circuit.symbols), 2 * len(angles)
@@ -118,7 +123,12 @@ def _shifted_natives(ops: Sequence[DeviceOp], shift: _Shift) -> Iterator[DeviceO
             yield NativeOp((qubit,), "rz", (extra,))
 
     for op in ops:
-        if isinstance(op, Wait):
+        if isinstance(op, Reset | Conditioned):
+            yield from (new for qubit in op.qubits for new in settled(qubit))
+        if isinstance(op, Conditioned):
+            yield from (Conditioned.of(op.condition, g) for g in _shifted_natives([op.gate], shift))
+            continue
+        if isinstance(op, Wait | Record | Reset):
             yield op
             continue
         first, turns = op.qubits[0], NATIVE_GATES[op.name].turns

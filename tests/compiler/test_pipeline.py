@@ -114,14 +114,8 @@ def test_block_mode_keeps_the_action_on_basis_states(gate):
     ("ops", "error", "words"),
     [
         ([], InputError, "empty"),
-        ([cirq.measure(q[0]), cirq.H(q[0])], InputError, "mid-circuit"),
-        ([cirq.reset(q[0])], InputError, "reset"),
         ([cirq.depolarize(0.1)(q[0])], InputError, "not unitary"),
-        (
-            [cirq.measure(q[0], key="m"), cirq.X(q[1]).with_classical_controls("m")],
-            InputError,
-            "classically controlled",
-        ),
+        ([cirq.X(q[1]).with_classical_controls("m")], InputError, "not measured before"),
         ([cirq.rx(np.nan)(q[0])], InputError, "not finite"),
         ([cirq.IdentityGate(qid_shape=(3,))(cirq.LineQid(0, 3))], InputError, "3 levels"),
         (cirq.H.on_each(q[:6]), DoesNotFitError, "needs 6 qubits"),

@@ -71,9 +71,9 @@ def test_each_device_is_ranked_with_the_passes():
         (NativeOp((0,), "rz", (0.5,)), "finite Angles"),
         (NativeOp((0,), "rz", (Angle.of(sympy.Symbol("new")),)), "symbol new"),
         (Wait((0,), -1), "negative"),
-        (Reset((0,)), "Reset in the middle"),
-        (Measurement((0,), "k", (False,)), "Measurement in the middle"),
-        (Conditioned((0,), "k", (True,), (Gate((0,), X),)), "Conditioned in the middle"),
+        (Reset((0, 1)), "one qubit"),
+        (Measurement((0,), "k", (False,)), "not a Measurement"),
+        (Conditioned((0,), ((0, True),), NativeOp((0,), "x")), "measured before it"),
     ],
 )
 def test_a_bad_operation_is_refused_with_its_pass(op, words):
@@ -88,7 +88,10 @@ def test_a_bad_operation_is_refused_with_its_pass(op, words):
         ({"before_routing": lambda circuit: None}, "must return a Circuit"),
         ({"before_routing": lambda circuit: circuit + cirq.X(c)}, "added the qubit"),
         ({"before_routing": lambda circuit: circuit[:-1]}, "changed the measurements"),
-        ({"before_routing": lambda circuit: circuit + cirq.X(a)}, "failed.*mid-circuit"),
+        (
+            {"before_routing": lambda circuit: circuit + cirq.X(a)},
+            "failed.*changed the measurements",
+        ),
         ({"before_routing": cirq.align_left, "as_is": True}, "no before_routing"),
         ({"after_scheduling": lambda found: found.circuit}, "must return a Compiled"),
         ({"after_scheduling": lambda found: replace(found, measurements=())}, "measurements"),

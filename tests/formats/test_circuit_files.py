@@ -76,9 +76,8 @@ def test_results_follow_the_classical_bits(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER + "qreg q[1]; h q[0]; reset q[0];", "reset on qubit 0"),
-        (HEADER + "qreg q[1]; creg c[1]; measure q -> c; x q[0];", "x on qubit 0 after a measure"),
-        (HEADER + "qreg q[2]; creg c[1]; measure q[0] -> c[0]; if (c==1) x q[1];", "if_else"),
+        (HEADER_3 + "qubit q; bit c; while (!c) { h q; c = measure q; }", "while_loop"),
+        (HEADER + "qreg q[1]; creg c[1]; measure q -> c; if (c==1) reset q;", "reset .* within"),
         (HEADER + "qreg q[1]; opaque magic a; magic q[0];", "magic is opaque"),
         (HEADER + "qreg q[1]; h q[0", "not valid OpenQASM"),
         (HEADER_3 + "qubit[2] q;\nh q[0]\ncx q[0], q[1];", "line"),
@@ -113,13 +112,10 @@ def test_cirq_json_loads_circuits_and_no_text_as_code(read):
 
 
 def test_qasmbench_gives_qiskits_probabilities(shared_data):
-    refused = []
     for path in sorted((shared_data / "qasmbench").glob("*.qasm")):
-        try:
-            circuit = qhw.read_circuit(path)
-        except InputError:
-            refused.append(path.stem)
+        if path.stem in ("qec_sm_n5", "shor_n5"):  # dynamic, and so held against Aer instead
             continue
+        circuit = qhw.read_circuit(path)
         source = QuantumCircuit.from_qasm_file(path)
         measured = sorted(
             (source.find_bit(item.clbits[0]).index, source.find_bit(item.qubits[0]).index)
@@ -129,7 +125,6 @@ def test_qasmbench_gives_qiskits_probabilities(shared_data):
         state = Statevector(source.remove_final_measurements(inplace=False))
         wanted = state.probabilities([qubit for _, qubit in reversed(measured)])
         np.testing.assert_allclose(qhw.probabilities(circuit).value, wanted, atol=2e-5)
-    assert refused == ["qec_sm_n5", "shor_n5"]
 
 
 @pytest.mark.parametrize("gate", GATE_SETS)

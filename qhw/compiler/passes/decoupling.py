@@ -9,7 +9,7 @@ from itertools import cycle, pairwise
 
 from qhw.circuit.matrices import PAULIS
 from qhw.circuit.native import DeviceOp
-from qhw.circuit.ops import Gate, Wait
+from qhw.circuit.ops import Gate, Record, Reset, Wait
 from qhw.circuit.pulses import native_gate
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.timing import calibration
@@ -81,6 +81,8 @@ def _gaps(compiled: Compiled, read_next: bool) -> Iterator[_Gap]:
     timing, records = compiled.schedule, [calibration(op, compiled.device) for op in compiled.ops]
     last_gate = {q: at for at, op in enumerate(compiled.ops) if records[at] for q in op.qubits}
     for position, (op, record) in enumerate(zip(compiled.ops, records, strict=True)):
+        if isinstance(op, Record | Reset):  # it leaves no phase to protect, and takes no pulse
+            continue
         start = timing.duration_ns - timing.before_end_ns[position]
         start += record.duration_ns if record else 0.0
         for qubit, length in zip(op.qubits, timing.idle_ns[position], strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from qhw.circuit.angles import Angle
-from qhw.circuit.ops import Gate, Rotation
+from qhw.circuit.ops import Gate, Reset, Rotation
 from qhw.device import ECHOED_GATES, RADIANS_PER_NS_AND_KHZ, Device
 from qhw.noise.channels import fsim
 from qhw.noise.sources.source import Error, Source
@@ -75,11 +75,13 @@ def _phases(
             yield Gate(pair, fsim(0.0, rate * (now - both_free)))
 
     for position, (op, record, start_ns, *_) in enumerate(timeline.events):
-        if record is None:
+        if record is None and not isinstance(op, Reset):
             continue
         for qubit in op.qubits:
             for pair in pairs_of[qubit]:
                 yield from ((position, error) for error in built_up(pair, start_ns))
+        if record is None:
+            continue
         is_echoed = getattr(op, "name", None) in echoed
         echoed_until.update(dict.fromkeys(op.qubits, start_ns + is_echoed * record.duration_ns))
         if (own := (min(op.qubits), max(op.qubits))) in since:

@@ -43,6 +43,7 @@ def without_signal(summary: Summary) -> np.ndarray:
 
 def assumed_errors(circuit: Compiled, noise: Noise) -> list[list[Depolarize | Relax]]:
     """The incoherent errors that follow each operation, up to its qubits' next one."""
+    circuit.require_static('The mitigation "rescale" or "pec"')
     device = circuit.device.assumed or circuit.device
     known = circuit if device is circuit.device else replace(circuit, device=device)
     sources = [
