@@ -89,7 +89,7 @@ def expectations(
             engine runs where no exact one can, or where those would take over ten seconds; with a
             tolerance given, over a tenth of one. The result's `truncation` is the error left.
     """
-    circuit, tolerance = runnable(target), checked_tolerance(tolerance, observables)
+    circuit, tolerance = runnable(target), checked_tolerance(tolerance, observables, engine)
     terms, single = terms_of(observables, circuit.qubits)
     found = _estimate(
         circuit, terms, params, noise, shots, mitigation, engine, seed, stderr, tolerance
@@ -166,13 +166,17 @@ def _estimate(
     return run(mitigations) if batched else indexed(run(mitigations), 0)
 
 
-def checked_tolerance(tolerance: float | None, observables: object) -> float | None:
+def checked_tolerance(
+    tolerance: float | None, observables: object, engine: EngineLike = None
+) -> float | None:
     if tolerance is None:
         return None
     if observables is None:
         raise InputError("tolerance= is for observables. Probabilities are not truncated.")
     if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 < tolerance < np.inf:
         raise InputError(f"tolerance must be a number above 0, such as 1e-3, not {tolerance!r}.")
+    if not any(one.truncates for one in candidates(engine)):
+        warnings.warn("tolerance= has no effect on this engine.", UnusedWarning, 3)
     return float(tolerance)
 
 

@@ -80,7 +80,10 @@ class QuantumFunction:
         self.weight_names = tuple(name for name in form.symbols if name not in self.input_names)
         self.noise, self.mitigations = noise_or_default(noise), mitigations_of(mitigation, form)
         self.shots = None if shots is None else require_count("shots", shots, limits.SHOTS)
-        self.rng, self.tolerance = random_generator(seed), checked_tolerance(tolerance, self.terms)
+        self.rng, self.tolerance = (
+            random_generator(seed),
+            checked_tolerance(tolerance, self.terms, engine),
+        )
 
         self._simulation = simulation_of(form, self.terms, self.noise, self.mitigations)
         self._engines = self._simulation.steady_engines() if engine is None else candidates(engine)

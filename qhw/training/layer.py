@@ -47,7 +47,7 @@ class QuantumLayer(keras.layers.Layer):
             `qhw.simulate.ENGINES` works too.
         trajectories: For that third engine, how many to average.
         tolerance: As in `qhw.QuantumFunction`. For observables, "pauli-propagation" is tried
-            before trajectories, and takes the circuits that are too wide for the others.
+            before trajectories, unless their number is set, and takes circuits of any width.
         seed: Of the initial weights and the shots.
 
     Attributes:

@@ -153,7 +153,9 @@ def engine_named(name: str | None, trajectories: int = USUAL_TRAJECTORIES) -> En
     """One of TFQ's engines or of qhw's; for None, those among which a layer chooses."""
     sampling = TfqTrajectories(trajectories)
     if name is None:
-        return _ADJOINT, ENGINES["transfer"], ENGINES["pauli-propagation"], sampling
+        # One who has set the number of trajectories wants them.
+        first = [ENGINES["pauli-propagation"]] * (trajectories == USUAL_TRAJECTORIES)
+        return _ADJOINT, ENGINES["transfer"], *first, sampling
     known = ENGINES | {engine.name: engine for engine in (_ADJOINT, sampling)}
     if name not in known:
         raise unknown("training engine", name, known)

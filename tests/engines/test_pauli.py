@@ -9,7 +9,7 @@ import sympy
 
 import qhw
 from qhw.core import limits
-from qhw.core.errors import InputError, LimitError, NotConvergedWarning
+from qhw.core.errors import InputError, LimitError, NotConvergedWarning, UnusedWarning
 from qhw.engines import parts
 from qhw.simulate import Request, effects
 
@@ -162,6 +162,8 @@ def test_mistakes_are_named(monkeypatch):
             qhw.expectations(circuit, cirq.Z(q[0]), tolerance=wrong)
     with pytest.raises(InputError, match="for observables"):
         Request(circuit).simulate(tolerance=0.1)
+    with pytest.warns(UnusedWarning, match="tolerance="):
+        qhw.expectations(circuit, cirq.Z(q[0]), engine="qsim", tolerance=0.1)
     monkeypatch.setattr(limits, "PAULI_PAIRS", 5)
     with pytest.raises(LimitError, match="6 pairs"):
         qhw.expectations(circuit, sum(map(cirq.Z, q)), shots=10, engine=PAULI)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qhw.core import limits
+from qhw.core.errors import LimitError
 from qhw.engines.pauli import kernels
 from qhw.engines.pauli.steps import Steps
 
@@ -50,8 +51,11 @@ class Propagated(NamedTuple):
     tape: Tape | None
 
 
-class TooMuchWorkError(Exception):
+class TooMuchWorkError(LimitError):
     """The propagation was given up, for its work or its memory."""
+
+    def __str__(self) -> str:
+        return "Pauli propagation is past its limit of work or memory. Allow more with tolerance=."
 
 
 def propagated(

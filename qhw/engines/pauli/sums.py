@@ -26,7 +26,7 @@ Work = Callable[[int], float]
 _FIRST_THRESHOLD, _NO_THRESHOLD = 2.0**-3, 2.0**-40
 # A job that needs no more than this, in all and for each step, runs with no threshold.
 _WORK_OF_A_SMALL_JOB, _WORK_OF_A_STEP = 2**16, 2**7
-_WORK_THAT_IS_FELT = 2**17  # below this, a lower threshold is worth having even within tolerance
+_WORK_THAT_IS_FELT, _ROUNDING = 2**17, 1e-7
 _LEAST_GROWTH = 2  # of the work, from one threshold to the next
 _MOST_PARTS = 8  # of one sum; not the number of cores, on which no result should depend
 _FEWEST_TO_SHARE, _MOST_TO_SHARE, _MOST_NUMBERS = 4, 256, 2**25
@@ -137,9 +137,10 @@ class PauliSums:
 
     def _alike(self, angles: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
         """Splits the rows into groups that need much the same strings."""
-        trial = [o._replace(parts=o.parts[len(o.parts) // 2 :][:1]) for o in self._outputs[:1]]
         if len(rows) < _FEWEST_TO_SHARE:
             return list(rows[:, None])
+        longest = max(self._outputs, key=lambda output: output.length)
+        trial = [longest._replace(parts=longest.parts[len(longest.parts) // 2 :][:1])]
 
         def lost(these: np.ndarray, threshold: float) -> np.ndarray:
             group = _Group(self._steps, trial, angles[these], np.inf, _in_turn)
@@ -187,7 +188,7 @@ class _Group:
                 values[:, at], thresholds[at] = rung.values.sum(axis=0), threshold
                 most = np.abs(values[:, at]) + self._outputs[at].reach
                 errors[:, at] = np.minimum(value_error(histories[at]), most)
-                if errors[:, at].max() <= tolerance and self._spent > _WORK_THAT_IS_FELT:
+                if errors[:, at].max() <= self._aim(tolerance):
                     del histories[at]
         return values, errors, thresholds
 
@@ -207,9 +208,13 @@ class _Group:
                 doubts = min(doubts, gradient_doubts(slopes, lost, unseen), key=_longest)
             allowed = max(share * np.linalg.norm(gradient), tolerance * np.linalg.norm(upstream))
             found = Slopes(gradient, doubts, _longest(doubts) <= allowed)
-            if found.converged and self._spent > _WORK_THAT_IS_FELT:
+            if _longest(doubts) <= self._aim(allowed):
                 break
         return found
+
+    def _aim(self, allowed: float) -> float:
+        """While a lower threshold costs next to nothing, it is worth having."""
+        return allowed if self._spent > _WORK_THAT_IS_FELT else min(allowed, _ROUNDING)
 
     def _descent(
         self, wanted: dict[int, Any], upstream: np.ndarray | None = None
