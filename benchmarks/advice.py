@@ -156,11 +156,11 @@ def ghz(device: str) -> Case:
 
 
 def ising(device: str) -> Case:
-    """The magnetisation after six Trotter steps."""
+    """The magnetisation after ten Trotter steps."""
     line = cirq.LineQubit.range(8)
     pairs = list(pairwise(line))
     step = [cirq.rx(0.4).on_each(line), [cirq.ZZ(*p) ** 0.25 for p in pairs[::2] + pairs[1::2]]]
-    return by_energy(device, cirq.Circuit([step] * 6), sum(map(cirq.Z, line)) / len(line))
+    return by_energy(device, cirq.Circuit([step] * 10), sum(map(cirq.Z, line)) / len(line))
 
 
 def gan(device: str) -> Case:

@@ -36,7 +36,8 @@ def parse_pauli_sum(text: str, qubits: Sequence[cirq.Qid], origin: object) -> ci
                     f"{origin}: cannot read {rest[at : at + 40].strip()!r}. Write each term as a real "
                     "weight and Paulis with their qubits' numbers, as in 0.5 X0 Z1 - 1.2 Z2."
                 )
-            string = cirq.PauliString(float(weight or 1) * (-1) ** term["signs"].count("-"))
+            sign = (-1) ** term["signs"].count("-")
+            string = cirq.PauliString[cirq.Qid](sign * float(weight or 1))
             for letter, number in factors:
                 if int(number) not in numbered:
                     raise InputError(f"{origin}: the circuit does not use qubit {number}.")

@@ -11,6 +11,7 @@ from qhw.circuit.angles import Params
 from qhw.compiler import Compiled
 from qhw.core import limits
 from qhw.core.errors import DoesNotFitError, InputError, require_count
+from qhw.core.progress import Waiting, stretch, ticking
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import Device, DeviceLike, load_device
 from qhw.simulate import MitigationLike
@@ -20,6 +21,7 @@ from qhw.verdicts.subject import Setup, Subject
 from qhw.verdicts.verdict import Verdicts, not_fitting, verdict_of
 
 SEEDS = 2**31
+_USUAL_SECONDS = 1.0  # for each device
 
 
 def assess(
@@ -60,14 +62,18 @@ def assess(
     subject = subject_of(circuit, observables, params, score, data, seed)
     mitigation = subject.mitigation if mitigation is None else mitigation
     verdicts, judge = Verdicts(), None
-    for device in chips:
-        try:
-            compiled = subject.compile(device)
-        except DoesNotFitError as error:
-            verdicts.append(not_fitting(device, shots, criterion, error.reasons or [str(error)]))
-            continue
-        judge = judge or Judge(subject, compiled, criterion, [seed])
-        verdicts.append(verdict_of(judge, Setup(compiled, shots, mitigation), explain=explain))
+    with Waiting("assessing", len(chips) * _USUAL_SECONDS):
+        for device in ticking(chips):
+            try:
+                setup = Setup(subject.compile(device), shots, mitigation)
+            except DoesNotFitError as error:
+                verdicts.append(
+                    not_fitting(device, shots, criterion, error.reasons or [str(error)])
+                )
+                continue
+            judge = judge or Judge(subject, setup.compiled, criterion, [seed])
+            with stretch(0, 0):  # each of its many simulations would count as all of the work
+                verdicts.append(verdict_of(judge, setup, explain=explain))
     return verdicts
 
 

@@ -41,7 +41,8 @@ class CircuitSubject(Measured):
         for name in set(map(str, getattr(params, "param_dict", params) or ())) - {*form.symbols}:
             raise InputError(f"params has {name}, which is no symbol of the circuit. Remove it.")
         self._batched = bind(form.symbols, params)[1]
-        self.observables, self._single = None, False
+        self.observables: Any = None
+        self._single = False
         if observables is not None:
             terms, self._single = terms_of(observables, form.qubits)
             listed = observables_of(terms, form.qubits)
@@ -86,7 +87,6 @@ class CircuitSubject(Measured):
         is_wide = len(setup.compiled.touched) > WIDEST_EXACT
         # A fit that is not linear treats each observable by itself.
         if self._is_mean and not self._single and is_wide and request.plan().fit is None:
-            assert self.observables is not None
             return request._replace(observables=[sum(self.observables) / len(self.observables)])
         return request
 

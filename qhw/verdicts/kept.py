@@ -154,7 +154,7 @@ def _covariance(trial: Trial) -> np.ndarray:
     most = max(len(run.resamples) for run in trial)
     if most > 1:
         paired = [at for at, run in enumerate(trial) if len(run.resamples) == most]
-        matrix[np.ix_(paired, paired)] = np.cov([trial[at].resamples for at in paired])
+        matrix[np.ix_(paired, paired)] = np.cov(np.array([trial[at].resamples for at in paired]))
     matrix[0, 0] += _UNSEEN_CASES * trial.noisy.step**2
     return matrix
 

@@ -37,7 +37,7 @@ class NetworkSubject(Measured):
         self._params: dict[str, Any] = dict(zip(function.weight_names, weights, strict=True))
         self._params |= dict(zip(function.input_names, rows.T, strict=True))
         qubits = runnable(function.target).qubits
-        self._observables = function.terms and observables_of(function.terms, qubits)
+        self._observables: Any = function.terms and observables_of(function.terms, qubits)
         self.goals = {"score": Goal(None)}
         if score is None:
             noise = Noise(0) if isinstance(function.target, Compiled) else None
@@ -45,7 +45,7 @@ class NetworkSubject(Measured):
             self._score = self._usual_score(np.asarray(y), self._outputs(ideal.value))
 
     def compile(self, device: Device, **options: Any) -> Compiled:
-        if options:
+        if options and self.layer._circuit is not None:
             return compile(self.layer._circuit, device, **observing(options, self._observables))
         target = self.layer.on_device(device).target
         assert isinstance(target, Compiled)

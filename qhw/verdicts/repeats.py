@@ -11,7 +11,7 @@ import numpy as np
 from qhw.circuit.angles import bind
 from qhw.compiler import Compiled
 from qhw.core.errors import NotConvergedWarning
-from qhw.engines import Batch, DistributionEngine, Engine, Job, candidates
+from qhw.engines import Batch, DistributionEngine, Engine, Job, candidates, waiting_for
 from qhw.noise import Noise, noise_or_default, runnable
 from qhw.simulate import Request, mitigations_of
 from qhw.simulate.simulation import Simulation, Work, simulation_of
@@ -19,6 +19,8 @@ from qhw.simulate.simulation import Simulation, Work, simulation_of
 WIDEST_EXACT = 12  # qubits; noise on more takes trajectories or an engine that truncates
 
 _SHARE_OF_THE_SCATTER = 0.1
+_MOST_SLIGHT_DRAWS = 256
+_SLIGHT_DISTANCE = 0.05  # total variation; one group then errs by about half of its square
 _FEWEST_RUNS = 8
 MOST_DRAWN_VALUES = 2**21  # in all the distributions from which one call draws shots
 _MOST_KEPT_VALUES = 2**25
@@ -50,10 +52,11 @@ class Repeater:
         work = work_of(simulation, values, request, rng)
         if not all(isinstance(part[0], DistributionEngine) for parts in work for part in parts):
             return _scattered(simulation, work, len(values), most, rng)
-        known = [
-            (self._distribution(run.compiled, noise, *part), *part[1:])
-            for run, (part,) in zip(simulation.plan.runs, work, strict=True)
-        ]
+        with waiting_for("simulating", [part for (part,) in work]):
+            known = [
+                (self._distribution(run.compiled, noise, *part), *part[1:])
+                for run, (part,) in zip(simulation.plan.runs, work, strict=True)
+            ]
         size = sum(distribution.size for distribution, _, _ in known) or 1
         count = min(most, max(_FEWEST_RUNS, MOST_DRAWN_VALUES // size))
         exact: Work = [[(_Replay(of, 1), job, b._replace(shots=None))] for of, job, b in known]
@@ -70,8 +73,30 @@ class Repeater:
         if (found := self._known.get(key)) is None:
             if sum(kept.size for kept in self._known.values()) > _MOST_KEPT_VALUES:
                 self._known.clear()
-            found = self._known[key] = np.concatenate(list(engine.probabilities(job, batch)))
+            found = self._known[key] = _distribution_of(engine, job, batch)
         return found
+
+
+def groups_left_out(job: Job) -> int:
+    """How many groups of drawn phases are likely to be spared."""
+    draws = job.program.draws
+    return draws.groups - 1 if draws and len(draws.weights) <= _MOST_SLIGHT_DRAWS else 0
+
+
+def _distribution_of(engine: DistributionEngine, job: Job, batch: Batch) -> np.ndarray:
+    """One group of draws is right to second order, so it serves where the phases do little."""
+    draws, inner = job.program.draws, getattr(engine, "inner", None)
+    if draws and inner and groups_left_out(job):
+        offsets = draws.offsets[: len(draws.weights) // draws.groups]
+
+        def mean_over(rows: np.ndarray) -> np.ndarray:
+            return np.concatenate(list(inner.probabilities(job, Batch(rows)))).mean(axis=0)
+
+        found = np.array([mean_over(angles + offsets) for angles in batch.angles])
+        without = np.concatenate(list(inner.probabilities(job, Batch(batch.angles))))
+        if np.abs(found - without).sum(axis=1).max() / 2 < _SLIGHT_DISTANCE:
+            return found
+    return np.concatenate(list(engine.probabilities(job, batch)))
 
 
 def _scattered(

@@ -24,7 +24,7 @@ class Settling(NamedTuple):
     """
 
     by: str
-    count: int
+    count: int  # type: ignore[assignment]
     verdict: str | None = None
 
 

@@ -96,6 +96,14 @@ def test_a_qubit_that_waits_in_a_drifting_field_is_decoupled():
     assert first.verdict == "survives"
 
 
+def test_gates_that_do_less_than_their_errors_are_dropped():
+    ring = [cirq.ZZ(a, b) ** 0.01 for a, b in [(Q[0], Q[2]), (Q[1], Q[3]), (Q[0], Q[3])]]
+    circuit = cirq.Circuit(cirq.rx(0.4).on_each(Q), [[ring, cirq.rx(0.2).on_each(Q)]] * 2)
+    first = advised(circuit, chip(two_qubit=0.03), effort=0.4)[0]
+    assert "approximate=True" in first.code
+    assert first.verdict == "survives"
+
+
 def test_a_tolerance_below_the_shot_noise_asks_for_more_shots():
     circuit = cirq.Circuit(cirq.rx(1)(Q[0]))
     first = advised(circuit, chip(qubits=1), Z, within=0.002, shots=1000)[0]

@@ -171,3 +171,16 @@ def test_one_seed_gives_one_verdict():
 def test_bad_arguments_are_refused_by_name(options, message):
     with pytest.raises(InputError, match=message):
         one(FLIP, chip(0.01), **options)
+
+
+@pytest.mark.parametrize(("width", "wait_ns"), [(5, 1500), (9, 250)])
+def test_phases_drawn_for_each_shot_give_the_value_of_a_full_simulation(width, wait_ns):
+    line = cirq.LineQubit.range(width)
+    waits = [cirq.wait(qubit, nanos=wait_ns) for qubit in line]
+    circuit = cirq.Circuit(cirq.H.on_each(line), waits, cirq.H.on_each(line))
+    compiled, parity = qhw.compile(circuit, chip(qubits=width, jitter_khz=60)), cirq.Z(line[0])
+    for qubit in line[1:]:
+        parity *= cirq.Z(qubit)
+    assert qhw.noise.program_of(compiled).draws.groups > 1
+    verdict = one(compiled, compiled.device, parity, explain=False)
+    assert verdict.kept == pytest.approx(qhw.expectations(compiled, parity).value, abs=1e-3)

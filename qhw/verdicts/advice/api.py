@@ -1,6 +1,6 @@
 """`qhw.advise`."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from qhw.circuit.angles import Params
 from qhw.core import limits
 from qhw.core.errors import DoesNotFitError, InputError, require_count
+from qhw.core.progress import Waiting, stretch
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import Device, DeviceLike, device_names, load_device
 from qhw.noise import Noise
@@ -24,7 +25,7 @@ from qhw.verdicts.api import SEEDS, criterion_of, devices_of, subject_of
 from qhw.verdicts.blame import blame_by_rates, blame_of
 from qhw.verdicts.breaking import breaking_scale
 from qhw.verdicts.circuits import Score
-from qhw.verdicts.effort import seconds_to_compile
+from qhw.verdicts.effort import runs_for_scales, seconds_to_compile
 from qhw.verdicts.judge import Criterion, Judge
 from qhw.verdicts.kept import NO_SIGNAL, SURVIVES
 from qhw.verdicts.subject import Setup, Subject
@@ -32,11 +33,14 @@ from qhw.verdicts.verdict import not_fitting, scales_of, verdict_of
 
 USUAL_DRIFT = 0.3
 
-_SECONDS = 17.0  # of simulation, as `effort_of` estimates it
-_FEWEST_SIMULATIONS = 20  # that the effort is stretched to, however slow each is
+# Of simulation, as `effort_of` estimates it. The usual time stretches to the longest so as to hold
+# enough simulations, and beyond it only for the fewest.
+_SECONDS, _LONGEST_SECONDS = 17.0, 24.0
+_ENOUGH_SIMULATIONS, _FEWEST_SIMULATIONS = 60, 14
 # The days of the search and of its confirmation, where the effort pays for so many simulations.
 _DAYS = ((600, 4, 8), (200, 2, 5), (60, 1, 3), (0, 1, 2))
 _SIMULATIONS_FOR_BLAME = 8
+_TRIFLE = 1.0  # second
 _MOST_EFFORT = 1000
 
 
@@ -86,7 +90,8 @@ def advise(
         before = not_fitting(chip, shots, criterion, error.reasons or [str(error)])
         return Advice(adviser.only_elsewhere(elsewhere), before)
     mitigation = subject.mitigation if mitigation is None else mitigation
-    return adviser.advice(Setup(compiled, shots, mitigation), elsewhere, effort)
+    with Waiting("searching for remedies", effort * _SECONDS), stretch(0, 0):
+        return adviser.advice(Setup(compiled, shots, mitigation), elsewhere, effort)
 
 
 class _Adviser:
@@ -103,9 +108,10 @@ class _Adviser:
 
     def advice(self, first: Setup, elsewhere: list[Device], effort: float) -> Advice:
         one = self.subject.effort(first).seconds
-        seconds = effort * max(_SECONDS, _FEWEST_SIMULATIONS * one)
+        wanted = min(max(_SECONDS, _ENOUGH_SIMULATIONS * one), _LONGEST_SECONDS)
+        seconds = effort * max(wanted, _FEWEST_SIMULATIONS * one)
         searched, confirmed = next(days[1:] for days in _DAYS if seconds / one >= days[0])
-        days, ends = self._days(first, searched), len(scales_of(first.compiled.device)) - 1
+        days, ends = self._days(first, searched), self._runs_for_ends(first)
         judge = days.judge
         before = verdict_of(judge, first, explain=False)
         if before.verdict == NO_SIGNAL:
@@ -127,7 +133,7 @@ class _Adviser:
             for option in _usual_options(Option(moved)):
                 bench.trying(option, always=not option.methods)
 
-        remedies = self._confirmed(bench, self._days(first, confirmed), confirmed + ends)
+        remedies = self._confirmed(bench, self._days(first, confirmed))
         before = replace(before, blame=blame)
         here = [remedy for remedy in remedies if remedy.device == before.device]
         if all(found.verdict != SURVIVES for found in (before, *here)):
@@ -147,22 +153,26 @@ class _Adviser:
         remedy = tried and confirmation.remedy(tried, f"Move to {moved.device.name}.")
         return [remedy] if remedy else []
 
-    def _confirmed(self, bench: Bench, days: Days, simulations: int) -> list[Remedy]:
-        """Runners-up get their turn while the effort lasts, or until one is confirmed."""
+    def _confirmed(self, bench: Bench, days: Days) -> list[Remedy]:
+        """Once one on this chip is confirmed, the others there get a turn while the effort lasts."""
         first, remedies = bench.first, list[Remedy]()
-        confirmation = Confirmation(days, first)
+        confirmation, simulated = Confirmation(days, first), set[Hashable]()
         thrifty = [tried for tried in bench.tried if tried.option not in bench.wasteful]
         for tried in finalists(thrifty, first):
-            seconds = simulations * tried.seconds
-            is_runner_up = any(r.equal_time for r in remedies) and tried.setup.shots <= first.shots
+            simulations = len(days.seeds) + self._runs_for_ends(tried.setup)
+            seconds = simulations * tried.effort.beyond(simulated)
             is_here = tried.setup.compiled.device == first.compiled.device
-            if is_runner_up and is_here and seconds > bench.seconds_left:
+            if is_here and remedies and seconds > max(bench.seconds_left, _TRIFLE):
                 continue
             bench.seconds_left -= seconds
+            simulated.update(tried.effort.once)
             changes = tried.option.changes(first, tried.setup.shots)
             if remedy := confirmation.remedy(tried, changes):
                 remedies.append(remedy)
         return remedies
+
+    def _runs_for_ends(self, setup: Setup) -> float:
+        return runs_for_scales(self.subject.request(setup), scales_of(setup.compiled.device)[1:])
 
     def _days(self, first: Setup, count: int) -> Days:
         """With seeds that nothing else has used."""

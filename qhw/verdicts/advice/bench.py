@@ -14,10 +14,13 @@ from qhw.device import Device, drifted_device
 from qhw.hardware import bill
 from qhw.simulate import Plan
 from qhw.verdicts.advice.option import Option
+from qhw.verdicts.effort import Effort
 from qhw.verdicts.judge import Judge, Standing, worst
 from qhw.verdicts.kept import pooled
 from qhw.verdicts.repeats import prepared
 from qhw.verdicts.subject import Samples, Setup
+
+_ROOMY_RUNS = 25
 
 Day = list[Samples]
 """What one drifted chip gave, for each of the judge's seeds."""
@@ -29,14 +32,14 @@ class Tried(NamedTuple):
         setup: On the chip as calibrated, with the shots that fit its time.
         standing: The worst metric's, for one run on any of the days.
         miss: The most that any metric then loses on average.
-        seconds: What one more day would take to simulate.
+        effort: What one more day would take to simulate.
     """
 
     option: Option
     setup: Setup
     standing: Standing
     miss: float
-    seconds: float
+    effort: Effort
 
 
 class Days:
@@ -88,7 +91,7 @@ class Bench:
         wasteful: Those that do hardly better than they would with far fewer shots.
     """
 
-    def __init__(self, days: Days, first: Setup, seconds: float, confirming_runs: int) -> None:
+    def __init__(self, days: Days, first: Setup, seconds: float, confirming_runs: float) -> None:
         self.days, self.first, self.subject = days, first, days.judge.subject
         self.seconds_left, self._confirming_runs = seconds, confirming_runs
         self.tried: list[Tried] = []
@@ -105,8 +108,9 @@ class Bench:
         try:
             setup = self._fitted(option)
             effort = self.subject.effort(self.days.on(setup, 0))
-            new = (seconds for key, seconds in effort.once.items() if key not in self._simulated)
-            seconds = len(self.days.seeds) * (effort.always + sum(new))
+            seconds = len(self.days.seeds) * effort.beyond(self._simulated)
+            # Another way to combine circuits that have run costs no more to confirm than they do.
+            always |= bool(effort.once) and self._simulated >= effort.once.keys()
             if not always and not self.affords(effort.seconds, option, seconds):
                 return None
             with np.errstate(invalid="ignore"):  # a score may not take negative probabilities
@@ -117,7 +121,7 @@ class Bench:
         self.seconds_left -= seconds
         self._simulated.update(effort.once)
         miss = max(standing.miss for standing in standings)
-        self.tried.append(Tried(option, setup, worst(standings), miss, effort.seconds))
+        self.tried.append(Tried(option, setup, worst(standings), miss, effort))
         return self.tried[-1]
 
     def affords(self, a_day: float, option: Option, to_try: float | None = None) -> bool:
@@ -127,6 +131,11 @@ class Bench:
             self.skipped[option] = "It takes too long to simulate. Give a higher effort."
             return False
         return True
+
+    @property
+    def has_room(self) -> bool:
+        """Whether the effort stretches to options that seldom gain much."""
+        return not self.tried or self.seconds_left > _ROOMY_RUNS * self.tried[0].effort.seconds
 
     def circuits_that_fit(self, option: Option, share: float) -> float:
         """How many times the first setup's circuits can be loaded in that share of the time."""

@@ -36,5 +36,8 @@ def _likely_loss(here: Compiled | None, device: Device) -> float:
         gates = max(gates - _GATES_A_SWAP * here.swaps, gates // _GATES_A_SWAP)
     couplers = [coupler.pauli_error for coupler in device.couplers if not coupler.dead] or [1.0]
     readouts = [device.qubit[qubit].readout_error for qubit in device.live_qubits]
-    gate = max(np.quantile(couplers, _GOOD_PART), device.layered_error) + 2 * device.transport_error
+    gate = (
+        max(float(np.quantile(couplers, _GOOD_PART)), device.layered_error)
+        + 2 * device.transport_error
+    )
     return float(gates * gate + read * np.quantile(readouts, _GOOD_PART))

@@ -16,7 +16,6 @@ from qhw.simulate import (
     Rescaling,
     Twirling,
 )
-from qhw.simulate.mitigation import Mitigation
 from qhw.verdicts.advice.bench import Bench, Tried
 from qhw.verdicts.advice.option import ESTIMATORS, Option
 from qhw.verdicts.blame import Blame
@@ -75,6 +74,8 @@ class Search:
         quiet = self._better(placed, list(self._decouplings(placed)))
         self.bench.trying(quiet.adding(Rescaling()))
         self._extrapolations(quiet, _EXTRAPOLATIONS[:2])
+        # What rescaling leaves grows with the noise, and a line takes most of that out.
+        self._extrapolations(quiet.adding(Rescaling()), _EXTRAPOLATIONS[1:2])
         if self.blame.share(*_COHERENT) > _WORTH_TRYING:
             self._twirls(quiet)
         self._extrapolations(quiet, _EXTRAPOLATIONS[2:])
@@ -93,7 +94,6 @@ class Search:
         self._cancellation(replace(corrected, more_time=_MORE_TIME_TO_CANCEL))
 
     def _better(self, option: Option, others: list[Option]) -> Option:
-        """By how little noise is left to undo, which a lucky correction would hide."""
         best = best_of([self.bench.trying(one) for one in (option, *others)])
         return best.option if best else option
 
@@ -102,7 +102,7 @@ class Search:
         subject, best = self.bench.subject, option
         wanted: dict[str, Any] = {"observables": True}
         if self.blame.share(*_OF_ROUTING) > _WORTH_TRYING:
-            wanted |= {"approximate": True, "seed": 1}
+            wanted |= {"approximate": True} | ({"seed": 1} if self.bench.has_room else {})
         for name in (name for name in wanted if name in subject.placements()):
             placement = {**best.placement, name: wanted[name]}
             self.bench.seconds_left -= seconds_to_compile(option.compiled)
@@ -116,16 +116,17 @@ class Search:
 
     def _decouplings(self, option: Option) -> Iterator[Option]:
         if self.blame.share(*_DRIFTING_PHASES) > _WORTH_TRYING / 2:
-            for sequence in ("XX", "XY4"):
+            for sequence in ("XX", "XY4") if self.bench.has_room else ("XX",):
                 if decoupled(option.compiled, sequence, read_next=True) is not option.compiled:
                     yield option.adding(Decoupling(sequence))
 
-    def _extrapolations(self, option: Option, methods: Sequence[Mitigation]) -> None:
+    def _extrapolations(self, option: Option, methods: Sequence[Extrapolation]) -> None:
+        plain = self.bench.trying(option)
         for method in methods:
-            self.bench.trying(option.adding(method))
-        if methods[0] is _EXTRAPOLATIONS[0]:
-            # What rescaling leaves grows with the noise, and a line takes most of that out.
-            self.bench.trying(option.adding(Rescaling(), Extrapolation((1, 3), "linear")))
+            # Folding never makes a circuit quicker, so this spares building what cannot be run.
+            least = plain.effort.seconds * len(method.factors) if plain else 0.0
+            if self.bench.affords(least, option.adding(method), to_try=0.0):
+                self.bench.trying(option.adding(method))
 
     def _twirls(self, option: Option) -> None:
         """Twirling makes coherent errors incoherent, so it is tried with what undoes those."""
@@ -153,7 +154,7 @@ class Search:
         self, options: Iterator[Option], counts: Sequence[int], circuits: int
     ) -> Tried | None:
         """Of options with ever fewer instances. Even building too many would take long."""
-        plain = self.bench.tried[0].seconds if self.bench.tried else 0.0
+        plain = self.bench.tried[0].effort.seconds if self.bench.tried else 0.0
         for option, count in zip(options, counts, strict=True):
             affordable = self.bench.affords(count * circuits * plain, option)
             if affordable and (found := self.bench.trying(option)):
