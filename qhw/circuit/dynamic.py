@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import cirq
+import numpy as np
 
 from qhw.circuit.angles import symbols_of
 from qhw.circuit.bit_order import in_order, keeping_order
@@ -50,7 +52,8 @@ def lower_any(
 ) -> Lowered:
     """`lower`, also for a dynamic circuit."""
     try:
-        return lower(circuit, channels=channels, wide=wide)
+        plain = lower(circuit, channels=channels, wide=wide)
+        return replace(plain, ops=_without_leading_resets(plain.ops)) if channels else plain
     except DynamicError:
         pass
     lowered = once_a_gate(lambda operation, _: lower_operation(operation, channels=channels))
@@ -249,10 +252,19 @@ def _with_final_readings(ops: list[Any], results: list[Measurement]) -> Dynamic:
 
 
 def _without_leading_resets(ops: list[Any]) -> list[Any]:
+    if {Reset, Channel}.isdisjoint(map(type, ops)):
+        return ops
     kept, used = [], set[int]()
     for op in ops:
-        if isinstance(op, Reset) and used.isdisjoint(op.qubits):
+        if used.isdisjoint(op.qubits) and _is_reset(op):
             continue
         kept.append(op)
         used.update(() if isinstance(op, Wait) else op.qubits)
     return kept
+
+
+def _is_reset(op: Any) -> bool:
+    """In a circuit that may hold noise and has nothing else dynamic, it is one more channel."""
+    if isinstance(op, Channel):
+        return np.array_equal(op.kraus, cirq.kraus(cirq.ResetChannel()))
+    return isinstance(op, Reset)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cirq
 
@@ -88,7 +88,8 @@ class Compiled:
             self._check_dynamic()
             return
         # Only the angle of a ZZ can decide whether a device runs a gate.
-        distinct = {op if op[1] == "zz" else op[:2]: op for op in self.ops}
+        static: tuple[Any, ...] = self.ops
+        distinct = {op if op[1] == "zz" else op[:2]: op for op in static}
         placed = [NativeOp((qubit,), "rz") for qubit in self.start]
         self._require_native([*placed, *distinct.values()])
 

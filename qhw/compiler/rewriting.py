@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from qhw.circuit.lowering import Lowered
-from qhw.circuit.ops import Channel, Interaction
+from qhw.circuit.ops import Channel, DynamicOp, Interaction
 from qhw.compiler.chip import Chip
 from qhw.compiler.passes.approximation import approximated
 from qhw.compiler.passes.gate_forms import GateForm, Merging
@@ -22,7 +22,8 @@ def rewritten(
     lowered: Lowered, form: GateForm, chip: Chip, approximate: float, seed: int
 ) -> list[tuple[Logical, float]]:
     """Each form ready to route, with a low guess at its two-qubit gates; the most promising first."""
-    ops = [op for op in lowered.ops if not isinstance(op, Channel)]  # lowering refused those
+    # Lowering refused channels, and each dynamic operation is held as a barrier.
+    ops = [op for op in lowered.ops if not isinstance(op, Channel | DynamicOp)]
     wires = max([len(lowered.qubits), *(max(op.qubits) + 1 for op in ops)])
     given = without_swaps(Logical([*ops], list(range(wires))))
     plain = form.prepare(given)

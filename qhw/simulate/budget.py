@@ -142,6 +142,7 @@ def error_budget(
                 read = {w: compiled.device.qubit[ids[program.wires[w]]] for w in program.measured}
                 own = misreadings_by_source(engine, job, batch, back, noise_or_default(noise), read)
                 if own:
+                    compiled.require_static("A budget with your own source of misreading")
                     effects = {term: e for term, e in effects.items() if term[0] != "readout"}
                 for (source, wires), effect in [*effects.items(), *own.items()]:
                     found[source, tuple(sorted(ids[job.program.sites[w]] for w in wires))] += effect

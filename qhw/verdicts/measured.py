@@ -7,6 +7,7 @@ import numpy as np
 
 from qhw.adapters.interface import RESAMPLES, resampled
 from qhw.circuit.angles import bind
+from qhw.circuit.ops import Record
 from qhw.compiler import Compiled
 from qhw.noise import CALIBRATED, Noise
 from qhw.simulate import MitigationLike, Request
@@ -41,7 +42,8 @@ class Measured(Subject):
         return self.samples(self.runs(Setup(compiled, shots, mitigation), noise, seed), seed)
 
     def by_chance(self, compiled: Compiled, shots: int, seed: int) -> Samples:
-        return super().by_chance(compiled.with_ops(()), shots, seed)
+        readings = (op for op in compiled.ops if isinstance(op, Record))
+        return super().by_chance(compiled.with_ops(readings), shots, seed)
 
     def runs(self, setup: Setup, noise: Noise, seed: int) -> Runs:
         rng = np.random.default_rng(seed)

@@ -85,6 +85,10 @@ def test_bits_take_few_wires():
     assert not found.stderr
 
 
+def test_a_leading_reset_leaves_a_circuit_unitary():
+    assert program_of(cirq.Circuit(cirq.H(b), cirq.reset(a), cirq.CNOT(b, a))).is_unitary
+
+
 def looped():
     body = cirq.FrozenCircuit(cirq.H(a), cirq.measure(a, key="m"))
     until = cirq.KeyCondition(cirq.MeasurementKey("m"))

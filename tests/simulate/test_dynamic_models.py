@@ -80,6 +80,41 @@ def test_a_mitigation_that_would_be_wrong_refuses_by_name(mitigation):
         qhw.probabilities(qhw.compile(QCNN, DEVICE), VALUES, mitigation=mitigation)
 
 
+COPYING = cirq.Circuit(
+    [cirq.X(q[0]), cirq.measure(q[0], key="m"), cirq.X(q[1]).with_classical_controls("m")],
+    cirq.measure(q[1], key="z"),
+)
+
+
+def test_a_verdict_compares_recorded_bits_with_chance():
+    [verdict] = qhw.assess(COPYING, chip(2, readout_error=0.1))
+    assert (verdict.noisy, verdict.chance) == pytest.approx((0.81, 0.25), abs=0.03)
+
+
+def test_advice_passes_over_the_mitigations_that_refuse():
+    advice = qhw.advise(COPYING, chip(2, readout_error=0.1), others=[])
+    assert "Fails" in str(advice)
+
+
+def test_a_fit_refuses_by_name():
+    run = qhw.compile(COPYING, DEVICE), {"11": 100}
+    with pytest.raises(InputError, match=r"A fit to the run .* mid-circuit"):
+        qhw.fit_device(DEVICE, [run], "cirq")
+
+
+@pytest.mark.tfq
+def test_a_saved_layer_holds_it(tmp_path):
+    from qhw.training import QuantumLayer
+    from qhw.training.backend import keras
+
+    layer = QuantumLayer(QCNN, READ, x, DEVICE, seed=0)
+    keras.Sequential([keras.Input((4,)), layer]).save(tmp_path / "model.keras")
+    [loaded] = keras.models.load_model(tmp_path / "model.keras").layers
+    np.testing.assert_allclose(loaded(INPUTS), layer(INPUTS), atol=1e-6)
+    ideal = qhw.QuantumFunction(QCNN, READ, x)(layer.get_weights()[0], INPUTS)
+    np.testing.assert_allclose(loaded.on_device(None)(INPUTS), ideal, atol=1e-5)
+
+
 def test_the_kernel_refuses_a_feature_map_with_a_reset():
     with pytest.raises(InputError, match="no reset"):
         feature_names(cirq.Circuit(cirq.ry(x[0])(q[0]), cirq.reset(q[0])))

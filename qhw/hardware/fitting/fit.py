@@ -56,6 +56,8 @@ def fit_and_validate(device: DeviceLike, runs: Any, bit_order: str | None = None
     """As `fit_device`, with the comparison of each held-out run."""
     calibration = load_device(device)
     measured = measured_runs(runs, calibration, bit_order)
+    for run in measured:
+        run.compiled.require_static(f"A fit to the run {run.name}")
     quantities = _quantities(calibration, measured)
     evidence = [Evidence(run, quantities) for run in measured]
     # At random, since a list of runs often repeats a pattern.

@@ -79,7 +79,6 @@ class Evidence:
     """One run, ready to be predicted at any figures."""
 
     def __init__(self, run: Measured, quantities: Quantities) -> None:
-        run.compiled.require_static(f"A fit to the run {run.name}")
         programs = list(quantities.programs(run.compiled))
         ids = dict(zip(programs[0].wires, run.compiled.touched, strict=True))
         windows, self.parts = run.windows(programs[0], limits.FIT_QUBITS), []

@@ -138,6 +138,9 @@ class Search:
                 self.bench.trying(found.option.without(Rescaling))
 
     def _cancellation(self, option: Option) -> None:
+        if self.bench.first.compiled.is_dynamic:
+            self.bench.skipped[option.adding(ErrorCancellation())] = "It takes no dynamic circuit."
+            return
         plan = self.bench.subject.request(self.bench.first._replace(mitigation=None)).plan()
         if (overhead := ErrorCancellation().overhead(plan)) > _MOST_OVERHEAD:
             why = f"It takes {overhead:,.3g} times the shots."
