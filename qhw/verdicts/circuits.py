@@ -87,7 +87,8 @@ class CircuitSubject(Measured):
         is_wide = len(setup.compiled.touched) > WIDEST_EXACT
         # A fit that is not linear treats each observable by itself.
         if self._is_mean and not self._single and is_wide and request.plan().fit is None:
-            return request._replace(observables=[sum(self.observables) / len(self.observables)])
+            mean: Any = sum(self.observables) / len(self.observables)
+            return request._replace(observables=[mean])
         return request
 
     def samples(self, runs: Runs, seed: int) -> Samples:

@@ -37,7 +37,8 @@ class NetworkSubject(Measured):
         self._params: dict[str, Any] = dict(zip(function.weight_names, weights, strict=True))
         self._params |= dict(zip(function.input_names, rows.T, strict=True))
         qubits = runnable(function.target).qubits
-        self._observables: Any = function.terms and observables_of(function.terms, qubits)
+        terms = function.terms
+        self._observables = None if terms is None else observables_of(terms, qubits)
         self.goals = {"score": Goal(None)}
         if score is None:
             noise = Noise(0) if isinstance(function.target, Compiled) else None
