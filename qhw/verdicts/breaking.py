@@ -48,7 +48,7 @@ def first_root(excess: Callable[[float], float], tried: list[float]) -> float:
     for step in range(_MOST_STEPS):
         under, over = excess(below), excess(above)
         scale = below + (above - below) * under / (under - over)
-        if min(-under, over) < _CLOSE or above - below < _CLOSE * above:
+        if min(-under, over) < _CLOSE or above - below < _CLOSE * above or above < _CLOSE:
             break
         if step % 2:  # a curve that flattens keeps straight lines on one side of its root
             scale = math.sqrt(scale * max(below, scale / _FASTEST_GROWTH))

@@ -96,6 +96,11 @@ def blame_sentence(blame: Blame) -> str:
 
 
 def breaking_sentence(scale: Interval) -> str:
+    if math.isinf(scale.value) and math.isfinite(scale.low):
+        return (
+            f"It is expected to hold up to {LARGEST_SCALE:g} times the calibrated noise, but may "
+            f"break from {two_digits(scale.low)} times."
+        )
     if math.isinf(scale.value):
         return f"It holds up to {LARGEST_SCALE:g} times the calibrated noise at least."
     if not scale.value:
