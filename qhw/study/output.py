@@ -32,6 +32,7 @@ Files = dict[str, str | bytes]
 """Contents by name."""
 
 _MOST_MAPPED_QUBITS = 60
+_LEAST_PLOTTED_SCALE = 0.1  # of those that a search tried
 _LATEX_SIGNS = {"±": r"$\pm$", "×": r"$\times$", "–": "--", "é": r"\'e"}
 
 
@@ -86,6 +87,7 @@ def _section(
     firsts = [
         row for place in as_calibrated if (row := comparison.first(place, comparison.shots[-1]))
     ]
+    plotted = [row for row in further if row.noise_scale >= _LEAST_PLOTTED_SCALE]
     narrow = {row.device for row in firsts if row.cost and row.cost.qubits <= _MOST_MAPPED_QUBITS}
     # For each device, at the fewest shots that show where its errors hurt.
     blamed = {
@@ -106,7 +108,7 @@ def _section(
         ),
         "curves": comparison.noisy
         and _saved_figure(
-            noise_curves(entry, Comparison(rows + further)), files, figure_name(stem)
+            noise_curves(entry, Comparison(rows + plotted)), files, figure_name(stem)
         ),
         "maps": [
             _saved_figure(blame_map(*shown), files, figure_name(stem, device))

@@ -138,15 +138,15 @@ class _Inquiry:
         metric = next(iter(self.subject.goals))
         theirs = self.runs.samples(metric, baseline, self.judge.seeds)
         trial = self.runs.trials(metric, self.place)[0]
-        lead = (trial.ideal.value - trial.chance.value) * self.search.margin
-        tried = sorted({0.0, 1.0, *(row.noise_scale for row in self.subject.curve)})
+        lead = trial.ideal.value - trial.chance.value  # negative if lower is better
 
         def crossing(which: int) -> float:
             def deficit(scale: float) -> float:
                 ours = (run[metric] for run in self.judge.samples(self.setup, Noise(scale)))
                 return -gap_of(list(zip(ours, theirs, strict=True)))[which] / lead
 
-            return first_root(deficit, tried)
+            tried = {0.0, 1.0, *(row.noise_scale for row in self.subject.curve)}
+            return first_root(deficit, sorted(tried))
 
         expected, *ends = map(crossing, range(3))
         return Interval(expected, min(expected, *ends), max(expected, *ends))

@@ -99,7 +99,8 @@ class ModelSubject(Subject):
 
     def request(self, setup: Setup) -> Request:
         compiled, shots, mitigation = setup
-        if mitigation and not self.model.RUNS_REQUESTS:
+        # A search names what it tries. A callable here only stands for a plan that it has made.
+        if isinstance(mitigation, str) and not self.model.RUNS_REQUESTS:
             raise InputError("This model takes no mitigation.")
         return self._request._replace(target=compiled, shots=shots, mitigation=mitigation)
 
@@ -113,10 +114,10 @@ class ModelSubject(Subject):
         return few, -errors if self.goals[metric].higher_is_better else errors
 
     def effort(self, setup: Setup) -> Effort:
+        request = self.request(setup)
         if not self.model.RUNS_REQUESTS:  # it draws each shot
             times = max(1, setup.shots / max(self.condition.shots, _FEW_SHOTS))
             return Effort({}, self.model.SECONDS_A_CIRCUIT * times)
-        request = self.request(setup)
         besides = self.model.SECONDS_A_CIRCUIT * len(request.plan().runs)
         return Effort({}, effort_of(request).seconds + besides)
 

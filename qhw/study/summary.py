@@ -148,8 +148,13 @@ def _outcome(verdict: Verdict) -> str:
 
 
 def _settling(verdict: Verdict) -> Iterator[str]:
-    if (settling := verdict.settled_by) and settling.by == FIT and not settling.count:
-        yield "It depends on where in its range of noise the chip is, which qhw.fit_device finds."
+    if (settling := verdict.settled_by) and settling.by == FIT:
+        # No word on shots here: a model that takes a majority of them may well gain from more.
+        circuits = f"the {settling.count:,} circuits of " if settling.count else ""
+        yield (
+            "It depends on where in its range of noise the chip is. A fit would settle that: run "
+            f"{circuits}qhw.probe_circuits, then qhw.fit_device."
+        )
     elif settling:
         yield words.settling_sentence(settling)
 

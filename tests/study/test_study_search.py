@@ -198,6 +198,24 @@ def test_if_nothing_helps_it_says_what_error_rate_would(tmp_path):
     assert "a readout error of 0.5% (now 1%)" in page
 
 
+class Voting(Doomed):
+    """It takes no mitigation, and its loss shrinks with its shots."""
+
+    RUNS_REQUESTS: ClassVar = False
+    SECONDS_A_CIRCUIT: ClassVar = 0.1
+
+    def evaluate(self, condition, seed, shared):
+        CALLS.append(condition.mitigation)
+        scale = condition.noise.scale if condition.noise else 0
+        return Outcome({"spin_size": Score(1 - 0.2 * scale / condition.shots)})
+
+
+def test_a_model_without_mitigations_is_offered_more_shots(tmp_path):
+    (found,) = run(tmp_path, chip(0.01, 0.01), Voting(shots=1)).verdicts()
+    assert (found.remedies[0].changes, found.remedies[0].verdict) == ("Take 5 shots.", "survives")
+    assert set(CALLS) == {None}
+
+
 class Picky(Spin):
     def evaluate(self, condition, seed, shared):
         assert condition.mitigation is None, "not for me"
