@@ -72,7 +72,7 @@ class ModelSubject(Subject):
         self, compiled: Compiled, noise: Noise, shots: int, mitigation: MitigationLike, seed: int
     ) -> Samples:
         seed, engine = self._seed_for(seed), self.condition.engine
-        key = (compiled, noise, mitigation) if noise.scale else IDEAL, shots, seed
+        key: Any = (compiled, noise, mitigation) if noise.scale else IDEAL, shots, seed
         if key not in self._known:
             condition = Condition(None, None, shots, None, engine)
             if noise.scale:
