@@ -27,7 +27,7 @@ from qhw.qsvm import zz_feature_map
 QASMBENCH = Path(__file__).resolve().parents[2] / "shared" / "data" / "qasmbench"
 CHIPS = "ibm-kingston", "ibm-miami"
 SEEDS = 5
-STATE_QUBITS = 16
+STATE_QUBITS = 20
 """Up to this width a result is checked on a state, and beyond it at Clifford angles."""
 
 
@@ -130,7 +130,7 @@ def families() -> dict[str, cirq.Circuit]:
         "QAOA, 60": circuits.max_cut(60),
         "Quantum volume, 12": circuits.quantum_volume(12),
         "Heisenberg model, 4 × 4": circuits.heisenberg(4),
-        "Ring ansatz, 21": circuits.ring_ansatz(21),
+        "Ring ansatz, 20": circuits.ring_ansatz(20),
         "60 Pauli rotations, 14": circuits.pauli_rotations(14, 60),
         "X with 8 controls": circuits.controlled_x(8),
         "Bernstein–Vazirani, 16": circuits.bernstein_vazirani(16),
