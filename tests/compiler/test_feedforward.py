@@ -8,7 +8,9 @@ import pytest
 from dynamic_circuits import chip, exact_probabilities, random_dynamic
 
 import qhw
+from qhw.circuit.dynamic import lower_any
 from qhw.compiler import stored
+from qhw.compiler.feedforward import Hold, held
 from qhw.core.errors import InputError
 
 a, b, c = cirq.LineQubit.range(3)
@@ -44,15 +46,22 @@ def test_the_native_circuit_does_the_same_in_cirq():
     np.testing.assert_allclose(found, exact_probabilities(circuit), atol=1e-6)
 
 
-def test_a_use_of_a_bit_stays_after_its_measurement_through_swaps():
+@pytest.mark.parametrize("pair", [(3, 4), (4, 3)])
+def test_a_use_of_a_bit_stays_after_its_measurement_through_a_swap(pair):
     line = cirq.LineQubit.range(5)
-    circuit = cirq.Circuit(
+    source, target = (line[at] for at in pair)
+    circuit = cirq.Circuit.from_moments(
         cirq.X(line[0]),
-        [cirq.CNOT(line[at], line[(at + 2) % 3]) for at in range(3)] * 2,
-        [cirq.X(line[2]), cirq.measure(line[2], key="m"), cirq.SWAP(line[3], line[4])],
-        [cirq.X(line[4]).with_classical_controls("m"), cirq.CNOT(line[4], line[0])],
-        cirq.measure(line[0], line[4], key="z"),
+        *[cirq.CNOT(line[at], line[(at + 1) % 3]) for at in range(3)],
+        cirq.measure(line[2], key="m"),
+        cirq.SWAP(source, target),
+        cirq.X(target).with_classical_controls("m"),
+        cirq.CNOT(target, line[1]),
+        cirq.measure(line[1], target, key="z"),
     )
+    [reading, use] = [op for op in held(lower_any(circuit), chip())[0].ops if isinstance(op, Hold)]
+    assert set(reading.qubits) == {2, *pair}
+    assert use.qubits == pair[1:]
     found = qhw.probabilities(qhw.compile(circuit, chip()), noise=IDEAL).value
     np.testing.assert_allclose(found, exact_probabilities(circuit), atol=1e-5)
 
