@@ -108,7 +108,7 @@ class QuantumFunction:
         """The same values, with their standard errors and truncation."""
         values, batched = self._values(weights, x)
         if not len(values):
-            return Estimate(*np.zeros((2, 0, self.outputs)), "none")
+            return Estimate(np.zeros((0, self.outputs)), np.zeros((0, self.outputs)), "none")
         found = self._simulation.estimate(self._work(values, self.shots), len(values))
         return found if batched else indexed(found, 0)
 

@@ -100,7 +100,7 @@ def propagate(
 
 
 @kernel(nogil=True)
-def _find(on: Any, slot_of: Any, words: Any, size: int, touched: Any, letters: Any) -> int:
+def _find(on: Any, slot_of: Any, words: Any, size: int, touched: Any, letters: Any) -> Any:
     """Lists the terms with a letter on these wires, and those letters."""
     held = slot_of[on]
     held = held[held >= 0]
@@ -317,7 +317,7 @@ def _find_shortened(on: Any, count: int, made: int, size: int, total: int, room:
         new = candidates[k]
         if new.weight < terms[np.uint32(new.parent)].weight:
             sieve[_spread(new.mark) & sieve_mask] = 1
-    start = 0
+    start: Any = 0
     for k in range(count + 1):  # the touched terms are in order, and the others lie between
         stop = np.int64(touched[k]) if k < count else total
         for term in range(np.uint64(start), np.uint64(stop)):
@@ -361,7 +361,7 @@ def _record(candidates: Any, least: Any, first_edge: int, state: Any, tape: Any)
 
 
 @kernel(nogil=True)
-def _sift(candidates: Any, least: Any, state: Any) -> int:
+def _sift(candidates: Any, least: Any, state: Any) -> Any:
     kept, lost_squares, lost_sum = np.uint64(0), 0.0, 0.0
     for k in range(np.uint64(len(candidates))):
         new = candidates[k]

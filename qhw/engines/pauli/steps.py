@@ -124,7 +124,7 @@ class Steps:
 
     def entries(self, table: np.ndarray, *, gradient: bool) -> np.ndarray:
         """Each entry's mean over the rows, and a variance that says how much more it may matter."""
-        entries = self._entries.copy()
+        entries: np.ndarray = self._entries.copy()
         entries["mean"][self._varying] = table[:, 1:].mean(axis=0)
         spread = table[:, 1:].var(axis=0) + gradient * (BLUR * self._reach) ** 2
         entries["variance"][self._varying] = spread
@@ -189,7 +189,7 @@ def _entry_labels(size: int) -> np.ndarray:
     wires = range(round(np.log2(size) / 2))
     left = np.array([[0, 0, 0, 1], [0, 0, -1j, 0], [0, 1j, 0, 0], [1, 0, 0, 0]])  # ρ → Z ρ
     both = left.real + left.imag
-    return sum(3**wire * widen(both, (wire,), wires) for wire in wires)
+    return np.sum([3**wire * widen(both, (wire,), wires) for wire in wires], axis=0)
 
 
 @cache

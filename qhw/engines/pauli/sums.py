@@ -200,13 +200,13 @@ class _Group:
         found, slopes, lost = Slopes(np.zeros(shape[1:]), unknown, not wanted), [], []
         for _, rungs, gradient in self._descent(wanted, upstream):
             slopes.append(gradient)
-            lost.append(sum(sizes[:, at] ** 2 * rung.lost for at, rung in rungs.items()))
-            bound = sum(sizes[:, at] * rung.bound for at, rung in rungs.items()) / BLUR
+            lost.append(np.sum([sizes[:, at] ** 2 * r.lost for at, r in rungs.items()], axis=0))
+            bound = np.sum([sizes[:, at] * r.bound for at, r in rungs.items()], axis=0) / BLUR
             doubts = bound[:, None] / np.sqrt(shape[2]) + np.zeros(shape)
             if len(slopes) >= RUNGS:
                 unseen = np.linalg.norm([sizes[:, at] * r.step for at, r in rungs.items()], axis=0)
                 doubts = min(doubts, gradient_doubts(slopes, lost, unseen), key=_longest)
-            allowed = max(share * np.linalg.norm(gradient), tolerance * np.linalg.norm(upstream))
+            allowed = max(share * _longest(gradient[None]), tolerance * _longest(upstream[None]))
             found = Slopes(gradient, doubts, _longest(doubts) <= allowed)
             if _longest(doubts) <= self._aim(allowed):
                 break
