@@ -7,7 +7,9 @@ of the public call, with all the thresholds that it tries and its error estimate
 
 import os
 
-os.environ.update(OMP_NUM_THREADS="1", RAYON_NUM_THREADS="1")
+os.environ.update(
+    OMP_NUM_THREADS="1", RAYON_NUM_THREADS="1", monoprop_NUM_THREADS="1", monoprop_PARTITIONS="1"
+)
 
 import signal
 import time
@@ -183,7 +185,7 @@ def peer_time(peer: Callable, job: Workload, threshold: float, limit: float) -> 
 
 def within(error: float, ours: Callable[[float], Callable], off: Callable[[Any], float]) -> tuple:
     """qhw at the loosest of these tolerances whose true error is no larger."""
-    for tolerance in 0.016 / 2.0 ** np.arange(12):
+    for tolerance in 0.064 / 2.0 ** np.arange(14):
         call = ours(tolerance)
         if off(call()) <= error:
             seconds, result = cpu(call)
@@ -233,32 +235,24 @@ def gradients() -> None:
     def off(slopes: np.ndarray) -> float:
         return float(np.linalg.norm(slopes[:2] - exact) / np.linalg.norm(exact))
 
-    recorded, fresh = for_monoprop(B, 1e-3)
-    propagator, start = fresh(), time.process_time()
-    propagator.build_graph(recorded)
-    recording = time.process_time() - start
-    replay = propagator.expectation_value_and_gradient_functional(pare_threshold=1e-7)
-    theirs, slopes = cpu(lambda: np.array([replay(row)[1] for row in rows[:8]]) / len(B.strings))
-    lines = [
-        [
-            f"monoprop (and {shown(recording)} to record)",
-            shown(theirs / 8),
-            f"{off(slopes):.1%}",
-            "",
-        ]
-    ]
-    for what, error in (("qhw, as close as that", off(slopes)), ("qhw, within 5%", 0.05)):
-        seconds, tolerance, reached = within(error, ours, off)
-        each = seconds / len(rows)
-        lines.append(
-            [
-                f"{what}, at {tolerance:g}",
-                shown(each),
-                f"{reached:.1%}",
-                ratio(theirs / 8, each),
-            ]
-        )
-    table("B's value and 1,600 derivatives, at batch 64", ("", "each row", "error", "ratio"), lines)
+    def row(threshold: float) -> list[str]:
+        recorded, fresh = for_monoprop(B, threshold)
+        propagator = fresh()
+        propagator.build_graph(recorded)  # left out of its time, though qhw's includes recording
+        replay = propagator.expectation_value_and_gradient_functional(pare_threshold=1e-7)
+        theirs, slopes = cpu(lambda: np.array([replay(x)[1] for x in rows[:4]]) / len(B.strings))
+        seconds, tolerance, error = within(off(slopes), ours, off)
+        theirs, seconds = theirs / len(slopes), seconds / len(rows)
+        peer = shown(theirs), f"{off(slopes):.1%}", ratio(theirs, seconds)
+        return [shown(seconds), f"{tolerance:g}", f"{error:.1%}", *peer]
+
+    def to_five_per_cent() -> list[str]:
+        seconds, tolerance, error = within(0.05, ours, off)
+        return [shown(seconds / len(rows)), f"{tolerance:g}", f"{error:.1%}", "", "", ""]
+
+    headings = "qhw", "tolerance", "error", "monoprop", "its error", "ratio"
+    lines = [row(4e-3), row(2e-3), row(1e-3), to_five_per_cent()]
+    table("B's value and 1,600 derivatives, for each row of 64", headings, lines)
 
 
 def device() -> None:
