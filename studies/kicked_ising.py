@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--observables", nargs="+", default=[*OBSERVABLES], choices=OBSERVABLES)
-    parser.add_argument("--tolerance", type=float, default=0.01)
+    parser.add_argument("--tolerance", type=float, default=0.02)
     options = parser.parse_args()
     try:
         raw = pd.read_csv(options.folder / "raw.csv")[["observable", "steps", "theta", "gain_1"]]

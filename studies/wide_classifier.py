@@ -8,6 +8,7 @@ mean ⟨Z⟩ less a threshold.
 """
 
 import argparse
+import itertools
 import time
 
 import cirq
@@ -25,10 +26,10 @@ BATCH, RATE, SHARPNESS, TOLERANCE = 32, 0.05, 30, 0.005
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "--widths", type=int, nargs="+", default=[10, 25, 50], choices=range(2, 65), metavar="N"
+    "--widths", type=int, nargs="+", default=[10, 50], choices=range(2, 65), metavar="N"
 )
 parser.add_argument("--depths", type=int, nargs="+", default=[1, 2, 4])
-parser.add_argument("--steps", type=int, default=60)
+parser.add_argument("--steps", type=int, default=30)
 parser.add_argument("--device", default="ibm-kingston")
 options = parser.parse_args()
 
@@ -101,6 +102,7 @@ two = np.isin(digits, (3, 8))
 split = train_test_split(
     every[two], digits[two] == 8, test_size=0.3, stratify=digits[two], random_state=0
 )
-sizes = [(width, depth) for width in options.widths for depth in options.depths]
-table = pd.DataFrame([result(*size, split[:2], split[2:]) for size in sizes])
-print(f"Accuracy on {len(split[1])} test images\n{table.round(3).to_string(index=False)}")
+print(f"Accuracy on {len(split[1])} test images")
+for at, size in enumerate(itertools.product(options.widths, options.depths)):
+    row = pd.DataFrame([result(*size, split[:2], split[2:])])
+    print(row.round(3).to_csv(sep="\t", index=False, header=not at), end="", flush=True)
