@@ -9,7 +9,7 @@ import sympy
 from qhw.circuit.angles import Angle
 from qhw.circuit.matrices import I2, X, Y, Z, dagger, flips
 from qhw.circuit.one_qubit import OneQubitRun
-from qhw.circuit.ops import Gate, Rotation
+from qhw.circuit.ops import Gate, PlainGate, Rotation
 
 _LONGEST = 9  # rotations in one product, whose expression grows with their cube
 
@@ -23,7 +23,7 @@ def in_euler_angles(run: OneQubitRun) -> OneQubitRun:
     outer = (0,)
     if steps and steps[0][0] is I2:  # a phase at either end is free as it is
         merged.add(Rotation(outer, "Z", steps.pop(0)[1]))
-    last, closing = run.last, []
+    last, closing = run.last, list[PlainGate]()
     if steps and flips(last) is False:
         closing = [Rotation(outer, "Z", steps[-1][1]), Gate(outer, last)]
         last = steps.pop()[0]

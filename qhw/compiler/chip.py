@@ -54,6 +54,7 @@ class Chip:
                 (effective_error(coupler, ends), coupler.duration_ns, coupler.gate, pair != (a, b))
                 for pair, coupler in device.couplers_between(a, b)
             ]
+            gate: str
             error, duration, gate, reverse = min(options)
             durations.append(duration + ends[0].duration_ns)
             if fractional and gate == "cz" and (rzz := device.coupler("zz", (a, b))):

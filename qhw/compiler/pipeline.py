@@ -250,7 +250,7 @@ def _compiled_once(
 ) -> Compiled:
     if device.assumed:  # nobody can place a circuit by a drift that they do not know of
         return _compiled_once(content, device.assumed, blocks, supports).with_device(device)
-    strings = supports and [cirq.PauliString(dict.fromkeys(on, cirq.Z)) for on in supports]
+    strings: Any = supports and [cirq.PauliString(dict.fromkeys(on, cirq.Z)) for on in supports]
     return compile(content.circuit, device, observables=strings, blocks=blocks, spare_qubits=0)
 
 
