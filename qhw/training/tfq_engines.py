@@ -126,6 +126,10 @@ class TfqTrajectories(_TfqEngine):
         """It is never compared by cost with an exact engine."""
         return math.inf
 
+    def least_cost(self, job: Job, batch: Batch) -> float:
+        """Unknown, and a job is never refused on a guess."""
+        return 0.0
+
     def expectations(self, job: Job, batch: Batch) -> Reading:
         """TFQ does not tell the scatter, so the variance is its upper bound."""
         found, (low, high, _) = super().expectations(job, batch), job.summary.spread
