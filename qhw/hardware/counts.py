@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -148,3 +148,33 @@ def _from_strings(
     if not any(seen):
         raise InputError(f"{name} has no shots.")
     return np.array(outcomes), np.array(seen)
+
+
+def by_name(counts: Any, names: list[str]) -> Mapping[str, Any]:
+    """The counts of just these circuits, from a mapping or from a list in their order."""
+    if isinstance(counts, Sequence) or (isinstance(counts, np.ndarray) and counts.ndim):
+        if len(counts) != len(names):
+            raise InputError(
+                f"The job has {len(names):,} circuits, and there are counts for {len(counts):,}. "
+                f"Name each, as in {names[0]}."
+            )
+        return dict(zip(names, counts, strict=True))
+    if not isinstance(counts, Mapping):
+        raise InputError(
+            "counts must map each circuit's name to its counts, or list them in order."
+        )
+    missing, foreign = (
+        [n for n in names if n not in counts],
+        sorted(map(str, counts.keys() - set(names))),
+    )
+    problems = [
+        f"{what} {', '.join(found[:5])}" + f" and {len(found) - 5:,} more" * (len(found) > 5)
+        for what, found in (
+            ("Counts are missing for", missing),
+            ("The job has no circuit", foreign),
+        )
+        if found
+    ]
+    if problems:
+        raise InputError(". ".join(problems) + ".")
+    return counts

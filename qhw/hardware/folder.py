@@ -25,7 +25,7 @@ from qhw.core.files import PathLike
 from qhw.core.output_folder import LEDGER, OutputFolder
 from qhw.core.records import read_json, refusing_malformed, without_header
 from qhw.engines import Reading, from_counts
-from qhw.hardware.counts import count_vector, load_counts
+from qhw.hardware.counts import by_name, count_vector, load_counts
 from qhw.simulate import Request, Run, mitigations_of, observables_of
 
 FORMAT, VERSION, MANIFEST = "qhw-job", 1, "job.json"
@@ -174,7 +174,7 @@ def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None)
             read = map(compiled.device.label, run.compiled.measured)
             if [bit["physical"] for bit in entry["bits"]] != list(read):
                 raise ValueError(f"the bits of {entry['name']} are not those of its circuit")
-    given = _by_name(load_counts(counts), [name for rows in names for name in rows])
+    given = by_name(load_counts(counts), [name for rows in names for name in rows])
 
     def reading(run: Run, rows: list[str]) -> Reading:
         width = len(run.compiled.measured)
@@ -208,35 +208,6 @@ def _row_names(entries: list[dict[str, Any]]) -> list[list[str]]:
         [f"{e['name']}-{row}" for row in range(require_count("The job's rows", e["rows"], most))]
         for e in entries
     ]
-
-
-def _by_name(counts: Any, names: list[str]) -> Mapping[str, Any]:
-    if isinstance(counts, Sequence) or (isinstance(counts, np.ndarray) and counts.ndim):
-        if len(counts) != len(names):
-            raise InputError(
-                f"The job has {len(names):,} circuits, and there are counts for {len(counts):,}. "
-                f"Name each, as in {names[0]}."
-            )
-        return dict(zip(names, counts, strict=True))
-    if not isinstance(counts, Mapping):
-        raise InputError(
-            "counts must map each circuit's name to its counts, or list them in order."
-        )
-    missing, foreign = (
-        [n for n in names if n not in counts],
-        sorted(map(str, counts.keys() - set(names))),
-    )
-    problems = [
-        f"{what} {', '.join(found[:5])}" + f" and {len(found) - 5:,} more" * (len(found) > 5)
-        for what, found in (
-            ("Counts are missing for", missing),
-            ("The job has no circuit", foreign),
-        )
-        if found
-    ]
-    if problems:
-        raise InputError(". ".join(problems) + ".")
-    return counts
 
 
 def _with_plain_inputs(compiled: Compiled) -> tuple[Compiled, AngleTable]:

@@ -12,8 +12,7 @@ from qhw.core.output_folder import OutputFolder
 from qhw.device import Device
 from qhw.formats import read_circuit_file
 from qhw.hardware.as_run import as_run
-from qhw.hardware.counts import load_counts
-from qhw.hardware.folder import _by_name
+from qhw.hardware.counts import by_name, load_counts
 
 
 def write_circuits(circuits: Mapping[str, Compiled], folder: PathLike) -> None:
@@ -42,7 +41,7 @@ def read_runs(
     if not files:
         raise InputError(f"{folder} has no .qasm file, and no .json file that {results} names.")
     names = sorted(files, key=natural_key)
-    given = _by_name(given, names)
+    given = by_name(given, names)
     if texts := [name for name in names if isinstance(given[name], str)]:
         raise InputError(f"{results} has text for {texts[0]}, not counts or expectation values.")
     return {name: (_native(files[name], device), given[name]) for name in names}
