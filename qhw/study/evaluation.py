@@ -13,6 +13,7 @@ from PIL import Image
 from qhw.adapters.interface import Condition, Model, Outcome, Progress, Shared
 from qhw.compiler import Compiled
 from qhw.core.errors import DoesNotFitError, QhwError
+from qhw.core.progress import quiet
 from qhw.noise import CALIBRATED, Noise
 from qhw.simulate import Request, error_budget
 from qhw.study.cells import Retraining, Work, versions
@@ -24,6 +25,7 @@ MOST_DIAGNOSED_QUBITS = 9
 _SEEDS = 2**32
 
 
+@quiet()
 def prepare(model: Model, seed: int, progress: Progress | None = None) -> Shared | str:
     """The shared work, or why it failed."""
     try:
@@ -32,6 +34,7 @@ def prepare(model: Model, seed: int, progress: Progress | None = None) -> Shared
         return explained(error)
 
 
+@quiet()
 def run_cell(model: Model, seed: int, condition: Work, shared: Shared | str) -> Cell:
     """A failure is recorded in the cell, as is one of the shared work."""
     row, device = (

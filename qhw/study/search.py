@@ -6,6 +6,7 @@ from dataclasses import replace
 from qhw import hardware
 from qhw.adapters.interface import Shared
 from qhw.compiler import Compiled
+from qhw.core.progress import quiet
 from qhw.noise import CALIBRATED, Noise
 from qhw.study.cells import Search, versions
 from qhw.study.comparison import Comparison, Place
@@ -37,6 +38,7 @@ from qhw.verdicts.verdict import over_range, scales_of
 _PLENTY = 100  # times the shots
 
 
+@quiet()
 def run_search(search: Search, rows: list[Row], shared: dict[int, Shared | None]) -> Cell:
     """Nothing here touches the study's folder. If a step raises, those before it are kept."""
     if any(row.failed and row.shots for row in rows):
