@@ -9,9 +9,10 @@ from statistics import mode
 import numpy as np
 from scipy.sparse import csgraph
 
-from qhw.compiler.passes.synthesis import CZ_AND_RZZ
-from qhw.device import Device, effective_error, relaxation_error
-from qhw.device.model import DIRECTED_GATES
+from qhw.device import DIRECTED_GATES, Device, effective_error, relaxation_error
+
+CZ_AND_RZZ = "cz+rzz"
+"""Stands for a coupler's gate if it runs both. An `rzz` takes a fixed angle from 0 to π/2."""
 
 # Keeps a gate from costing nothing on a noiseless what-if device, where counts should decide.
 _FLOOR = 1e-7

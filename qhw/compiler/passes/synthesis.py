@@ -24,6 +24,7 @@ from qhw.circuit.ops import (
     with_swap,
 )
 from qhw.circuit.two_qubit import PAIR, reduced
+from qhw.compiler.chip import CZ_AND_RZZ
 
 _Part = UnitaryOp | NativeOp
 
@@ -31,8 +32,6 @@ _S = rotation("Z", math.pi / 2)
 _MAXIMAL = Interaction(PAIR, (ZERO, ZERO, QUARTER_TURN))
 _CZ: list[_Part] = [_MAXIMAL, Gate((0,), dagger(_S)), Gate((1,), dagger(_S))]
 _CX: list[_Part] = [Gate((1,), H), *_CZ, Gate((1,), H)]
-CZ_AND_RZZ = "cz+rzz"
-"""Stands for a coupler's gate if it runs both. An `rzz` takes a fixed angle from 0 to π/2."""
 _LIKE_CZ = ("cz", "cx", "ecr", CZ_AND_RZZ)
 
 
