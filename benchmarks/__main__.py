@@ -18,7 +18,9 @@ GROUPS = (
     "interfaces",
 )
 
-jobs = [argument.split(":") for argument in sys.argv[1:] or GROUPS]
+USUAL = [group for group in GROUPS if group != "wide"]  # whose peers need an environment of their own
+
+jobs = [argument.split(":") for argument in sys.argv[1:] or USUAL]
 if any(group not in GROUPS for group, *_ in jobs):
     sys.exit(f"Choose from: {', '.join(GROUPS)}.")
 for group, *tables in jobs:
