@@ -47,6 +47,7 @@ def affecting(steps: Sequence[Step], wires: Iterable[int]) -> tuple[list[Step], 
         elif before := _letters_before(op, tuple(letters.get(wire, _I) for wire in op.qubits)):
             kept.append(step)
             letters.update(zip(op.qubits, before, strict=True))
+            open_to_all.difference_update(op.qubits)  # a swap may leave a wire fewer letters
             open_to_all.update(wire for wire in op.qubits if letters[wire] == _ANY)
     return kept[::-1], set(letters)
 

@@ -68,3 +68,17 @@ def test_a_cone_gives_what_the_whole_circuit_does(seed):
     )
     found = qhw.expectations(circuit, observables, {t: 0.7})
     np.testing.assert_allclose(found.value, np.real(wanted), atol=1e-5)
+
+
+def test_a_string_that_swaps_carry_from_wire_to_wire_is_followed():
+    """A swap-like gate can leave a wire with fewer letters than it had."""
+    line, rng = cirq.LineQubit.range(8), np.random.default_rng(0)
+    gates = [cirq.ISWAP, cirq.SWAP, cirq.CZ, cirq.CNOT, cirq.H, cirq.X**0.5, cirq.T, cirq.Y**0.3]
+    for _ in range(150):
+        circuit = cirq.Circuit(cirq.ry(rng.normal())(qubit) for qubit in line)
+        for gate in rng.choice(gates, 25):
+            circuit.append(gate(*rng.choice(line[:5], gate.num_qubits(), replace=False)))
+        state = circuit.final_state_vector(dtype=np.complex64).reshape(2, -1)
+        wanted = (np.abs(state) ** 2).sum(axis=1)
+        found = qhw.probabilities(circuit + cirq.measure(line[0])).value
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
