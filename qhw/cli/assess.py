@@ -170,8 +170,7 @@ def _circuit(
     file: Path, sums: list[str], hamiltonian: str | None, expected: list[str], settings: list[str]
 ) -> Any:
     from qhw.cli.simulate import _placed
-    from qhw.formats import read_circuit_file
-    from qhw.formats.paulis import parse_pauli_sum
+    from qhw.formats import parse_pauli_sum, read_circuit_file
     from qhw.noise import measured_qubits, runnable
     from qhw.verdicts import CircuitSubject, Goal
 

@@ -10,8 +10,7 @@ from qhw.core.estimate import Estimate
 from qhw.core.seeds import random_generator
 from qhw.engines import Spread, candidates, variance_of_mean
 from qhw.noise import Noise, Target, noise_or_default, program_of, runnable
-from qhw.simulate import sample
-from qhw.simulate.simulation import simulation_of
+from qhw.simulate import sample, simulation_of
 
 
 def is_too_wide(circuit: Target) -> bool:

@@ -24,12 +24,13 @@ from qhw.noise.instructions import (
 )
 from qhw.noise.program import Program
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
-from qhw.noise.sources import SOURCES, Source
+from qhw.noise.sources import FROM_CALIBRATION, SOURCES, Source
 from qhw.noise.targets import Runnable, Target, measured_qubits, program_of, runnable
 from qhw.noise.timeline import Event, Timeline
 
 __all__ = [
     "CALIBRATED",
+    "FROM_CALIBRATION",
     "PREPARE",
     "SOURCES",
     "Depolarize",

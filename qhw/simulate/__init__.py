@@ -3,21 +3,24 @@
 from qhw.engines import ENGINES
 from qhw.simulate.api import expectations, probabilities, sample
 from qhw.simulate.budget import ErrorBudget, error_budget
+from qhw.simulate.effects import Site, Term, effects_of
 from qhw.simulate.function import QuantumFunction
 from qhw.simulate.mitigation import (
     MITIGATIONS,
     Decoupling,
     ErrorCancellation,
     Extrapolation,
+    Mitigation,
     MitigationLike,
     ReadoutCorrection,
     Rescaling,
     Twirling,
     in_order,
+    mitigated,
     mitigations_of,
     name_of,
 )
-from qhw.simulate.observables import Observable, observables_of
+from qhw.simulate.observables import Observable, observables_of, terms_of
 from qhw.simulate.pairs import all_zeros, as_measured
 from qhw.simulate.plan import Plan, Run
 from qhw.simulate.request import Request
@@ -31,6 +34,7 @@ from qhw.simulate.reversible import (
     twirled_rows,
     unpacked,
 )
+from qhw.simulate.simulation import Simulation, Work, simulation_of
 
 __all__ = [
     "ENGINE",
@@ -41,6 +45,7 @@ __all__ = [
     "ErrorBudget",
     "ErrorCancellation",
     "Extrapolation",
+    "Mitigation",
     "MitigationLike",
     "Observable",
     "Plan",
@@ -49,13 +54,19 @@ __all__ = [
     "Request",
     "Rescaling",
     "Run",
+    "Simulation",
+    "Site",
+    "Term",
     "Twirling",
+    "Work",
     "all_zeros",
     "as_measured",
+    "effects_of",
     "error_budget",
     "expectations",
     "in_order",
     "loading_from_symbols",
+    "mitigated",
     "mitigations_of",
     "name_of",
     "observables_of",
@@ -64,6 +75,8 @@ __all__ = [
     "run_packed",
     "run_reversible",
     "sample",
+    "simulation_of",
+    "terms_of",
     "twirled_rows",
     "unpacked",
 ]

@@ -11,10 +11,8 @@ from qhw.compiler import Compiled
 from qhw.core.errors import LimitError
 from qhw.device import Device
 from qhw.engines import Batch, Engine, Job
-from qhw.noise import SOURCES, Noise, program_of
-from qhw.noise.sources import FROM_CALIBRATION
-from qhw.simulate import Request
-from qhw.simulate.effects import Site, Term, effects_of
+from qhw.noise import FROM_CALIBRATION, SOURCES, Noise, program_of
+from qhw.simulate import Request, Site, Term, effects_of
 from qhw.verdicts.judge import Judge, Standing
 from qhw.verdicts.repeats import prepared
 from qhw.verdicts.subject import Setup, Subject

@@ -12,8 +12,7 @@ from qhw.compiler import Compiled, compile
 from qhw.core.errors import InputError
 from qhw.device import Device
 from qhw.noise import CALIBRATED, Noise, Target, runnable
-from qhw.simulate import Request, observables_of
-from qhw.simulate.observables import terms_of
+from qhw.simulate import Request, observables_of, terms_of
 from qhw.verdicts.measured import Measured, most_hurt
 from qhw.verdicts.repeats import WIDEST_EXACT, Runs
 from qhw.verdicts.subject import Goal, Samples, Setup

@@ -12,8 +12,7 @@ from scipy import special
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.noise import CALIBRATED, Noise
-from qhw.simulate import Plan, mitigations_of
-from qhw.simulate.mitigation import Mitigation, mitigated
+from qhw.simulate import Mitigation, Plan, mitigated, mitigations_of
 from qhw.verdicts.kept import (
     FAILS,
     INCONCLUSIVE,

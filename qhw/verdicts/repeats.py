@@ -13,8 +13,7 @@ from qhw.compiler import Compiled
 from qhw.core.errors import NotConvergedWarning
 from qhw.engines import Batch, DistributionEngine, Engine, Job, candidates, waiting_for
 from qhw.noise import Noise, noise_or_default, runnable
-from qhw.simulate import Request, mitigations_of
-from qhw.simulate.simulation import Simulation, Work, simulation_of
+from qhw.simulate import Request, Simulation, Work, mitigations_of, simulation_of
 
 WIDEST_EXACT = 12  # qubits; noise on more takes trajectories or an engine that truncates
 

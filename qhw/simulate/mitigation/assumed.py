@@ -11,8 +11,7 @@ from qhw.compiler import Compiled
 from qhw.core import limits
 from qhw.core.errors import InputError
 from qhw.engines import Outcomes, Summary
-from qhw.noise import Depolarize, Noise, Readout, Relax, Timeline, readout_of
-from qhw.noise import Fading
+from qhw.noise import Depolarize, Fading, Noise, Readout, Relax, Timeline, readout_of
 from qhw.simulate.plan import Run
 
 _MEAN_ANGLE = np.pi / 4  # of a ZZ gate whose angle is a symbol

@@ -10,12 +10,13 @@ from qhw.simulate import (
     Decoupling,
     ErrorCancellation,
     Extrapolation,
+    Mitigation,
     ReadoutCorrection,
     Rescaling,
     Twirling,
+    in_order,
     name_of,
 )
-from qhw.simulate.mitigation import Mitigation, in_order
 from qhw.verdicts.subject import Setup, Subject
 from qhw.verdicts.words import two_digits
 
