@@ -79,6 +79,7 @@ def test_both_forms_give_the_same_image():
     assert first.pulse_error_rate(second) == 0
 
 
+@pytest.mark.slow
 def test_the_papers_rule_fits_no_chip_and_ends_under_any_noise():
     with pytest.raises(DoesNotFitError, match="needs"):
         fusion.fuse(*CROP, "paper", "ibm-kingston")

@@ -44,7 +44,7 @@ def test_a_rare_flip_of_all_bits_is_covered():
     assert coverage(found, 6 * np.cos(0.15)) > 0.935
 
 
-@pytest.mark.parametrize("flip", [0.004, 0.02])
+@pytest.mark.parametrize("flip", [0.004, pytest.param(0.02, marks=pytest.mark.slow)])
 def test_trajectories_cover_rare_errors(flip):
     circuit = cirq.Circuit(cirq.ry(a)(q[0]), cirq.bit_flip(flip)(q[0]))
     rows = {"a": np.full(250, 0.2)}

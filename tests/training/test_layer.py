@@ -71,6 +71,7 @@ def test_values_and_gradients_match_cirq(engine, seed):
 
 
 @tfq
+@pytest.mark.slow
 def test_all_three_engines_agree_on_a_compiled_circuit():
     compiled = qhw.compile(MODEL, "ibm-manila")
     upstream = np.array([[1.0, -1.0]])
@@ -107,7 +108,7 @@ def test_the_channels_written_for_tfq_are_the_users(channel):
     from qhw.noise import program_of
     from qhw.training.tfq_circuit import tfq_circuit
 
-    circuit = cirq.Circuit(cirq.I.on_each(q[:2]), channel)
+    circuit = cirq.Circuit(cirq.I(q[0]), cirq.H(q[1]), channel)
     written = tfq_circuit(program_of(circuit))
     assert all(len(op.qubits) == 1 or cirq.has_unitary(op) for op in written.all_operations())
     np.testing.assert_allclose(written._superoperator_(), circuit._superoperator_(), atol=1e-9)

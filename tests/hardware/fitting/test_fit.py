@@ -113,6 +113,7 @@ def test_one_run_leaves_the_range_and_says_that_nothing_was_checked():
     assert "unchecked" in fitted.assumptions[-1]
 
 
+@pytest.mark.slow
 def test_twenty_qubits_are_fitted_through_light_cones():
     device = qhw.load_device("ibm-kingston")
     chip, runs = with_hidden_errors(device, 0), []
