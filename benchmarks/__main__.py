@@ -18,7 +18,9 @@ GROUPS = (
     "interfaces",
 )
 
-USUAL = [group for group in GROUPS if group != "wide"]  # whose peers need an environment of their own
+USUAL = [
+    group for group in GROUPS if group != "wide"
+]  # whose peers need an environment of their own
 
 jobs = [argument.split(":") for argument in sys.argv[1:] or USUAL]
 if any(group not in GROUPS for group, *_ in jobs):

@@ -33,7 +33,7 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     one, two = seconds(1), seconds(2)
     table(
-        "48 cells of a study",
+        "The cells of a study",
         ["one worker", "two workers", "ratio"],
         [[shown(one), shown(two), f"{one / two:.2f}x"]],
     )
