@@ -133,7 +133,7 @@ def _add_errors(
 ) -> None:
     drawn = rng.random(frames.shape[1])
     hit = np.flatnonzero(drawn < errors.edges[-1])
-    strings = (1 + errors.edges.searchsorted(drawn[hit], "right")).astype(np.uint8)
+    strings = (1 + np.searchsorted(errors.edges, drawn[hit], side="right")).astype(np.uint8)
     for place, wire in enumerate(reversed(wires)):
         frames[wire, hit] ^= strings >> 2 * place & 3
 

@@ -34,14 +34,16 @@ def dynamic_operations(
     counted = [latest[bit] for bit in source.clbits if bit in latest]
     overwritten = names.keys() - set(counted)
     names |= {at: f"{names[at]} at {at}" for at in overwritten}
-    readings = {at: cirq.measure(*steps[at][1], key=name) for at, name in names.items()}
+    readings: dict[int, cirq.Operation] = {
+        at: cirq.measure(*steps[at][1], key=name) for at, name in names.items()
+    }
     readings |= zip(counted, keeping_order([readings[at] for at in counted]), strict=True)
     readings |= {at: readings[at].with_tags(NO_RESULT) for at in overwritten}
 
     def source_of(bit: int) -> tuple[str, Reading]:
         return names[bit], Reading((bit,), (False,))
 
-    operations = []
+    operations: list[cirq.Operation] = []
     for at, (instruction, on, cases) in enumerate(steps):
         if at in readings:
             operations.append(readings[at])

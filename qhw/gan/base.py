@@ -149,6 +149,7 @@ class GAN:
         rng: np.random.Generator,
     ) -> int:
         record, arrays = stored
+        now: dict
         with rebuilding(path, "checkpoint"):
             before, now = (
                 # Read back, since the form in which a device is stored changes between releases.

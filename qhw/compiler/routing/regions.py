@@ -132,7 +132,7 @@ def _described(
                 site = adjacent[queue[head], at]
                 if hops[site] == -1:
                     hops[site], queue[queued], queued = hops[queue[head]] + 1, site, queued + 1
-                    spread, moment = spread + hops[site], moment + hops[site] ** 2
+                    spread, moment = spread + int(hops[site]), moment + int(hops[site]) ** 2
                     if head == 0:
                         link_sum, near = link_sum + link_cost[root, site], near + 1
         shape, widest, links = shape + (moment + 7 * near) ** 2, max(widest, near), links + near

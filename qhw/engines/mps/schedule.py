@@ -113,7 +113,7 @@ class _Links:
 
         def stretch(order: np.ndarray) -> int:
             place = np.argsort(order)
-            return np.abs(place[first] - place[second]) @ counts
+            return int(np.abs(place[first] - place[second]) @ counts)
 
         return min(np.arange(width), banded, key=stretch).tolist()
 
