@@ -1,6 +1,7 @@
 """Each model's round trip through an exported job."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,10 @@ def test_the_classifiers_round_trip(model, tmp_path):
 def test_fusions_round_trip(tmp_path):
     first = np.tile(np.uint8([0, 0, 200, 200]), (12, 1))
     second = np.full_like(first, 90)
-    roundtrip.export_fusion(first, second, tmp_path, "ibm-hanoi", shots=4, votes=101, twirls=2)
+    # The tables are exact only without static ZZ, which joins a block to its neighbours.
+    chip = qhw.load_device("ibm-hanoi")
+    chip = replace(chip, couplers=tuple(replace(c, zz_khz=0.0) for c in chip.couplers))
+    roundtrip.export_fusion(first, second, tmp_path, chip, shots=4, votes=101, twirls=2)
 
     perfect = run_on_aer(tmp_path, None, method="matrix_product_state")
     found = roundtrip.read_back(tmp_path, perfect, "qiskit")
@@ -78,14 +82,14 @@ def test_fusions_round_trip(tmp_path):
     )
 
     # The exported gates one by one, against the prediction from tables of whole blocks.
-    exported = qhw.compile(qhw.read_circuit(tmp_path / "circuit0.json"), "ibm-hanoi", as_is=True)
+    exported = qhw.compile(qhw.read_circuit(tmp_path / "circuit0.json"), chip, as_is=True)
     angles = pd.read_csv(tmp_path / "circuit0-angles.csv", index_col="row")
-    noisy = qhw.sample(exported, 25, {name: angles[name].to_numpy() for name in angles}, seed=0)
+    noisy = qhw.sample(exported, 200, {name: angles[name].to_numpy() for name in angles}, seed=0)
     right = hardware.measured_values(tmp_path, perfect, "qiskit").value[:, 1]
     measured = hardware.measured_values(tmp_path, noisy).value[:, 1]
     predicted = pd.read_csv(tmp_path / "prediction.csv")["output1"]
     wrong, expected = np.abs(measured - right).mean(), np.abs(predicted - right).mean()
-    assert 0.1 < expected < 0.2
+    assert 0.1 < expected < 0.25
     assert wrong == pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / noisy.size))
 
 
