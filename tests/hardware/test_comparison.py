@@ -46,13 +46,14 @@ def test_two_samples_of_one_distribution_are_within_their_limit_95_times_in_100(
 def test_on_real_counts_most_intervals_hold_the_scale_of_the_whole_set(shared_data, tmp_path):
     folder = shared_data / "hardware" / "ibm-osaka-2024"
     device, covered = qhw.load_device(folder / "calibration.json"), 0
+    likeliest = 0.9  # for every fifth circuit together, on a grid of 0.05
     for case in json.loads((folder / "cases.json").read_text())[::50]:
         (tmp_path / "ran.qasm").write_text(case["qasm"])
         circuit = qhw.read_circuit(tmp_path / "ran.qasm")
         found = qhw.compare_counts(circuit, case["counts"], device, bit_order="qiskit")
         assert found.as_written
         assert not found.model_fits
-        covered += found.scale_interval[0] < 2.4 < found.scale_interval[1]
+        covered += found.scale_interval[0] < likeliest < found.scale_interval[1]
     assert covered >= 3
 
 
