@@ -69,7 +69,8 @@ def on_aer(method: str, job: Callable[[AerSimulator], np.ndarray]) -> tuple[floa
 
 
 def noisy() -> Iterator[list[Any]]:
-    kernel = QuantumKernel("ibm-manila", noise=qhw.Noise(without=("idle", "readout")))
+    only_gates = qhw.Noise(without=("idle", "readout", "zz", "layer", "detuning"))
+    kernel = QuantumKernel("ibm-manila", noise=only_gates)
     ours, found = timed(lambda: kernel(X))
     first, second = noisy_halves(kernel.compiled(FEATURES))
     states, observables, whole = (
