@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         verdicts,
     )
     from qhw.compiler import Compiled, barrier, check, compile, rank_devices, read_circuit
-    from qhw.core.errors import QhwError
+    from qhw.core.errors import DoesNotFitError, InputError, LimitError, PlatformError, QhwError
     from qhw.core.estimate import Estimate
     from qhw.device import (
         Device,
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from qhw.verdicts import advise, assess
 
 _EXPORTS = {
-    "core.errors": ("QhwError",),
+    "core.errors": ("DoesNotFitError", "InputError", "LimitError", "PlatformError", "QhwError"),
     "core.estimate": ("Estimate",),
     "device": (
         "Device",

@@ -3,7 +3,8 @@
 import io
 import sys
 import warnings
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 
@@ -27,6 +28,21 @@ for command in (circuits.check, circuits.compile, simulate.simulate, qsvm.qsvm, 
 app.command()(counts.compare)
 app.command()(fit.fit)
 app.command()(counts.measured)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"qhw {version('qhw')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _warn(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

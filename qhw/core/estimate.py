@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from qhw.core.errors import InputError
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -34,6 +36,13 @@ class Estimate:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.value, dtype=dtype, copy=copy)
+
+    def __float__(self) -> float:
+        if self.value.size != 1:
+            raise InputError(
+                f"This estimate holds {self.value.size} values, and float() takes one. Index .value."
+            )
+        return float(self.value.item())
 
 
 class Shots(np.ndarray):
