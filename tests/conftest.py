@@ -1,3 +1,4 @@
+import gc
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,4 +43,6 @@ def cli(monkeypatch, capsys, tmp_path):
             main()
         return Ran(stopped.value.code, *capsys.readouterr())
 
-    return run
+    thresholds = gc.get_threshold()
+    yield run
+    gc.set_threshold(*thresholds)

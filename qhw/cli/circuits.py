@@ -1,5 +1,6 @@
 """`qhw check` and `qhw compile`."""
 
+import gc
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -47,6 +48,7 @@ def check(
     Exits with 0 if it fits every device named (with none named, any device), 1 if not, and 2 for
     bad input.
     """
+    gc.set_threshold(50_000)  # this short command would spend a seventh of its time collecting
     import qhw
     from qhw.compiler import ranked
 

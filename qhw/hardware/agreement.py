@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import binom
+import scipy  # which loads scipy.stats, a second's work, only on use
 
 from qhw.device import DeviceLike, load_device
 from qhw.engines import Batch, Job, Outcomes, candidates, choose, normalised
@@ -143,7 +143,7 @@ def _shot_noise(chances: np.ndarray, shots: float) -> np.ndarray:
     """The mean absolute error of each frequency, by de Moivre's formula."""
     count, chances = max(1, round(shots)), np.minimum(chances, 1)
     above = np.floor(count * chances) + 1
-    return 2 * above * (1 - chances) * binom.pmf(above, count, chances) / count
+    return 2 * above * (1 - chances) * scipy.stats.binom.pmf(above, count, chances) / count
 
 
 def _z_residuals(tally: Tally, chances: np.ndarray) -> Iterator[tuple[int, float]]:

@@ -8,15 +8,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 from scipy.optimize import brentq, minimize_scalar
+from scipy.special import chdtri, fdtri
 
 from qhw.circuit.matrices import on_each_bit
 
 LARGEST_SCALE = 64.0
 _GRID = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, LARGEST_SCALE)
 _LEVEL = 0.95
-_SHOT_NOISE_LIMIT = float(stats.chi2.ppf(_LEVEL, 1))
+_SHOT_NOISE_LIMIT = float(chdtri(1, 1 - _LEVEL))
 _TOLERANCE = 1e-4
 _FLOOR = 1e-12  # in place of a probability of 0
 _FEWEST_EXPECTED = 5  # shots in a cell of Pearson's test
@@ -176,6 +176,6 @@ def _limit(seen: np.ndarray, expected: np.ndarray, ratio: float = 0.0) -> tuple[
         return _SHOT_NOISE_LIMIT, True
     gaps, sizes = np.add.reduceat(seen - expected, starts), np.add.reduceat(typical, starts)
     pearson = np.sum(gaps**2 / sizes) / (1 + ratio)
-    if pearson <= stats.chi2.ppf(_LEVEL, freedom):
+    if pearson <= chdtri(freedom, 1 - _LEVEL):
         return _SHOT_NOISE_LIMIT, True
-    return float(pearson / freedom * stats.f.ppf(_LEVEL, 1, freedom)), False
+    return float(pearson / freedom * fdtri(1, freedom, _LEVEL)), False

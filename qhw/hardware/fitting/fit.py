@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from qhw.core import limits
 from qhw.device import Device, DeviceLike, NoiseRange, Uncertainty, load_device
@@ -153,5 +153,5 @@ def _noise_range(held_out: RunsComparison, source: str) -> NoiseRange | None:
     _, predicted, measured, stderr = np.array(signals).T
     unexplained = max(0, np.sum((measured - predicted) ** 2 - stderr**2))
     deviation = np.sqrt(unexplained / np.sum((predicted * np.log(predicted)) ** 2))
-    high = round(1 + max(_LEAST_MARGIN, float(student.ppf(0.9, len(signals)) * deviation)), 2)
+    high = round(1 + max(_LEAST_MARGIN, float(stdtrit(len(signals), 0.9) * deviation)), 2)
     return NoiseRange(low=round(1 / high, 2), high=high, source=source)
