@@ -132,6 +132,7 @@ def test_another_process_gives_the_same_hash(notebook):
 
     code = "from qhw.study.fingerprint import fingerprint; import sys; s = {'__name__': 'notebook'}"
     code += "; exec(sys.stdin.read(), s); print(fingerprint(s['model']))"
-    options = {"input": NOTEBOOK, "text": True, "env": os.environ | {"PYTHONHASHSEED": "7"}}
+    other = {"PYTHONHASHSEED": "7", "PYTHONPATH": "."}
+    options = {"input": NOTEBOOK, "text": True, "env": os.environ | other}
     printed = subprocess.check_output([sys.executable, "-c", code], **options)
     assert printed.strip() == fingerprint(notebook["model"])
