@@ -131,7 +131,7 @@ def _conjugate(strings: np.ndarray, wires: tuple[int, ...], gate: _Clifford) -> 
 def _add_errors(
     frames: np.ndarray, wires: tuple[int, ...], errors: _Errors, rng: np.random.Generator
 ) -> None:
-    drawn: np.ndarray = rng.random(frames.shape[1])
+    drawn = rng.random(frames.shape[1:])
     hit = np.flatnonzero(drawn < errors.edges[-1])
     strings = (1 + np.searchsorted(errors.edges, drawn[hit], side="right")).astype(np.uint8)
     for place, wire in enumerate(reversed(wires)):
