@@ -3,11 +3,11 @@
 import io
 import sys
 import warnings
-from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
 
+import qhw
 from qhw.cli import assess, circuits, counts, devices, fit, fuse, gan, qsvm, simulate, study
 from qhw.cli.printing import errors
 from qhw.core.errors import DoesNotFitError, QhwError
@@ -32,7 +32,7 @@ app.command()(counts.measured)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"qhw {version('qhw')}")
+        typer.echo(f"qhw {qhw.__version__}")
         raise typer.Exit
 
 
