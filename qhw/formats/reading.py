@@ -41,19 +41,27 @@ def read_circuit(path: PathLike) -> cirq.Circuit:
 
 
 def read_circuit_file(path: PathLike) -> CircuitFile:
-    text = read_text(path)
-    data = parse_json(text, path) if text.lstrip()[0] in "{[" else None
+    return _read(read_text(path), path, Path(path).parent)
+
+
+def read_circuit_text(text: str) -> CircuitFile:
+    """As `read_circuit_file`. The text's own includes are looked for in the working directory."""
+    return _read(text.removeprefix("\ufeff"), "The circuit's text", Path())
+
+
+def _read(text: str, source: PathLike, folder: Path) -> CircuitFile:
+    data = parse_json(text, source) if text.lstrip().startswith(("{", "[")) else None
     try:
         with refusing_malformed("It holds no valid circuit"):
             if data is None:
                 from qhw.formats.qasm_in import read_qasm  # loads Qiskit
 
-                found = CircuitFile(*read_qasm(text, Path(path).parent))
+                found = CircuitFile(*read_qasm(text, folder))
             else:
                 found = CircuitFile(_from_json(data))
             circuit_qubits(found.circuit)
     except (InputError, LimitError) as error:
-        raise type(error)(f"{path}: {error}") from error
+        raise type(error)(f"{source}: {error}") from error
     return found
 
 
