@@ -1,7 +1,8 @@
 """Rebuilds devices/ from the vendors' files: python scripts/build_catalogue.py CALIBRATIONS
 
-CALIBRATIONS holds google/ (from cirq-google 1.7.0), ibm/ (from qiskit-ibm-runtime 0.52.1), and iqm/
-and rigetti/ (from amazon-braket-examples). Of the last two, only the topology is kept.
+CALIBRATIONS holds google/ (from cirq-google 1.7.0), ibm/ (from qiskit-ibm-runtime 0.52.1), and iqm/,
+rigetti/ and ionq/ (from amazon-braket-examples). Of the last three, only the topology, the limits and
+the price are kept.
 """
 
 import datetime
@@ -11,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import qhw
+from qhw.device import terms
 from qhw.device.families import H2, UNCHECKED
 from qhw.device.feedback import RESET_NOTE
 from qhw.device.fidelity import jitter_khz, pauli_from_average
@@ -96,6 +98,7 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
         noise_range=UNCHECKED,
         source=BRAKET,
         date=datetime.date(2026, 5, 3),
+        service=qhw.load_device(calibrations / "ionq/forte-enterprise_2026-05-03.json").service,
     )
 
     for name, (date, qubits, one, two, transport, readout) in QUANTINUUM_H2.items():
@@ -119,6 +122,7 @@ def devices(calibrations: Path) -> Iterator[qhw.Device]:
             device,
             couplers=couplers,
             noise_range=H2,
+            service=terms.QUANTINUUM,
             name=name,
             source=QUANTINUUM,
             date=date,

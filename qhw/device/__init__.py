@@ -14,6 +14,7 @@ from qhw.device.fidelity import (
 from qhw.device.file import device_from_dict, device_to_dict, save_device
 from qhw.device.importers import configuration_beside
 from qhw.device.model import DIRECTED_GATES, ECHOED_GATES, Coupler, Device, Qubit
+from qhw.device.service import Clock, Price, Service
 from qhw.device.summary import pair_errors, qubit_errors, summary
 from qhw.device.trust import NoiseRange, Uncertainty
 from qhw.device.whatif import what_if_device
@@ -22,11 +23,14 @@ __all__ = [
     "DIRECTED_GATES",
     "ECHOED_GATES",
     "RADIANS_PER_NS_AND_KHZ",
+    "Clock",
     "Coupler",
     "Device",
     "DeviceLike",
     "NoiseRange",
+    "Price",
     "Qubit",
+    "Service",
     "Uncertainty",
     "as_begun",
     "configuration_beside",

@@ -11,7 +11,7 @@ from qhw.core.records import validate, without_header
 from qhw.device.model import Device
 
 FORMAT = "qhw-device"
-VERSION = 2  # every figure that version 1 lacks is without effect by default
+VERSION = 3  # every figure that an earlier version lacks is without effect by default
 
 
 def device_to_dict(device: Device) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def device_to_dict(device: Device) -> dict[str, Any]:
     whole = adapter.dump_python(
         device, mode="json", exclude={"qubits", "couplers", "uncertainties", "assumed"}
     )
-    return {"format": FORMAT, "version": VERSION} | whole | brief
+    return {"format": FORMAT, "version": VERSION} | whole | {"service": {}} | brief
 
 
 def device_from_dict(data: Mapping[str, Any], origin: PathLike) -> Device:

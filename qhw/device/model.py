@@ -4,6 +4,7 @@ import datetime
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from importlib import import_module
 from itertools import combinations
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,6 +14,7 @@ from pydantic.dataclasses import dataclass
 from qhw.core import limits
 from qhw.core.errors import InputError
 from qhw.core.records import STRICT_KEYS
+from qhw.device.service import Clock, Service
 from qhw.device.trust import NoiseRange, Uncertainty
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ class Qubit:
     """One physical qubit.
 
     Attributes:
-        id: The vendor's number for it.
+        id: The vendor's number for it. IQM's QB1, which is Braket's $1, has the id 1.
         position: Row and column on the chip's map.
         t1_us, t2_us: Of the decay that no echo undoes; None means no such decay.
         pauli_error, duration_ns: Of one pulse.
@@ -144,6 +146,8 @@ class Device:
         layered_error: The Pauli error of each two-qubit gate in a benchmark of whole layers. No
             gate that runs at the same time as another does better than that.
         scheduling: Whether its control system runs each gate as "late" or as "early" as possible.
+        clock: The grid of its control system, if that is known.
+        service: The pauses, limits and prices of its jobs.
         noise_range: Where real runs fell; None if the figures are to be taken as they stand.
         uncertainties: Of the figures that were fitted to runs.
         assumptions: Every figure that was not measured as given here.
@@ -163,6 +167,8 @@ class Device:
     transport_error: Annotated[float, Field(ge=0, lt=0.75)] = 0.0
     layered_error: Annotated[float, Field(ge=0, lt=15 / 16)] = 0.0
     scheduling: Literal["late", "early"] = "late"
+    clock: Clock | None = None
+    service: Service = Service()
     noise_range: NoiseRange | None = None
     assumptions: tuple[str, ...] = ()
     qubits: Annotated[tuple[Qubit, ...], Field(min_length=1, max_length=limits.DEVICE_QUBITS)]
@@ -197,6 +203,9 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<Device {self.name}: {len(self.qubits)} qubits, calibrated {self.date}>"
+
+    def _repr_html_(self) -> str:
+        return import_module("qhw.device.display").device_view(self)  # which imports this module
 
     @cached_property
     def qubit(self) -> dict[int, Qubit]:

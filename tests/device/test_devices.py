@@ -94,7 +94,7 @@ def test_catalogue_survives_saving(name, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3), "Upgrade qhw"),
+        (lambda d: d.update(version=4), "Upgrade qhw"),
         (lambda d: d.update(readout=1), "readout is not a known key"),
         (lambda d: d["qubits"][0].update(t2_us=1e9), "at most twice"),
         (lambda d: d["qubits"][1].update(pauli_error=float("nan")), r"qubits\[1\].pauli_error"),

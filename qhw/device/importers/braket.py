@@ -18,6 +18,7 @@ from qhw.device.importers.repair import (
     readout_errors,
     repaired,
 )
+from qhw.device.terms import BRAKET_TASK_USD
 
 _PULSES = {"prx": ("phased_x",), "rx": ("rx90", "rx180"), "gpi": ("gpi2", "gpi")}
 
@@ -42,13 +43,37 @@ def convert(data: Row, path: Path) -> Row:
             f"it is a {vendor} device with the native gates {native}. qhw reads IQM, Rigetti and "
             "IonQ devices that list prx, rx or gpi."
         )
+    date = str(data["service"].get("updatedAt") or "")[:10] or None
     return {
         "name": path.stem if path.stem.startswith(vendor) else f"{vendor}-{path.stem}",
         "source": f"Amazon Braket device properties, {path.name}",
-        "date": str(data["service"].get("updatedAt") or "")[:10] or None,
+        "date": date,
+        "service": service(data, date),
         "one_qubit_gates": pulses,
         "noise_range": IQM if vendor == "iqm" else UNCHECKED,
         **(_ion_trap(data, native) if vendor == "ionq" else _superconducting(data, vendor, native)),
+    }
+
+
+def service(data: Row, date: Any) -> Row:
+    """Without program sets, each circuit is a task of its own."""
+    fewest, most = data["service"].get("shotsRange") or (1, None)
+    sets = (data.get("action") or {}).get("braket.ir.openqasm.program_set") or {}
+    cost = data["service"].get("deviceCost") or {}
+    price = {
+        "per_shot": cost.get("price"),
+        "per_job": BRAKET_TASK_USD,
+        "source": "the device's properties on Amazon Braket, and Braket's fee for a task",
+        "date": date,
+    }
+    return {
+        "min_shots": max(fewest, 1),
+        "max_shots": most,
+        "max_job_circuits": sets.get("maximumExecutables", 1),
+        "max_job_shots": sets.get("maximumTotalShots"),
+        "source": "the device's properties on Amazon Braket",
+        "date": date,
+        "price": price if cost.get("unit") == "shot" else None,
     }
 
 

@@ -3,11 +3,13 @@
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from qhw.core.errors import InputError
+from qhw.device import terms
 from qhw.device.families import of_ibm
 from qhw.device.feedback import FEEDBACK_NOTE, FEEDBACK_NS, RESET_NOTE
 from qhw.device.fidelity import pauli_from_average
@@ -20,14 +22,16 @@ from qhw.device.importers.repair import (
     readout_errors,
     repaired,
 )
+from qhw.device.service import Service
 
 _TIMES = ("T1", "T2", "gate_length", "readout_length")
 _KILOHERTZ = {"ghz": 1e6, "mhz": 1e3, "khz": 1.0, "hz": 1e-3}
+_TIMING = ("granularity", "min_length", "pulse_alignment", "acquire_alignment")
 _NEEDED_ON_A_QUBIT = ("sx", "x", "rz", "u2", "measure")
 
 
 def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
-    """The configuration adds the chip's map, and rules out gates that the backend does not offer."""
+    """The configuration adds the chip's map, clock and pause, and rules out gates not on offer."""
     pulses: dict[int, Row] = {}
     couplers: dict[Any, Row] = {}
     fractional: dict[frozenset[int], Row] = {}
@@ -106,10 +110,11 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
     instructions = (configuration or {}).get("supported_instructions")
     has_feedback = "if_else" in instructions if instructions else bool(reset_times)
     assumptions += [RESET_NOTE] * bool(reset_times) + [FEEDBACK_NOTE] * has_feedback
+    date = str(data.get("last_update_date") or "")[:10] or None
     return {
         "name": str(data.get("backend_name") or path.stem).replace("ibmq", "ibm").replace("_", "-"),
         "source": f"IBM backend properties, {path.name}",
-        "date": str(data.get("last_update_date") or "")[:10] or None,
+        "date": date,
         "one_qubit_gates": ("sx", "x"),
         "noise_range": of_ibm(
             {row["gate"] for row in couplers.values()},
@@ -120,8 +125,26 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         "readout_ns": median(readout_times or [0]),
         "reset_ns": median(reset_times) if reset_times else None,
         "feedback_ns": FEEDBACK_NS if has_feedback else None,
+        "clock": _clock(configuration or {}),
+        "service": _service(configuration or {}, date),
         **repaired(qubits, sorted(couplers.values(), key=lambda c: list(c["qubits"])), assumptions),
     }
+
+
+def _clock(configuration: Row) -> Row | None:
+    dt_ns = measured(configuration.get("dt"))
+    given = configuration.get("timing_constraints") or {}
+    ticks = {name: given[name] for name in _TIMING if given.get(name)}
+    return {"dt_ns": dt_ns, **ticks} if dt_ns else None
+
+
+def _service(configuration: Row, date: Any) -> Service:
+    """The configuration's max_shots and max_experiments are left out: IBM no longer enforces them."""
+    delay_us = measured(configuration.get("default_rep_delay"))
+    if delay_us is None:
+        return terms.IBM
+    source = f"the backend's configuration, and {terms.IBM.source}"
+    return replace(terms.IBM, repetition_delay_us=delay_us, source=source, date=date)
 
 
 def _add_rzz(cz: Row | None, rzz: Row) -> None:
