@@ -30,6 +30,8 @@ def with_pauli_network(circuit: Logical, most_gates: int, rng: np.random.Generat
     gates = [op for op in circuit.ops if isinstance(op, PlainGate)]
     if len(gates) < len(circuit.ops) or not 3 <= wires <= _MOST_WIRES:
         return circuit
+    if most_gates < len({q for op in gates if len(op.qubits) > 1 for q in op.qubits}) - 1:
+        return circuit  # too few gates to join its wires
     found = PauliFrame(narrow(gates), wires)
     if found.entangling < most_gates / 4 or len(found.axes) > _MOST_ROTATIONS:
         return circuit
@@ -39,7 +41,8 @@ def with_pauli_network(circuit: Logical, most_gates: int, rng: np.random.Generat
         rows = strings.copy()
         fade, haste = rng.uniform(0.6, 0.97), rng.uniform(0, 0.4)
         # An attempt that comes near the limit shows that another may get under it.
-        steps, count, depth = _network(rows, wires, 3 * most_gates // 2, fade, haste, dice_of(rng))
+        limit, weights = 3 * most_gates // 2, np.cumprod([1.0] + [fade] * _WINDOW)
+        steps, count, depth = _network(rows, wires, limit, weights, haste, dice_of(rng))
         score = count + depth * wires / 20
         if count <= most_gates and score < lowest:
             best, lowest = (steps, rows), score
@@ -102,7 +105,7 @@ def _support_after(x: int, z: int, gate_x: int, gate_z: int) -> int:
 
 @kernel(nogil=True)
 def _network(
-    rows: np.ndarray, wires: int, limit: int, fade: float, haste: float, dice: np.ndarray
+    rows: np.ndarray, wires: int, limit: int, weights: np.ndarray, haste: float, dice: np.ndarray
 ) -> tuple[np.ndarray, int, int]:
     """Gathers each string in turn, and leaves it in `rows` as it was then. Stops past `limit` gates.
 
@@ -114,7 +117,7 @@ def _network(
     xs, zs, phases = rows[_X], rows[_Z], rows[_PHASE]
     steps, taken, gates = np.zeros((limit + total + 1, 4), np.int64), 0, 0
     left, head = np.arange(total), 0  # left[head:] are the rows to gather, in order
-    clock, weights = np.zeros(wires), fade ** np.arange(_WINDOW)
+    clock, latest = np.zeros(wires), 0.0
     low, high, anchor, kept = 0, wires - 1, 0, -1
     while head < total and gates <= limit:
         # The shortest rotation that may come next or, at the end, the qubit quickest to set free.
@@ -148,7 +151,6 @@ def _network(
         length = _length(xs[target] | zs[target], anchor)
         while length and gates <= limit:
             best, chosen, support = np.inf, (0, 0, 0, 0, 0), xs[target] | zs[target]
-            latest = clock.max()
             for wire in range(low, high):
                 for letters in range(9 if support >> wire & 3 else 0):
                     first, second = 1 + letters // 3, 1 + letters % 3
@@ -175,6 +177,7 @@ def _network(
                     xs[row] ^= gate_x
                     zs[row] ^= gate_z
             clock[wire] = clock[wire + 1] = max(clock[wire], clock[wire + 1]) + 1
+            latest = max(latest, clock[wire])
             steps[taken, 0], steps[taken, 1], steps[taken, 2], steps[taken, 3] = (
                 -1,
                 wire,
@@ -191,4 +194,4 @@ def _network(
         else:
             kept = -1
             low, high = (low + 1, high) if anchor == 1 << low else (low, high - 1)
-    return steps[:taken], gates, int(clock.max())
+    return steps[:taken], gates, int(latest)

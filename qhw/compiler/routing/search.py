@@ -5,6 +5,8 @@ states so far, each with its own tuning, since no one setting suits all circuits
 by their gates, by their duration, and by how far apart they leave the qubits that meet next.
 """
 
+import math
+
 import numpy as np
 
 from qhw.compiler.routing.chance import below, uniform
@@ -40,6 +42,7 @@ _PULLS = 24
 _LEVELS = 300  # beyond this the weights would underflow
 _SURVIVORS = 12
 _WANDERING = 0.3
+_FADES = (0.55, 0.2, 0.3, 0.4, 0.5, 0.65, 0.75, 0.85)
 
 
 @kernel(inline="always")
@@ -87,15 +90,27 @@ def _lengths(region: Region) -> Array:
 
     A bonus for the last step, or a concave count, makes a descent finish near gates first.
     """
-    apart = region.hops > 1
-    steps = np.maximum(region.distance - 1, 0.0)
-    lengths = np.empty((4, len(steps), len(steps)))
-    lengths[0], lengths[1] = steps, steps + 0.5 * apart
-    lengths[2], lengths[3] = 2 * np.log1p(steps), 3 * steps / (1.5 + steps)
+    sites = len(region.hops)
+    lengths = np.empty((4, sites, sites))
+    for p in range(sites):
+        for q in range(sites):
+            steps = max(region.distance[p, q] - 1, 0.0)
+            lengths[0, p, q], lengths[1, p, q] = steps, steps + 0.5 * (region.hops[p, q] > 1)
+            lengths[2, p, q], lengths[3, p, q] = 2 * math.log1p(steps), 3 * steps / (1.5 + steps)
     return lengths
 
 
-@kernel(nogil=True)
+@kernel()
+def _fades(tuning: Array) -> Array:
+    """[kind, level]: the weight of a coming gate. The last kind is the one that judges states."""
+    fades = np.empty((len(_FADES) + 1, _LEVELS))
+    for level in range(_LEVELS):
+        for kind in range(len(_FADES)):
+            fades[kind, level] = _FADES[kind] ** level
+        fades[len(_FADES), level] = tuning[PER_STEP] * tuning[FADE] ** level
+    return fades
+
+
 def search(
     circuit: Circuit,
     region: Region,
@@ -111,22 +126,43 @@ def search(
         levels: For each node, about when it should run. Earlier ones pull harder.
         width: The descents in each stage.
     """
+    patience = 4 * int(region.hops.max()) + layouts.shape[1]
+    tables = _lengths(region), _fades(tuning), np.sort(levels)
+    cost, entry, trail = _search(
+        circuit, region, levels, layouts, width, tuning, dice, *tables, patience
+    )
+    return cost, *_followed_back(trail, entry)
+
+
+@kernel(nogil=True)
+def _search(
+    circuit: Circuit,
+    region: Region,
+    levels: Array,
+    layouts: Array,
+    width: int,
+    tuning: Array,
+    dice: Array,
+    lengths: Array,
+    fades: Array,
+    ranked: Array,
+    patience: int,
+) -> tuple[float, int, Array]:
+    """The best cost, its last entry in the trail, and the trail.
+
+    It has no array expressions, since Numba takes seconds to compile each.
+    """
     nodes, slots, groups, members, _ = circuit
-    edges, hops, _, weight = region
-    wires, total = layouts.shape[1], len(nodes)
-    room, lengths, ranked = max(width, len(layouts)), _lengths(region), np.sort(levels)
+    edges, weight = region.edges, region.weight
+    wires, total, room = layouts.shape[1], len(nodes), max(width, len(layouts))
     states = np.empty((2, room, 6, wires), np.int64)
     clocks, records = np.zeros((2, room, wires)), np.zeros((2, room, 4))
     stack, log = np.empty(wires + len(slots) + 2, np.int64), np.empty(total + 1, np.int64)
     pulls, counts = np.empty((wires, _PULLS, 2), np.int64), np.empty((wires, 2), np.int64)
     force, urge = np.empty((wires, _PULLS)), np.empty(wires)
     stale = np.empty(wires, np.bool_)
-    fades = np.empty((9, _LEVELS))
-    for row in range(8):
-        fades[row] = (0.55, 0.2, 0.3, 0.4, 0.5, 0.65, 0.75, 0.85)[row] ** np.arange(_LEVELS)
-    fades[8] = tuning[PER_STEP] * tuning[FADE] ** np.arange(_LEVELS)
     trail = np.empty((4096 + room, 2), np.int64)  # (earlier entry, edge), or (−1, layout)
-    entries, patience = len(layouts), 4 * hops.max() + wires
+    entries = len(layouts)
 
     for row in range(len(layouts)):
         done, spent = begin(states[0, row], layouts[row], circuit, region, stack, log)
@@ -147,7 +183,7 @@ def search(
                     state[row, wire] = states[side, parent, row, wire]
             spent, done = records[side, parent, SPENT], int(records[side, parent, DONE])
             entry = int(records[side, parent, TRAIL])
-            fade, length = below(dice, 8), lengths[below(dice, 4)]
+            fade, length = below(dice, len(_FADES)), lengths[below(dice, 4)]
             haste, noise, toll = 0.3 * uniform(dice) ** 2, uniform(dice), 0.3 + 2 * uniform(dice)
             if child == 0:
                 fade, length, haste, noise, toll = 0, lengths[0], 0.05, 0.05, 1.0
@@ -215,31 +251,50 @@ def search(
                 done, changed, wanders = done + ran, ran > 0, False
                 stalled, direct = (0, False) if changed else (stalled + 1, direct)
                 if entries == len(trail):
-                    trail = np.concatenate((trail, trail))
+                    trail = _doubled(trail)
                 trail[entries, 0], trail[entries, 1] = entry, chosen
                 entry, entries = entries, entries + 1
 
-            score = spent + tuning[PER_TIME] * clock.max()
+            latest, summed = 0.0, 0.0
+            for wire in range(wires):
+                latest, summed = max(latest, clock[wire]), summed + clock[wire]
+            score = spent + tuning[PER_TIME] * latest
             if target < total:
                 now = ranked[target]
-                score += tuning[PER_TIME] * (clock.mean() - clock.max()) / 3
+                score += tuning[PER_TIME] * (summed / wires - latest) / 3
                 score -= (done - target) * max(0.3, records[side, parents[0], SPENT] / target / 2)
                 for wire in range(wires):
                     for at in range(counts[wire, 0]):
                         level = min(max(levels[pulls[wire, at, 1]] - now, 0), _LEVELS - 1)
                         there = state[SITE, pulls[wire, at, 0]]
-                        score += fades[8, level] * lengths[0, state[SITE, wire], there] / 2
+                        score += fades[-1, level] * lengths[0, state[SITE, wire], there] / 2
             record = records[1 - side, child]
             record[SPENT], record[DONE], record[TRAIL], record[SCORE] = spent, done, entry, score
         side = 1 - side
         parents = _distinct_best(records[side, :count, SCORE], min(_SURVIVORS, 1 + width // 6))
         count = width
 
-    entry, swaps = int(records[side, parents[0], TRAIL]), []
+    return records[side, parents[0], SCORE], int(records[side, parents[0], TRAIL]), trail
+
+
+@kernel()
+def _doubled(trail: Array) -> Array:
+    longer = np.empty((2 * len(trail), 2), np.int64)
+    for entry in range(len(trail)):
+        longer[entry, 0], longer[entry, 1] = trail[entry, 0], trail[entry, 1]
+    return longer
+
+
+@kernel()
+def _followed_back(trail: Array, last: int) -> tuple[int, Array]:
+    """The layout and the swaps that led to an entry."""
+    count, entry = 0, last
     while trail[entry, 0] >= 0:
-        swaps.append(trail[entry, 1])
-        entry = trail[entry, 0]
-    return records[side, parents[0], SCORE], trail[entry, 1], np.array(swaps[::-1], dtype=np.int64)
+        count, entry = count + 1, trail[entry, 0]
+    swaps = np.empty(count, np.int64)
+    for at in range(count - 1, -1, -1):
+        swaps[at], last = trail[last, 1], trail[last, 0]
+    return trail[entry, 1], swaps
 
 
 @kernel()
