@@ -6,12 +6,24 @@ from typing import NamedTuple
 
 import pytest
 
+LIBRARIES = {"tfq": "tensorflow_quantum", "tensorflow": "tensorflow"}
+"""What a test with each marker needs."""
+
+
+def pytest_configure(config):
+    for marker in (
+        "tfq: needs TensorFlow Quantum",
+        "tensorflow: needs TensorFlow, but not TensorFlow Quantum",
+        "portable: one of the few `tensorflow` tests that tox also runs without TensorFlow Quantum",
+    ):
+        config.addinivalue_line("markers", marker)
+
 
 def pytest_collection_modifyitems(items):
-    if find_spec("tensorflow_quantum") is None:
-        for item in items:
-            if "tfq" in item.keywords:
-                item.add_marker(pytest.mark.skip(reason="TensorFlow Quantum is not installed"))
+    for marker, library in LIBRARIES.items():
+        if find_spec(library) is None:
+            for item in (item for item in items if item.get_closest_marker(marker)):
+                item.add_marker(pytest.mark.skip(reason=f"{library} is not installed"))
 
 
 @pytest.fixture(scope="session")

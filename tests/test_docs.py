@@ -16,7 +16,7 @@ from qhw import fusion
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS_TFQ = {"gan.md", "training.md"}
+NEEDS_TENSORFLOW = {"gan.md", "training.md"}
 
 
 def write_inputs():
@@ -30,7 +30,10 @@ def write_inputs():
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(p, marks=[pytest.mark.tfq] * (p.name in NEEDS_TFQ), id=p.name) for p in PAGES],
+    [
+        pytest.param(p, marks=[pytest.mark.tensorflow] * (p.name in NEEDS_TENSORFLOW), id=p.name)
+        for p in PAGES
+    ],
 )
 def test_examples_run_and_links_lead_somewhere(page, cli):
     write_inputs()

@@ -56,7 +56,7 @@ def test_the_gan_takes_a_mitigation_as_a_function_too():
     assert not np.allclose(named, plain, atol=1e-5)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_the_gan_trains_under_a_source_of_the_users_but_keeps_no_checkpoint(tmp_path):
     images = gan.load_images(part="validation", classes=[0], size=8)
     model = gan.QCGAN(2, 1, device="ibm-manila", noise=qhw.Noise(extra=Misread()), steps=1)

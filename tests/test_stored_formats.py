@@ -38,7 +38,8 @@ def test_classifier(name, version, error):
     assert found.ravel() == pytest.approx(EXPECTED[version][name], abs=error)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
+@pytest.mark.portable
 @pytest.mark.parametrize("version", EXPECTED)
 def test_layer(version):
     kind = qhw.training.QuantumLayer
@@ -67,7 +68,7 @@ def test_job(version):
     assert roundtrip.read_back(folder, counts, "cirq").scores.loc["accuracy", "ideal"] == 1
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_gan_run_resumes_on_the_catalogue_that_it_was_begun_with(cli):
     shutil.copytree(FIXTURES / "gan-run-1", "run")
     begun = gan.QCGAN.load("run/model.npz").compiled(gan.QCGAN.load("run/model.npz").device)

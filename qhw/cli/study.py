@@ -131,6 +131,9 @@ def _show(results: "Results", as_json: bool) -> None:
                 if code:
                     out.print(f"    {code}", style="cyan", soft_wrap=True)
     notes = errors if as_json else out
+    for entry in results.manifest.entries:
+        if (trainer := entry.settings.get("trainer")) and not entry.skipped:
+            notes.print(f"\nThe trainer of {entry.model} was {trainer}.", markup=False)
     for note in results.skips():
         notes.print(f"\n{note}", style="yellow", soft_wrap=True)
     notes.print(

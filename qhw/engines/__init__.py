@@ -19,6 +19,7 @@ from qhw.engines.protocol import (
     Reading,
     Slopes,
 )
+from qhw.engines.qsim.trajectories import Trajectories
 from qhw.engines.selection import ENGINES, EngineLike, candidates, choose
 from qhw.engines.shots import Spread, variance_of_mean
 from qhw.engines.summaries import Outcomes, Parities, Summary, from_counts
@@ -42,6 +43,7 @@ __all__ = [
     "Split",
     "Spread",
     "Summary",
+    "Trajectories",
     "ZStrings",
     "candidates",
     "choose",

@@ -12,9 +12,9 @@ import numpy as np
 
 from qhw.core.errors import InputError, PlatformError
 from qhw.simulate import QuantumFunction
-from qhw.training import why_unavailable
+from qhw.training import why_no_tfq, why_unavailable
 
-__all__ = ["Tensor", "differentiable", "keras", "tf", "tfq", "tfq_adj_grad"]
+__all__ = ["Tensor", "differentiable", "keras", "tf"]
 
 Tensor = Any
 
@@ -50,13 +50,23 @@ if reason := why_unavailable():
 with _quietly():
     import keras
     import tensorflow as tf
-    import tensorflow_quantum as tfq
-    from tensorflow_quantum.core.ops.tfq_adj_grad_op import tfq_adj_grad
 
     tf.config.list_physical_devices()
 
 if keras.backend.backend() != "tensorflow":
     raise PlatformError("qhw's layer needs Keras on TensorFlow. Set KERAS_BACKEND=tensorflow.")
+
+
+def __getattr__(name: str) -> Any:
+    """`tfq` and `tfq_adj_grad`, which load TensorFlow Quantum, or say why it is not there."""
+    if name not in ("tfq", "tfq_adj_grad"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if missing := why_no_tfq():
+        raise PlatformError(missing)
+    with _quietly():
+        import tensorflow_quantum as tfq
+        from tensorflow_quantum.core.ops.tfq_adj_grad_op import tfq_adj_grad
+    return tfq if name == "tfq" else tfq_adj_grad
 
 
 def differentiable(function: QuantumFunction) -> Callable[[Tensor, Tensor], Tensor]:

@@ -17,8 +17,9 @@ from qhw.core.records import without_header
 from qhw.device import DeviceLike
 from qhw.noise import Noise, Target, runnable
 from qhw.simulate import MitigationLike, Observable, QuantumFunction, observables_of
+from qhw.training import why_no_tfq
 from qhw.training.backend import Tensor, differentiable, keras, tf
-from qhw.training.tfq_engines import USUAL_TRAJECTORIES, TfqTrajectories, engine_named
+from qhw.training.engines import TFQ_ENGINES, USUAL_TRAJECTORIES, layer_engines
 
 FORMAT = "qhw-layer"
 VERSION = 2
@@ -44,8 +45,9 @@ class QuantumLayer(keras.layers.Layer):
             without noise, the second for a noisy one on up to ten qubits, and otherwise the third,
             whose values are random and cannot be seeded. Without noise,
             "batched-state-vector" is qhw's own faster alternative to the first. Any other of
-            `qhw.simulate.ENGINES` works too.
-        trajectories: For that third engine, how many to average.
+            `qhw.simulate.ENGINES` works too. Where TensorFlow Quantum is not installed, the
+            default takes that and "qsim-trajectories" for its two, and naming one is an error.
+        trajectories: How many to average, if the engine draws them.
         tolerance: As in `qhw.QuantumFunction`. For observables, "pauli-propagation" is tried
             before trajectories, unless their number is set, and takes circuits of any width.
         seed: Of the initial weights and the shots.
@@ -86,14 +88,14 @@ class QuantumLayer(keras.layers.Layer):
             shots=shots,
             gradient_shots=gradient_shots,
             mitigation=mitigation,
-            engine=engine_named(engine, trajectories),
+            engine=layer_engines(engine, trajectories),
             tolerance=tolerance,
             seed=seed,
         )
         self.target, self.engine = self.function.target, self.function.engine
         self.input_names, self.weight_names = self.function.input_names, self.function.weight_names
         self.outputs = self.function.outputs
-        if trajectories != USUAL_TRAJECTORIES and TfqTrajectories.name not in self.engine:
+        if trajectories != USUAL_TRAJECTORIES and "trajectories" not in self.engine:
             message = f"trajectories= has no effect on the engine {self.engine}."
             warnings.warn(message, UnusedWarning, stacklevel=2)
         self._circuit = None if isinstance(circuit, Compiled) else circuit.freeze()
@@ -201,7 +203,15 @@ class QuantumLayer(keras.layers.Layer):
         # Version 1 took any tensor for no inputs, and the models around it count on that.
         ignores_input = data.pop("ignores_input", True)
         data["observables"] = _observables(data["observables"], target)
-        layer = cls(target, **data, **options)
+        is_missing = data["engine"] in TFQ_ENGINES and bool(why_no_tfq())
+        layer = cls(target, **data | ({"engine": None} if is_missing else {}), **options)
+        if is_missing:
+            layer._engine = data["engine"]  # so that saving it again changes nothing
+            message = (
+                f"The layer was saved with the engine {data['engine']}, and TensorFlow Quantum is "
+                f"not installed. It runs on {layer.engine}, which computes the same function."
+            )
+            warnings.warn(message, UnusedWarning, stacklevel=2)
         layer._ignores_input = ignores_input
         layer._circuit = None if circuit is None else circuit.freeze()
         return layer

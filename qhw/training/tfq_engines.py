@@ -1,4 +1,4 @@
-"""TensorFlow Quantum's simulators as engines. Importing this loads TensorFlow."""
+"""TensorFlow Quantum's simulators as engines. Importing this loads it."""
 
 import math
 from abc import abstractmethod
@@ -12,12 +12,11 @@ import numpy as np
 from qhw.circuit.matrices import walsh
 from qhw.core import limits
 from qhw.core.errors import LimitError, QhwError, unknown
-from qhw.engines import ENGINES, Batch, DistributionEngine, EngineLike, Job, Outcomes, Reading
+from qhw.engines import Batch, DistributionEngine, Engine, Job, Outcomes, Reading
 from qhw.noise import Program, Turn
 from qhw.training.backend import Tensor, tf, tfq, tfq_adj_grad
+from qhw.training.engines import TFQ_ADJOINT, TFQ_ENGINES, TFQ_TRAJECTORIES, USUAL_TRAJECTORIES
 from qhw.training.tfq_circuit import symbol_name, tfq_circuit, wire
-
-USUAL_TRAJECTORIES = 1000
 
 
 class _Serialised(NamedTuple):
@@ -90,7 +89,7 @@ class _TfqEngine(DistributionEngine):
 
 
 class TfqAdjoint(_TfqEngine):
-    name, noisy = "tfq-adjoint", False
+    name, noisy = TFQ_ADJOINT, False
 
     def __init__(self) -> None:
         self._expectations = tfq.get_expectation_op(quantum_concurrent=True)
@@ -117,7 +116,7 @@ class TfqTrajectories(_TfqEngine):
     """Its values are random and cannot be seeded."""
 
     trajectories: int
-    name, noisy = "tfq-trajectories", True
+    name, noisy = TFQ_TRAJECTORIES, True
 
     def is_exact(self, batch: Batch) -> bool:
         return False
@@ -153,14 +152,8 @@ def _prepared(job: Job) -> tuple[_Serialised, np.ndarray]:
 _ADJOINT = TfqAdjoint()
 
 
-def engine_named(name: str | None, trajectories: int = USUAL_TRAJECTORIES) -> EngineLike:
-    """One of TFQ's engines or of qhw's; for None, those among which a layer chooses."""
-    sampling = TfqTrajectories(trajectories)
-    if name is None:
-        # One who has set the number of trajectories wants them.
-        first = [ENGINES["pauli-propagation"]] * (trajectories == USUAL_TRAJECTORIES)
-        return _ADJOINT, ENGINES["transfer"], *first, sampling
-    known = ENGINES | {engine.name: engine for engine in (_ADJOINT, sampling)}
-    if name not in known:
-        raise unknown("training engine", name, known)
-    return known[name]
+def engine_named(name: str | None, trajectories: int = USUAL_TRAJECTORIES) -> Engine:
+    """One of TensorFlow Quantum's two."""
+    if name not in TFQ_ENGINES:
+        raise unknown("training engine", name, TFQ_ENGINES)
+    return _ADJOINT if name == TFQ_ADJOINT else TfqTrajectories(trajectories)

@@ -90,7 +90,8 @@ def test_a_job_exported_by_the_first_release_keeps_its_order(tmp_path):
     assert found.value.argmax() == 0b011
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
+@pytest.mark.portable
 def test_a_layer_saved_by_the_first_release_keeps_its_order():
     layer = qhw.training.QuantumLayer.from_config(SAVED["layer"])
     resaved = type(layer).from_config(layer.get_config())

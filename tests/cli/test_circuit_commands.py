@@ -114,7 +114,7 @@ def test_an_option_that_cannot_be_used_is_refused_by_name(cli, command, name):
 @pytest.mark.parametrize(
     ("model", "circuit"),
     [
-        pytest.param("gan", lambda: qhw.gan.QCGAN().circuit, marks=pytest.mark.tfq),
+        pytest.param("gan", lambda: qhw.gan.QCGAN().circuit, marks=pytest.mark.tensorflow),
         ("qsvm", lambda: qhw.qsvm.QuantumKernel().circuit(qhw.qsvm.CLASSIFIERS["kernel"]().qubits)),
     ],
 )

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
+@pytest.mark.portable
 def test_the_commands_train_and_sample(cli):
     options = ["--classes", "0,1", "--size", 8, "--qubits", 2, "--steps", 20, "-o", "run"]
     assert json.loads(cli("gan", "train", *options, "--json").out)["recall"]["samples"] == 400

@@ -59,7 +59,7 @@ def test_refusals_come_before_any_file_is_touched(cli, command, message):
     assert files() == before
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_own_images_are_scored_on_the_pixels_of_those_held_out(cli):
     np.savez("real.npz", images=IMAGES)
     for steps in (2, 3):
@@ -71,7 +71,7 @@ def test_own_images_are_scored_on_the_pixels_of_those_held_out(cli):
     assert "has changed" in cli(*TRAIN, "--steps", 4, "-o", ".").err
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_a_folder_of_the_first_release_resumes_on_all_its_images(cli):
     np.savez("real.npz", images=IMAGES)
     model = gan.QCGAN(2, 1, steps=2, seed=0)
@@ -86,7 +86,7 @@ def test_a_folder_of_the_first_release_resumes_on_all_its_images(cli):
     np.testing.assert_array_equal(gan.QCGAN.load("run/model.npz").losses_[:2], model.losses_)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_numpy_scalars_are_saved_as_plain_settings(tmp_path):
     settings = {"seed": np.int64(1), "latent_range": np.float32(0.3), "frozen": np.False_}
     settings |= {"shots": np.int32(9), "steps": np.int64(1), "noise": qhw.Noise(np.float32(2))}

@@ -17,7 +17,7 @@ import qhw
 from qhw.core.errors import InputError, LimitError
 from qhw.engines import ENGINES, Batch, Job, Outcomes
 from qhw.noise import program_of
-from qhw.training import why_unavailable
+from qhw.training import why_no_tfq
 
 q = cirq.LineQubit.range(3)
 OBSERVABLES = [
@@ -32,7 +32,7 @@ OBSERVABLES = [
 def engine(request):
     if request.param in ENGINES:
         return ENGINES[request.param]
-    if why_unavailable():
+    if why_no_tfq():
         pytest.skip("TensorFlow Quantum is not installed")
     from qhw.training.tfq_engines import engine_named
 

@@ -169,7 +169,7 @@ def test_mistakes_are_named(monkeypatch):
         qhw.expectations(circuit, sum(map(cirq.Z, q)), shots=10, engine=PAULI)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_a_wide_layer_keeps_its_tolerance_and_has_gradients():
     from qhw.training import QuantumLayer
     from qhw.training.backend import tf

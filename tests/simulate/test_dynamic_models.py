@@ -102,7 +102,7 @@ def test_a_fit_refuses_by_name():
         qhw.fit_device(DEVICE, [run], "cirq")
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_a_saved_layer_holds_it(tmp_path):
     from qhw.training import QuantumLayer
     from qhw.training.backend import keras

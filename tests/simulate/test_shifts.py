@@ -63,7 +63,7 @@ def test_too_few_shots_are_refused_at_once():
         )
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_the_layer_takes_it_and_saves_it_with_its_mitigation():
     from qhw.training import QuantumLayer
     from qhw.training.backend import tf

@@ -44,7 +44,7 @@ def tiny(name):
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "quick")) for n in study_names()]
 )
-def test_every_bundled_study_runs_at_a_tiny_size(name, tmp_path):
+def test_every_bundled_study_runs_at_a_tiny_size(name, tmp_path, cli):
     results = run_study(tiny(name), tmp_path)
     assert not results.failures()
     ran = [entry for entry in results.manifest.entries if not entry.skipped]
@@ -65,6 +65,9 @@ def test_every_bundled_study_runs_at_a_tiny_size(name, tmp_path):
         assert (table[table["device"] == "ideal"]["noise_scale"] == 0).all()
         assert run_study(tiny(name), tmp_path / "again").table().equals(results.table())
         assert load_results(tmp_path).table().equals(results.table())
+        trainer = "batched-state-vector" if training.why_no_tfq() else "tfq-adjoint"
+        said = f"The trainer of gan was {trainer}." in cli("study", "report", tmp_path).out
+        assert said != bool(training.why_unavailable())
 
 
 @pytest.mark.slow
@@ -74,12 +77,12 @@ def test_every_bundled_study_runs_at_a_tiny_size(name, tmp_path):
         ("sweep_in_python.py", [], "grid-9"),
         ("fusion_comparison.py", [], "random mask"),
         ("qsvm_comparison.py", ["--folds", "2", "--tables", "iris"], "no entangling"),
-        pytest.param("own_model.py", [], "rigetti-ankaa", marks=pytest.mark.tfq),
+        pytest.param("own_model.py", [], "rigetti-ankaa", marks=pytest.mark.tensorflow),
         pytest.param(
             "gan_comparison.py",
             ["out", "--steps", "10", "--seeds", "1", "--models", "dense-5"],
             "real images",
-            marks=pytest.mark.tfq,
+            marks=pytest.mark.tensorflow,
         ),
     ],
 )

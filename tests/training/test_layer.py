@@ -5,14 +5,14 @@ import sympy
 from helpers import cirq_expectations, numerical_gradient, random_circuit, with_channels
 
 import qhw
-from qhw.core.errors import InputError, PlatformError
-from qhw.training import why_unavailable
+from qhw.core.errors import InputError
+from qhw.training import why_no_tfq, why_unavailable
 
 if not why_unavailable():
     from qhw.training import QuantumLayer
     from qhw.training.backend import keras, tf
 
-tfq = pytest.mark.tfq
+tfq, tensorflow, portable = pytest.mark.tfq, pytest.mark.tensorflow, pytest.mark.portable
 q = cirq.LineQubit.range(12)
 x, y, w2, w10 = sympy.symbols("x y w2 w10")
 OBSERVABLES = [cirq.Z(q[0]), cirq.X(q[0]) * cirq.Y(q[1]) + 0.5 * cirq.Z(q[2]) + 1]
@@ -37,21 +37,16 @@ def value_and_gradients(layer, inputs, upstream):
     return [np.array(t) for t in (outputs, *tape.gradient(loss, [inputs, layer.angles]))]
 
 
-def test_without_tfq_the_layer_says_which_platform_it_needs():
-    if not why_unavailable():
-        pytest.skip("TensorFlow Quantum is installed")
-    with pytest.raises(PlatformError, match="Linux on x86-64"):
-        _ = qhw.training.QuantumLayer
-
-
-@tfq
+@tensorflow
+@portable
 @pytest.mark.parametrize("seed", [0, 3, 4])
-@pytest.mark.parametrize("engine", ["tfq-adjoint", "transfer"])
+@pytest.mark.parametrize("engine", ["ideal", "transfer"])
 def test_values_and_gradients_match_cirq(engine, seed):
     circuit = random_circuit(seed, width=3)
     circuit = with_channels(circuit, seed) if engine == "transfer" else circuit
     layer = QuantumLayer(circuit, OBSERVABLES, ["a"], seed=seed)
-    assert layer.engine == engine
+    ideal = "batched-state-vector" if why_no_tfq() else "tfq-adjoint"
+    assert layer.engine == (ideal if engine == "ideal" else engine)
     inputs, upstream = BATCH[:2, :1], np.array([[1.0, -2.0], [0.5, 1.5]])
     weights = layer.get_weights()[0].astype(float)
 
@@ -94,7 +89,6 @@ def test_all_three_engines_agree_on_a_compiled_circuit():
     assert np.abs(exact - run("transfer", qhw.Noise(0))).max() > 0.25
 
 
-@tfq
 @pytest.mark.parametrize(
     "channel",
     [
@@ -114,7 +108,7 @@ def test_the_channels_written_for_tfq_are_the_users(channel):
     np.testing.assert_allclose(written._superoperator_(), circuit._superoperator_(), atol=1e-9)
 
 
-@tfq
+@tensorflow
 @pytest.mark.parametrize("observables", ["probabilities", OBSERVABLES])
 def test_a_large_batch_shares_the_pulled_back_observables(observables):
     tail = random_circuit(4, width=4, gates=25)
@@ -138,7 +132,7 @@ def test_a_large_batch_shares_the_pulled_back_observables(observables):
         np.testing.assert_allclose(found, join(parts), atol=3e-4)
 
 
-@tfq
+@tensorflow
 @pytest.mark.parametrize("mitigation", [None, "readout+zne"])
 @pytest.mark.parametrize("observables", ["probabilities", OBSERVABLES])
 def test_on_a_device_it_matches_qsim_and_shots_scatter_as_they_should(observables, mitigation):
@@ -163,7 +157,8 @@ def test_on_a_device_it_matches_qsim_and_shots_scatter_as_they_should(observable
     np.testing.assert_allclose(gradient, value_and_gradients(layer, BATCH[:1], 1.0)[2], atol=1e-4)
 
 
-@tfq
+@tensorflow
+@portable
 @pytest.mark.parametrize("device", [None, "ibm-manila"])
 def test_it_trains_after_another_layer_and_survives_saving(device, tmp_path):
     keras.utils.set_random_seed(0)
@@ -190,7 +185,7 @@ def test_it_trains_after_another_layer_and_survives_saving(device, tmp_path):
     )
 
 
-@tfq
+@tensorflow
 def test_it_moves_to_another_device_with_its_weights():
     ideal = QuantumLayer(MODEL, OBSERVABLES, [x, y], seed=2)
     moved = ideal.on_device("ibm-kingston")
@@ -200,23 +195,24 @@ def test_it_moves_to_another_device_with_its_weights():
     np.testing.assert_allclose(quiet(BATCH), ideal(BATCH), atol=1e-4)
 
 
-@tfq
+@tensorflow
+@portable
 def test_a_wide_noisy_circuit_uses_trajectories():
     chain = [cirq.CNOT(q[i], q[i + 1]) for i in range(11)]
     circuit = cirq.Circuit(cirq.rx(x)(q[0]), chain, cirq.bit_flip(0.2)(q[11]))
     layer = QuantumLayer(circuit, cirq.Z(q[11]), [x], trajectories=4000)
-    assert layer.engine == "tfq-trajectories"
+    assert layer.engine == ("qsim-trajectories" if why_no_tfq() else "tfq-trajectories")
     value, slope, _ = value_and_gradients(layer, np.float32([[0.8]]), 1.0)
     assert [value.item(), slope.item()] == pytest.approx(
         [0.6 * np.cos(0.8), -0.6 * np.sin(0.8)], abs=0.07
     )
 
 
-@tfq
+@tensorflow
 def test_mistakes_are_named():
     with pytest.raises(InputError, match="input symbol 'z'"):
         QuantumLayer(MODEL, OBSERVABLES, ["z"])
     with pytest.raises(InputError, match="cannot differentiate noise"):
-        QuantumLayer(MODEL, OBSERVABLES, [x], "ibm-manila", engine="tfq-adjoint")
+        QuantumLayer(MODEL, OBSERVABLES, [x], "ibm-manila", engine="batched-state-vector")
     with pytest.raises(ValueError, match=r"\[batch, 1\]"):
         QuantumLayer(MODEL, OBSERVABLES, [x])(BATCH)

@@ -12,11 +12,11 @@ from qhw.training import why_unavailable
 
 if not why_unavailable():
     from qhw.training import QuantumLayer
-    from qhw.training.backend import keras, tf, tfq
+    from qhw.training.backend import keras, tf
 
-pytestmark = pytest.mark.tfq
+pytestmark = [pytest.mark.tensorflow, pytest.mark.portable]
 q, (x, w) = cirq.LineQubit(0), sympy.symbols("x w")
-ENGINES = ["tfq-adjoint", "transfer", "batched-state-vector"]
+ENGINES = [pytest.param("tfq-adjoint", marks=pytest.mark.tfq), "transfer", "batched-state-vector"]
 
 
 def cosine(engine):
@@ -59,9 +59,8 @@ def test_a_layer_without_inputs_refuses_data_that_it_would_ignore():
     layer = QuantumLayer(cirq.Circuit(cirq.ry(w)(q)), [cirq.Z(q)], seed=0)
     wanted = np.cos(layer.get_weights()[0]) * np.ones((3, 1))
     np.testing.assert_allclose(layer(np.zeros((3, 0))), wanted, atol=1e-5)
-    for data in (np.ones((3, 1)), tfq.convert_to_tensor([cirq.Circuit(cirq.X(cirq.q(0, 0)))])):
-        with pytest.raises(ValueError, match="without inputs="):
-            layer(data)
+    with pytest.raises(ValueError, match="without inputs="):
+        layer(np.ones((3, 1)))
 
     config = layer.get_config()
     first_version = json.loads(config["qhw"]) | {"version": 1}

@@ -54,7 +54,7 @@ def network():
     return model
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_a_keras_regression_is_judged_on_its_squared_error(network):
     angles = np.linspace(0, np.pi, 50)[:, None]
     data, before = (angles, 2 * np.cos(angles) + 1), network(angles).numpy()
@@ -65,7 +65,7 @@ def test_a_keras_regression_is_judged_on_its_squared_error(network):
     np.testing.assert_array_equal(network(angles), before)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_a_keras_classifier_is_judged_on_its_balanced_accuracy(network):
     labels = np.arange(200) % 4 == 0
     data = np.where(labels, 0.0, np.pi)[:, None], labels
@@ -83,7 +83,7 @@ def test_a_classifier_s_remedy_is_a_line_that_gives_the_better_classifier():
     assert balanced_accuracy_score(TEST[1], better.predict(TEST[0])) > 0.85
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_a_keras_model_s_remedy_is_a_line_that_gives_the_better_layer(network):
     angles, device = np.linspace(0, np.pi, 20)[:, None], chip(0.25, qubits=1)
     data = angles, 2 * np.cos(angles) + 1
@@ -93,7 +93,7 @@ def test_a_keras_model_s_remedy_is_a_line_that_gives_the_better_layer(network):
     np.testing.assert_allclose(names["moved"](angles), np.cos(angles), atol=0.25)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_a_gan_s_remedy_is_a_line_that_gives_the_better_images():
     model = qhw.gan.QCGAN(2, 1, steps=5, seed=0).fit(qhw.gan.load_images(size=4)[:64])
     device, ideal = chip(0.2, qubits=2), model.sample(500, seed=1)
