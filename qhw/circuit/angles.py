@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -15,10 +14,9 @@ import numpy as np
 import sympy
 from scipy import sparse
 
+from qhw.circuit.parameters import Params as Params
+from qhw.circuit.parameters import ParamsLike, by_name
 from qhw.core.errors import InputError
-
-Params = Mapping[Any, Any]
-"""Symbol or symbol name -> number, or -> 1-D array for a batch."""
 
 _STEEPEST_PHASE = 1e4  # beyond this, the rounding of an engine's gradient would swamp the product
 _DIGITS = re.compile(r"(\d+)")
@@ -249,15 +247,9 @@ class AngleTable:
         return AngleTable, (self.angles, self.symbols)
 
 
-def bind(symbols: Sequence[str], params: Params | None) -> tuple[np.ndarray, bool]:
+def bind(symbols: Sequence[str], params: ParamsLike | None) -> tuple[np.ndarray, bool]:
     """The values of `symbols` as [batch, symbols], and whether `params` holds a batch at all."""
-    params = getattr(params, "param_dict", params)
-    if params is not None and not isinstance(params, Mapping):
-        raise InputError("params must map each symbol's name to a number or a 1-D array.")
-    given = {str(name): _real_values(name, value) for name, value in (params or {}).items()}
-    if params and len(given) < len(params):
-        twice = Counter(map(str, params)).most_common(1)[0][0]
-        raise InputError(f"params gives {twice} twice, as a symbol and by name. Keep one.")
+    given = {name: _real_values(name, value) for name, value in by_name(symbols, params).items()}
     if missing := [name for name in symbols if name not in given]:
         shown = ", ".join(missing[:8]) + (", ..." if len(missing) > 8 else "")
         raise InputError(

@@ -33,6 +33,7 @@ from qhw.circuit.ops import (
     moved,
     require_size,
 )
+from qhw.circuit.symbol_order import as_declared
 from qhw.core.errors import DynamicError, InputError
 
 NO_RESULT = "qhw:no-result"
@@ -65,7 +66,8 @@ def lower_any(
     qubits = circuit_qubits(circuit)
     ops, measurements = from_cirq(circuit, qubits, translated)
     angles = (op.angle for op in map(unconditioned, ops) if isinstance(op, Rotation))
-    return Lowered(qubits, _without_leading_resets(ops), measurements, symbols_of(angles))
+    symbols = as_declared(circuit, symbols_of(angles))
+    return Lowered(qubits, _without_leading_resets(ops), measurements, symbols)
 
 
 def from_cirq(

@@ -28,12 +28,11 @@ from qhw.circuit.ops import (
     moved,
     require_size,
 )
+from qhw.circuit.symbol_order import UNUSED as UNUSED
+from qhw.circuit.symbol_order import as_declared
 from qhw.core.errors import DynamicError, InputError, LimitError, QhwError
 
 _COMPOSITES = cirq.ParallelGate, cirq.ops.raw_types._InverseCompositeGate
-
-UNUSED = "qhw:unused"
-"""Tags the identity that stands for a qubit which a file declares and never uses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,7 @@ def lower(
         ops += moved(lowered(operation), on) if built is None else built
         require_size(len(ops))
     angles = (op.angle for op in ops if isinstance(op, Rotation))
-    return Lowered(qubits, ops, measurements, symbols_of(angles))
+    return Lowered(qubits, ops, measurements, as_declared(circuit, symbols_of(angles)))
 
 
 def circuit_qubits(circuit: cirq.AbstractCircuit) -> tuple[cirq.Qid, ...]:

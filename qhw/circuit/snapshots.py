@@ -81,7 +81,9 @@ def _content(snapshot: Snapshot) -> Content:
     circuit = cirq.FrozenCircuit.from_moments(*snapshot.moments)
     lowered = lower_any(circuit)
     ops = map(_hashable, lowered.ops)
-    return Content(circuit, frozenset([(lowered.qubits, lowered.measurements, *ops)]))
+    return Content(
+        circuit, frozenset([(lowered.qubits, lowered.measurements, lowered.symbols, *ops)])
+    )
 
 
 def _hashable(op: LoweredOp | DynamicOp) -> Hashable:

@@ -8,6 +8,7 @@ Compiled       the user's passes after scheduling
 
 import math
 from collections.abc import Iterator, Mapping, Sequence, Set, Sized
+from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Integral, Real
 from typing import Any
@@ -21,6 +22,7 @@ from qhw.circuit.lowering import Lowered, circuit_qubits
 from qhw.circuit.native import physical_qubits
 from qhw.circuit.ops import moved
 from qhw.circuit.snapshots import Content, content_of
+from qhw.circuit.symbol_order import as_declared
 from qhw.compiler.chip import Chip, chip_of
 from qhw.compiler.compiled import Compiled
 from qhw.compiler.feedforward import Held, held, released
@@ -34,6 +36,7 @@ from qhw.compiler.stages import Passes, passes_of, run_after_scheduling, run_bef
 from qhw.compiler.suppression import suppressing_passes
 from qhw.core.errors import DoesNotFitError, DynamicError, InputError
 from qhw.device import Device, DeviceLike, load_device
+from qhw.formats import CircuitLike, given
 
 LayoutLike = Mapping[cirq.Qid, Any] | Sequence[Any]
 
@@ -42,7 +45,7 @@ _FEW_GATES = 12  # a form that promises this many more than the best so far is s
 
 
 def compile(
-    circuit: cirq.AbstractCircuit,
+    circuit: CircuitLike,
     device: DeviceLike,
     *,
     observables: Any = None,
@@ -65,10 +68,12 @@ def compile(
     phase and the move from `initial_layout` to `final_layout`.
 
     Args:
+        circuit: Anything that `qhw.as_circuit` takes.
         device: A `Device`, a catalogue name or a file.
         observables: The Pauli observables that will be measured, one or a list. The circuit is
             then placed for them: only their qubits' readout counts, and only errors that can reach
-            them. By default it is placed for its own measurements, or else for all qubits.
+            them. By default it is placed for what it measures or, as a QNode, returns, or else for
+            all qubits.
         layout: The physical qubit on which each logical qubit starts, as a mapping or as a
             sequence in the logical qubits' sorted order. Each is a Cirq qubit or the device's id.
             By default the compiler chooses them by their calibration.
@@ -95,7 +100,8 @@ def compile(
     Raises:
         DoesNotFitError: The device cannot run the circuit.
     """
-    device = load_device(device)
+    device, source = load_device(device), given(circuit, observables)
+    circuit = source.circuit
     for name, value in (("spare_qubits", spare_qubits), ("seed", seed)):
         if value is not None and (not isinstance(value, Integral) or value < 0):
             raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")
@@ -119,8 +125,9 @@ def compile(
         for name, option in options.items():
             if option is not None:
                 raise InputError(f"as_is=True changes nothing, so it takes no {name}.")
-        given, native, qubits, ids, measurements, symbols = any_as_native(circuit, device)
-        compiled = Compiled(device, native, qubits, ids, ids, measurements, symbols, given=given)
+        taken, native, qubits, ids, measurements, symbols = any_as_native(circuit, device)
+        symbols = as_declared(circuit, symbols)
+        compiled = Compiled(device, native, qubits, ids, ids, measurements, symbols, given=taken)
         return run_after_scheduling(compiled, after)
     width = len(circuit_qubits(circuit))
     if width > len(device.live_qubits):
@@ -139,7 +146,9 @@ def compile(
     has_blank = spare > 0 and not pinned and width < chip.largest_part
     wide = None if blocks else partial(many_controls, wires=width, blank=has_blank)
     lowered = lower_any(circuit, wide=wide)
-    asked = None if observables is None else Observed.of(lowered, observables)
+    if before:  # a pass may drop the operation that declares them
+        lowered = replace(lowered, symbols=as_declared(source.circuit, lowered.symbols))
+    asked = None if source.observables is None else Observed.of(lowered, source.observables)
     lowered, lost = deferred(lowered, frozenset().union(*asked.groups) if asked else ())
     if blocks and is_dynamic(lowered.ops):
         raise DynamicError("blocks=True takes no mid-circuit measurement, reset or condition.")

@@ -12,7 +12,7 @@ import cirq
 import numpy as np
 import sympy
 
-from qhw.circuit.angles import Angle
+from qhw.circuit.angles import Angle, symbols_of
 from qhw.circuit.bit_order import keeping_order
 from qhw.circuit.dynamic import (
     Dynamic,
@@ -20,6 +20,7 @@ from qhw.circuit.dynamic import (
     is_dynamic,
     lower_any,
     to_cirq,
+    unconditioned,
     with_gates_changed,
 )
 from qhw.circuit.native import DeviceOp, NativeOp, cirq_gate, flaw, power_gate, symbols_in
@@ -34,6 +35,7 @@ from qhw.circuit.ops import (
     Rotation,
     Wait,
 )
+from qhw.circuit.symbol_order import declaring
 from qhw.compiler.compiled import Approximation, Compiled
 from qhw.core.errors import InputError
 from qhw.core.records import refusing_malformed
@@ -55,21 +57,25 @@ def circuit_to_data(
         lowered.ops,
         lambda op: _renamed(op, renamed) if renamed and isinstance(op, Rotation) else op,
     )
+    symbols = tuple(renamed[name].name if renamed else name for name in lowered.symbols)
+    angles = (op.angle for op in map(unconditioned, ops) if isinstance(op, Rotation))
     return {
         "qubits": json.loads(cirq.to_json(list(lowered.qubits))),
         "ops": [_op_to_data(op) for op in ops],
         "measurements": _measurements_to_data(lowered.measurements),
-    }
+    } | ({} if symbols == symbols_of(angles) else {"symbols": symbols})
 
 
 @refusing_malformed("The saved circuit is damaged")
 def circuit_from_data(data: dict[str, Any]) -> cirq.Circuit:
     """A circuit that does the same on the same qubits, in matrices and Pauli rotations.
 
-    Its bits keep the order that they were saved in, whatever their keys.
+    Its bits and its symbols keep the order that they were saved in, whatever their names.
     """
     qubits = _qubits(data)
     circuit = cirq.Circuit(cirq.I.on_each(qubits))
+    if "symbols" in data:
+        circuit.append(declaring([expressions.symbol(s).name for s in data["symbols"]], qubits[0]))
 
     def plain(kind: str, on: list[int], *rest: Any) -> _CirqGate:
         return _CirqGate(_positions(on, len(qubits)), _gate(kind, on, *rest))

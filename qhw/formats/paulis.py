@@ -1,7 +1,7 @@
 """Sums of Pauli strings as text, such as "0.5 X0 Z1 - Z2", or as OpenFermion prints them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 
 import cirq
 
@@ -17,12 +17,15 @@ _TERM = re.compile(
 )
 
 
-def parse_pauli_sum(text: str, qubits: Sequence[cirq.Qid], origin: object) -> cirq.PauliSum:
-    """Terms are joined by + or −, or by a new line. Qubit k is `cirq.LineQubit(k)` if the circuit
-    has only such, and otherwise the k-th of the sorted qubits.
-    """
+def numbered(qubits: Collection[cirq.Qid]) -> Mapping[int, cirq.Qid]:
+    """Qubit k is `cirq.LineQubit(k)` if there are only such, and otherwise the k-th, sorted."""
     on_line = {qubit.x: qubit for qubit in qubits if isinstance(qubit, cirq.LineQubit)}
-    numbered = on_line if len(on_line) == len(qubits) else dict(enumerate(sorted(qubits)))
+    return on_line if len(on_line) == len(qubits) else dict(enumerate(sorted(qubits)))
+
+
+def parse_pauli_sum(text: str, qubits: Collection[cirq.Qid], origin: object) -> cirq.PauliSum:
+    """Terms are joined by + or −, or by a new line. Their qubits are as `numbered` has them."""
+    by_number = numbered(qubits)
     strings = []
     for line in text.replace("−", "-").splitlines():
         rest = " ".join(line.partition("#")[0].split()).removesuffix("+")
@@ -39,9 +42,9 @@ def parse_pauli_sum(text: str, qubits: Sequence[cirq.Qid], origin: object) -> ci
             sign = (-1) ** term["signs"].count("-")
             string = cirq.PauliString[cirq.Qid](sign * float(weight or 1))
             for letter, number in factors:
-                if int(number) not in numbered:
+                if int(number) not in by_number:
                     raise InputError(f"{origin}: the circuit does not use qubit {number}.")
-                string *= getattr(cirq, letter.upper())(numbered[int(number)])
+                string *= getattr(cirq, letter.upper())(by_number[int(number)])
             strings.append(string)
             at = term.end()
     if not strings:

@@ -25,7 +25,15 @@ from qhw.noise.instructions import (
 from qhw.noise.program import Program
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 from qhw.noise.sources import FROM_CALIBRATION, SOURCES, Source
-from qhw.noise.targets import Runnable, Target, measured_qubits, program_of, runnable
+from qhw.noise.targets import (
+    Runnable,
+    Target,
+    TargetLike,
+    accepted,
+    measured_qubits,
+    program_of,
+    runnable,
+)
 from qhw.noise.timeline import Event, Timeline
 
 __all__ = [
@@ -48,8 +56,10 @@ __all__ = [
     "Source",
     "Step",
     "Target",
+    "TargetLike",
     "Timeline",
     "Turn",
+    "accepted",
     "affecting",
     "fade_transfer",
     "kraus_operators",

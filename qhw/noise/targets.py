@@ -1,6 +1,7 @@
 """From what a user simulates, a plain circuit or a compiled one, to its program."""
 
 from functools import lru_cache
+from typing import Any
 
 import cirq
 
@@ -8,11 +9,13 @@ from qhw.circuit.deferral import deferred
 from qhw.circuit.dynamic import is_dynamic, lower_any, result_bits, unconditioned
 from qhw.circuit.lowering import Lowered
 from qhw.circuit.ops import Channel, Rotation
+from qhw.circuit.parameters import ParamsLike
 from qhw.circuit.snapshots import Snapshot
 from qhw.circuit.wide_gates import ladder
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.core.recent import cannot_change
+from qhw.formats import CircuitLike, as_circuit, as_observables, given
 from qhw.noise.attach import noisy_program
 from qhw.noise.bit_wires import program_with_bits
 from qhw.noise.instructions import Draft, Readout
@@ -20,15 +23,27 @@ from qhw.noise.program import Program
 from qhw.noise.settings import CALIBRATED, Noise, noise_or_default
 
 Target = cirq.AbstractCircuit | Compiled
-"""What a user simulates."""
+"""What is simulated."""
+
+TargetLike = CircuitLike
+"""What a user may give for it: a `Compiled`, or any circuit."""
 
 Runnable = Lowered | Compiled
 """A target in qhw's own operations. It cannot change, so its identity can key a cache."""
 
 
-def runnable(target: Target | Runnable) -> Runnable:
+def accepted(
+    target: TargetLike, observables: Any = None, params: ParamsLike | None = None
+) -> tuple[Target, Any, ParamsLike | None]:
+    """`formats.given`, also for a `Compiled`."""
+    if isinstance(target, Compiled):
+        return target, as_observables(observables, target.qubits), params
+    return given(target, observables, params)[:3]
+
+
+def runnable(target: TargetLike | Runnable) -> Runnable:
     """The same object for as long as the circuit stays the same."""
-    return target if isinstance(target, Runnable) else _lowered(Snapshot(target))
+    return target if isinstance(target, Runnable) else _lowered(Snapshot(as_circuit(target)))
 
 
 def measured_qubits(circuit: Runnable) -> tuple[cirq.Qid, ...]:

@@ -9,7 +9,8 @@ from typing import Any
 import cirq
 import numpy as np
 
-from qhw.circuit.angles import Params, bind
+from qhw.circuit.angles import bind
+from qhw.circuit.parameters import ParamsLike, by_name
 from qhw.core import limits
 from qhw.core.errors import InputError, UnusedWarning, require_count
 from qhw.core.estimate import Estimate, Shots
@@ -22,7 +23,15 @@ from qhw.engines import (
     require_result_size,
     waiting_for,
 )
-from qhw.noise import Noise, Runnable, Target, measured_qubits, noise_or_default, runnable
+from qhw.noise import (
+    Noise,
+    Runnable,
+    TargetLike,
+    accepted,
+    measured_qubits,
+    noise_or_default,
+    runnable,
+)
 from qhw.simulate.mitigation import Mitigation, MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, Terms, terms_of
 from qhw.simulate.samplers import run_on_sampler
@@ -30,8 +39,8 @@ from qhw.simulate.simulation import simulation_of
 
 
 def probabilities(
-    target: Target,
-    params: Params | None = None,
+    target: TargetLike,
+    params: ParamsLike | None = None,
     *,
     noise: Noise | None = None,
     shots: int | None = None,
@@ -47,9 +56,11 @@ def probabilities(
     include readout error.
 
     Args:
-        target: A `cirq.Circuit`, simulated as written with any channels in it, or a `Compiled`,
-            simulated with its device's noise.
-        params: Symbol name -> number, or -> 1-D array, which gives the result a leading batch axis.
+        target: Anything that `qhw.as_circuit` takes, simulated as written with any channels in it,
+            or a `Compiled`, simulated with its device's noise.
+        params: Symbol, Qiskit `Parameter` or name -> number; or a vector in the order of the
+            symbols, which for Qiskit is that of `circuit.parameters`. 1-D arrays for the numbers,
+            rows of vectors and a `cirq.Sweep` give the result a leading batch axis.
         noise: Scales or leaves out parts of a device's noise.
         shots: Estimate from this many shots, as a chip would. By default the result is exact.
         mitigation: "readout", "zne" or "readout+zne", or your own function from one `Plan` to
@@ -60,15 +71,16 @@ def probabilities(
         stderr: Without `shots`, trajectories run until no standard error is above this, by
             default 0.01.
     """
+    target, _, params = accepted(target, "probabilities", params)
     circuit = runnable(target)
     found = _estimate(circuit, None, params, noise, shots, mitigation, engine, seed, stderr)
     return replace(found, qubits=measured_qubits(circuit))
 
 
 def expectations(
-    target: Target,
-    observables: Observable | Iterable[Observable],
-    params: Params | None = None,
+    target: TargetLike,
+    observables: Observable | Iterable[Observable] | None = None,
+    params: ParamsLike | None = None,
     *,
     noise: Noise | None = None,
     shots: int | None = None,
@@ -85,12 +97,15 @@ def expectations(
     bases gets `shots` shots. The other arguments are those of `probabilities`.
 
     Args:
+        observables: Cirq's, Qiskit's or PennyLane's; by default those that a QNode returns.
         tolerance: The error that Pauli propagation may leave in a value, by default 0.001. That
             engine runs where no exact one can, or where those would take over ten seconds; with a
             tolerance given, over a tenth of one. The result's `truncation` is the error left.
     """
-    circuit, tolerance = runnable(target), checked_tolerance(tolerance, observables, engine)
+    target, observables, params = accepted(target, observables, params)
+    circuit = runnable(target)
     terms, single = terms_of(observables, circuit.qubits)
+    tolerance = checked_tolerance(tolerance, terms, engine)
     found = _estimate(
         circuit, terms, params, noise, shots, mitigation, engine, seed, stderr, tolerance
     )
@@ -98,9 +113,9 @@ def expectations(
 
 
 def sample(
-    target: Target,
+    target: TargetLike,
     shots: int,
-    params: Params | None = None,
+    params: ParamsLike | None = None,
     *,
     noise: Noise | None = None,
     engine: EngineLike = None,
@@ -116,6 +131,7 @@ def sample(
             other arguments are those of `probabilities`.
     """
     shots = require_count("shots", shots, limits.SHOTS)
+    target, _, params = accepted(target, "probabilities", params)
     circuit, rng = runnable(target), random_generator(seed)
     values, batched = _bound(circuit.symbols, params, stacklevel=3)
     if sampler is not None:
@@ -134,7 +150,7 @@ def sample(
 def _estimate(
     circuit: Runnable,
     terms: Terms | None,
-    params: Params | None,
+    params: ParamsLike | None,
     noise: Noise | None,
     shots: int | None,
     mitigation: MitigationLike,
@@ -191,13 +207,13 @@ def _checked_stderr(stderr: float | None, shots: int | None) -> float:
 
 
 def _bound(
-    symbols: Sequence[str], params: Params | None, stacklevel: int
+    symbols: Sequence[str], params: ParamsLike | None, stacklevel: int
 ) -> tuple[np.ndarray, bool]:
     """A value for no symbol is no error: as in Cirq, one set of them may serve several circuits."""
-    found = bind(symbols, params)
-    given = getattr(params, "param_dict", params) or ()
+    given = by_name(symbols, params)
+    found = bind(symbols, given)
     if len(given) > len(symbols):
-        unused = ", ".join(sorted(set(map(str, given)).difference(symbols))[:8])
+        unused = ", ".join(sorted(set(given).difference(symbols))[:8])
         message = f"The circuit does not depend on {unused}, given in params."
         warnings.warn(message, UnusedWarning, stacklevel)
     return found

@@ -1,12 +1,13 @@
 """`qhw.QuantumFunction`."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import sympy
 
+from qhw.circuit.parameters import elements_of, is_group
 from qhw.compiler import Compiled, compile
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError, require_count, unknown
@@ -15,7 +16,7 @@ from qhw.core.recent import Recent
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike
 from qhw.engines import Batch, EngineLike, Slopes, candidates, choose_parts
-from qhw.noise import Noise, Target, noise_or_default, runnable
+from qhw.noise import Noise, TargetLike, accepted, noise_or_default, runnable
 from qhw.simulate.api import checked_tolerance, indexed
 from qhw.simulate.mitigation import MitigationLike, mitigations_of
 from qhw.simulate.observables import Observable, terms_of
@@ -30,10 +31,13 @@ class QuantumFunction:
     """A circuit as a function of its weights and inputs, with gradients, in NumPy alone.
 
     Args:
-        circuit: A `cirq.Circuit`, with channels or without, or a `Compiled`.
-        observables: Pauli observables on the logical qubits, or "probabilities" for all 2^n.
-        inputs: The symbols, or their names, that the columns of `x` stand for.
-        device: Compile the circuit for this device and run it under that noise.
+        circuit: Anything that `qhw.as_circuit` takes, with channels or without, or a `Compiled`.
+        observables: Pauli observables on the logical qubits, or "probabilities" for all 2^n. By
+            default those whose expectations a QNode returns, or else the probabilities.
+        inputs: The symbols, Qiskit's parameters or the names that the columns of `x` stand for. A
+            `ParameterVector`, or the name of one or of a QNode's argument, stands for all of it.
+        device: Compile the circuit for this device, placed for the observables, and run it under
+            that noise.
         noise, mitigation: As in `qhw.probabilities`.
         shots: Add the noise of this many shots to the values. Gradients stay exact.
         gradient_shots: Take gradients as a chip would instead: by parameter shifts, with this many
@@ -46,7 +50,9 @@ class QuantumFunction:
 
     Attributes:
         target: What is simulated: the circuit, or its `Compiled`.
-        weight_names: The symbols that are not inputs, in natural order (w2 before w10).
+        circuit: The circuit in Cirq's terms; None if a `Compiled` was given.
+        weight_names: The symbols that are not inputs, in natural order (w2 before w10), or in that
+            of a Qiskit circuit's `parameters` or a QNode's arguments.
         outputs: How many numbers a row gives.
         engine: The engine for a batch of usual size.
         rng: The generator that draws the shots.
@@ -54,8 +60,8 @@ class QuantumFunction:
 
     def __init__(
         self,
-        circuit: Target,
-        observables: Observable | Iterable[Observable] | str,
+        circuit: TargetLike,
+        observables: Observable | Iterable[Observable] | str | None = None,
         inputs: Sequence[sympy.Symbol | str] = (),
         device: DeviceLike | None = None,
         *,
@@ -67,15 +73,17 @@ class QuantumFunction:
         tolerance: float | None = None,
         seed: Seed = None,
     ) -> None:
-        self.target: Target = circuit
-        if device is not None and isinstance(circuit, Compiled):
-            self.target = circuit.with_device(device)
-        elif device is not None and not isinstance(circuit, Compiled):
-            self.target = compile(circuit, device)
-        form = runnable(self.target)
         if isinstance(observables, str) and observables != "probabilities":
             raise unknown("observables", observables, ["probabilities"])
-        self.terms = None if isinstance(observables, str) else terms_of(observables, form.qubits)[0]
+        self.target, observables, _ = accepted(circuit, observables)
+        paulis = None if isinstance(observables, str) else observables
+        self.circuit = None if isinstance(self.target, Compiled) else self.target.freeze()
+        if device is not None and isinstance(self.target, Compiled):
+            self.target = self.target.with_device(device)
+        elif device is not None:
+            self.target = compile(self.target, device, observables=paulis)
+        form = runnable(self.target)
+        self.terms = None if paulis is None else terms_of(paulis, form.qubits)[0]
         self.input_names = _input_names(inputs, form.symbols)
         self.weight_names = tuple(name for name in form.symbols if name not in self.input_names)
         self.noise, self.mitigations = noise_or_default(noise), mitigations_of(mitigation, form)
@@ -246,13 +254,23 @@ class QuantumFunction:
 
 
 def _input_names(inputs: Any, symbols: tuple[str, ...]) -> tuple[str, ...]:
-    names = [str(inputs)] if isinstance(inputs, str | sympy.Symbol) else list(map(str, inputs))
+    names = list(_each_name(inputs, symbols))
     for name in names:
         if name not in symbols:
             raise unknown("input symbol", name, symbols)
         if names.count(name) > 1:
             raise InputError(f"The input {name} is listed twice.")
     return tuple(names)
+
+
+def _each_name(inputs: Any, symbols: tuple[str, ...]) -> Iterator[str]:
+    if is_group(inputs) or isinstance(inputs, Iterator):
+        for part in inputs:
+            yield from _each_name(part, symbols)
+    elif (name := str(inputs)) in symbols:
+        yield name
+    else:
+        yield from elements_of(name, symbols) or [name]
 
 
 def _real(name: str, value: Any) -> np.ndarray:

@@ -10,8 +10,11 @@ import numpy as np
 
 from qhw.compiler import Bases
 from qhw.core.errors import InputError
+from qhw.formats import as_observables
 
 Observable = cirq.PauliSum | cirq.PauliString | cirq.Operation
+"""Where a user gives one, it may also be Qiskit's or PennyLane's."""
+
 Terms = tuple[tuple[tuple[Bases, float], ...], ...]
 """For each observable, its Pauli strings with their weights."""
 
@@ -32,6 +35,7 @@ class Setting:
 
 def terms_of(observables: Any, qubits: Sequence[cirq.Qid]) -> tuple[Terms, bool]:
     """The observables on positions in `qubits`, and whether one was given rather than a list."""
+    observables = as_observables([] if observables is None else observables, qubits)
     single = isinstance(observables, cirq.PauliSum | cirq.Operation | str | Number)
     try:
         listed = [observables] if single else list(observables)

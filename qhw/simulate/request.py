@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from qhw.circuit.angles import Params
+from qhw.circuit.parameters import Params, by_name
 from qhw.core.estimate import Estimate
 from qhw.core.seeds import Seed
 from qhw.noise import Noise, Target, runnable
@@ -46,7 +46,7 @@ class Request(NamedTuple):
         """About that many of the batch's rows, evenly spread, without shots or mitigation."""
         params = {
             name: value[:: -(-len(value) // rows)] if getattr(value, "ndim", 0) else value
-            for name, value in (self.params or {}).items()
+            for name, value in by_name(runnable(self.target).symbols, self.params).items()
         }
         return Request(self.target, self.observables, params)
 

@@ -165,7 +165,7 @@ WIDE = cirq.Circuit(cirq.H.on_each(q))
         (lambda: qhw.probabilities(TURN, {"a": 1}, noise=qhw.Noise(2)), InputError, "no device"),
         (lambda: qhw.probabilities(TURN, {"a": 1}, mitigation="zne"), InputError, "needs a device"),
         (lambda: qhw.probabilities(cirq.Circuit()), InputError, "empty"),
-        (lambda: qhw.probabilities("circuit"), InputError, "cirq.Circuit"),
+        (lambda: qhw.probabilities(["circuit"]), InputError, "cirq.Circuit"),
         (lambda: qhw.expectations(TURN, cirq.Z(q[1]), {"a": 1}), InputError, "not in the circuit"),
         (lambda: qhw.expectations(TURN, 1j * cirq.Z(q[0]), {"a": 1}), InputError, "real"),
         (lambda: qhw.expectations(TURN, cirq.H(q[0]), {"a": 1}), InputError, "not a Pauli"),
