@@ -6,7 +6,7 @@ from itertools import count
 
 from qhw.circuit.native import DeviceOp
 from qhw.circuit.ops import Conditioned, Record, Reset, Wait
-from qhw.compiler.timing import Schedule, schedule
+from qhw.compiler.timing import Busy, Schedule, schedule
 from qhw.device import Device
 
 
@@ -30,11 +30,11 @@ def schedule_with_feedback(ops: Sequence[DeviceOp], device: Device) -> Schedule:
         places.append(len(timed))
         if isinstance(op, Record):
             signal = next(new_wire)
-            timed.append(Wait((*op.qubits, signal), device.readout_ns))
+            timed.append(Busy((*op.qubits, signal), device.readout_ns))
             if waiting := [wire for bit in op.bits for wire in readers.get(bit, ())]:
                 timed.append(Wait((signal, *waiting), device.feedback_ns or 0.0))
         elif isinstance(op, Reset):
-            timed.append(Wait(op.qubits, device.reset_ns or 0.0))
+            timed.append(Busy(op.qubits, device.reset_ns or 0.0))
         else:
             timed.append(op.gate if isinstance(op, Conditioned) else op)
     found = schedule(timed, device)

@@ -20,9 +20,13 @@ from qhw.device import (
 _ROUNDING_NS = 1e-6
 
 
+class Busy(Wait):
+    """Stands for a measurement or a reset, which takes up a moment as a gate does."""
+
+
 @dataclass(frozen=True)
 class Schedule:
-    """Every gate as late or as early as its device runs it, before one measurement of all qubits.
+    """Every gate at the time when its device runs it, before one measurement of all qubits.
 
     Attributes:
         idle_ns: For each operation, how long each of its qubits then waits for its next operation
@@ -59,6 +63,9 @@ def schedule(ops: Sequence[DeviceOp], device: Device) -> Schedule:
     if device.scheduling == "late":
         before_end = _ends_if_early(ops[::-1], lengths[::-1])[::-1]
         total = max(before_end, default=0.0)
+    elif device.scheduling == "moments":
+        before_end = _ends_in_moments(ops[::-1], lengths[::-1])[::-1]
+        total = max(before_end, default=0.0)
     else:
         ends = _ends_if_early(ops, lengths)
         total = max(ends, default=0.0)
@@ -93,6 +100,41 @@ def _ends_if_early(ops: Sequence[DeviceOp], lengths: list[float]) -> list[float]
         ends.append(max([free[qubit] for qubit in op.qubits]) + length)
         for qubit in op.qubits:
             free[qubit] = ends[-1]
+    return ends
+
+
+def _ends_in_moments(ops: Sequence[DeviceOp], lengths: list[float]) -> list[float]:
+    """The same in lockstep: gates that would overlap share a moment, which ends before the next."""
+    free: dict[int, float] = defaultdict(float)
+    spans = []
+    for at, (op, length) in enumerate(zip(ops, lengths, strict=True)):
+        start = max([free[qubit] for qubit in op.qubits])
+        free.update(dict.fromkeys(op.qubits, start + length))
+        spans.append((start, at, start + length))
+
+    free.clear()
+    ends, moment = [0.0] * len(ops), list[int]()
+    first_end, last_moment_end = math.inf, 0.0
+
+    def finish(members: list[int], not_before: float) -> float:
+        end = max(
+            [max([not_before, *(free[q] for q in ops[at].qubits)]) + lengths[at] for at in members]
+        )
+        for at in members:
+            ends[at] = end
+            free.update(dict.fromkeys(ops[at].qubits, end))
+        return end
+
+    for start, at, end in sorted(spans):
+        if start > first_end - _ROUNDING_NS:
+            last_moment_end, moment, first_end = finish(moment, last_moment_end), [], math.inf
+        if lengths[at] and type(ops[at]) is not Wait:
+            moment.append(at)
+            first_end = min(first_end, end)
+        else:
+            finish([at], 0.0)
+    if moment:
+        finish(moment, last_moment_end)
     return ends
 
 
