@@ -124,13 +124,13 @@ def _tabulated(
             raise InputError(f"Cirq cannot evaluate the condition {condition}: {error}") from error
 
     table = list(map(holds, itertools.product((0, 1), repeat=len(whole.bits))))
-    return [whole.showing(row) for row in _true_rows(table)]
+    return [whole.showing(row) for row in true_rows(table)]
 
 
-def _true_rows(table: list[bool]) -> list[tuple[int | None, ...]]:
+def true_rows(table: list[bool]) -> list[tuple[int | None, ...]]:
     """Of a truth table, with None for a bit that does not matter."""
     if len(table) == 1:
         return [()] if table[0] else []
     low, high = table[: len(table) // 2], table[len(table) // 2 :]
     halves = [(None, low)] if low == high else [(0, low), (1, high)]
-    return [(value, *rest) for value, half in halves for rest in _true_rows(half)]
+    return [(value, *rest) for value, half in halves for rest in true_rows(half)]

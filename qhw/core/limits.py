@@ -12,6 +12,12 @@ DEVICE_QUBITS = 5_000
 GATES = 2_000_000
 """Gates in a circuit, after composite gates and OpenQASM's definitions are expanded."""
 
+UNROLLED_TOKENS = 50_000_000
+"""Tokens of OpenQASM that loops, subroutines, gate definitions and includes go through in all."""
+
+ANGLE_TERMS = 100_000
+"""Numbers, symbols and operations in one symbolic angle of an OpenQASM file, written out."""
+
 MATRIX_GATE_QUBITS = 8
 """Width of a gate that is given only as a matrix."""
 
