@@ -4,7 +4,7 @@ from qhw.circuit.lowering import barrier
 from qhw.circuit.pulses import native_gate
 from qhw.compiler import stored
 from qhw.compiler.bases import Bases, in_bases, plainly_read
-from qhw.compiler.compatibility import Check, check, rank_devices, ranked
+from qhw.compiler.compatibility import Check, Ranking, check, rank_devices, ranked
 from qhw.compiler.compiled import Approximation, Compiled
 from qhw.compiler.folding import folded, reached_factor
 from qhw.compiler.passes.decoupling import decoupled, sequence_named
@@ -24,6 +24,7 @@ __all__ = [
     "Compiled",
     "Flip",
     "Pass",
+    "Ranking",
     "barrier",
     "calibration",
     "check",

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-import cirq
-
 from qhw.compiler.compiled import Approximation, Compiled
 from qhw.compiler.pipeline import compile
 from qhw.compiler.stages import passes_of
+from qhw.core import display
 from qhw.core.errors import DoesNotFitError, InputError, unknown
 from qhw.device import Device, DeviceLike, device_names, load_device
+from qhw.formats import CircuitLike, given
+
+_MOST_REASONS = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,26 @@ class Check:
     def __bool__(self) -> bool:
         return self.fits
 
+    def _repr_html_(self) -> str:
+        return (self.compiled or Ranking([self]))._repr_html_()
+
+    def row(self) -> list[Any]:
+        """In words, under `Ranking.HEADINGS`, for a circuit that fits."""
+        gates = sum(count for name, count in self.gate_counts.items() if name != "rz")
+        return [
+            self.device,
+            f"{self.estimated_success:#.3g}",
+            gates - (self.two_qubit_count or 0),
+            self.two_qubit_count,
+            self.swaps,
+            "unknown" if self.duration_ns is None else f"{self.duration_ns / 1000:,.1f} µs",
+            "–" if self.coherence_used is None else f"{self.coherence_used:.1%}",
+        ]
+
+    def first_reasons(self) -> list[str]:
+        more = len(self.reasons) - _MOST_REASONS
+        return [*self.reasons[:_MOST_REASONS], *[f"and {more} more"] * (more > 0)]
+
     @staticmethod
     def of(compiled: Compiled) -> "Check":
         device = compiled.device
@@ -71,7 +93,22 @@ class Check:
         return found | ({"approximations": changes} if changes else {})
 
 
-def check(circuit: cirq.AbstractCircuit, device: DeviceLike, **options: Any) -> Check:
+class Ranking(list[Check]):
+    """A list that a notebook shows as a table."""
+
+    HEADINGS = ("device", "success", "1q gates", "2q gates", "swaps", "duration", "of coherence")
+
+    def _repr_html_(self) -> str:
+        rows = [found.row() for found in self if found.fits]
+        refusals = (
+            display.paragraph(f"{found.device} does not fit: {'; '.join(found.first_reasons())}.")
+            for found in self
+            if not found.fits
+        )
+        return display.view(display.table(self.HEADINGS, rows) if rows else "", *refusals)
+
+
+def check(circuit: CircuitLike, device: DeviceLike, **options: Any) -> Check:
     """Compiles the circuit and says how it fares. `options` are those of `qhw.compile`.
 
     With `as_is=True`, the reasons name each operation that is not native. A circuit that no device
@@ -81,20 +118,21 @@ def check(circuit: cirq.AbstractCircuit, device: DeviceLike, **options: Any) -> 
 
 
 def rank_devices(
-    circuit: cirq.AbstractCircuit, devices: Iterable[DeviceLike] | None = None, **options: Any
-) -> list[Check]:
+    circuit: CircuitLike, devices: Iterable[DeviceLike] | None = None, **options: Any
+) -> Ranking:
     """Checks the circuit on each device, by default the whole catalogue, the likeliest first."""
     known = list(inspect.signature(compile).parameters)[2:]
     for name in options.keys() - known:
         raise unknown("option", name, known)
     for name in options.keys() & {"before_routing", "after_scheduling"}:
         options[name] = passes_of(options[name], name)  # an iterator would serve only one device
-    return ranked(lambda device: compile(circuit, device, **options), devices)
+    source = given(circuit, options.get("observables"))
+    if not options.get("as_is"):
+        options["observables"] = source.observables
+    return ranked(lambda device: compile(source.circuit, device, **options), devices)
 
 
-def ranked(
-    compiler: Callable[[Device], Compiled], devices: Iterable[DeviceLike] | None
-) -> list[Check]:
+def ranked(compiler: Callable[[Device], Compiled], devices: Iterable[DeviceLike] | None) -> Ranking:
     if isinstance(devices, str | os.PathLike | Device):
         devices = [devices]
     checks = []
@@ -105,4 +143,4 @@ def ranked(
             checks.append(Check(device.name, fits=False, reasons=error.reasons))
     if not checks:
         raise InputError("devices is empty. Name one, or leave it out for the whole catalogue.")
-    return sorted(checks, key=lambda c: c.compiled.loss if c.compiled else float("inf"))
+    return Ranking(sorted(checks, key=lambda c: c.compiled.loss if c.compiled else float("inf")))

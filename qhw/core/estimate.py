@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from qhw.core import display
 from qhw.core.errors import InputError
 
 
@@ -43,6 +44,33 @@ class Estimate:
                 f"This estimate holds {self.value.size} values, and float() takes one. Index .value."
             )
         return float(self.value.item())
+
+    def _repr_html_(self) -> str:
+        """Of more probabilities than can be listed, the largest."""
+        flat, is_bits = self.value.ravel(), bool(self.qubits)
+        by_size = is_bits and self.value.ndim == 1 and flat.size > display.MOST_ROWS
+        shown = np.arange(min(flat.size, display.MOST_ROWS))
+        if by_size:
+            shown = np.argpartition(flat, -display.MOST_ROWS)[-display.MOST_ROWS :]
+            shown = shown[np.argsort(-flat[shown], kind="stable")]
+        places = np.unravel_index(shown, self.value.shape or (1,))
+        names = ["row"] * (len(places) - 1) + [" ".join(map(str, self.qubits)) or "output"]
+        labels = [axis.tolist() for axis in places]
+        if is_bits:
+            labels[-1] = [f"{outcome:0{len(self.qubits)}b}" for outcome in labels[-1]]
+        figures = {"value": self.value, "stderr": self.stderr, "truncation": self.truncation}
+        figures |= {"unmitigated": self.raw.value} if self.raw else {}
+        columns = {
+            name: [f"{x:z.4g}" for x in np.broadcast_to(numbers, self.value.shape).flat[shown]]
+            for name, numbers in figures.items()
+            if name == "value" or np.any(numbers)
+        }
+        rows = zip(*labels, *columns.values(), strict=True)
+        notes = [f"By {self.engine}."] + ["The largest come first."] * by_size
+        notes += ["Mitigation gave a value that no state could."] * bool(self.unphysical)
+        notes += ["It has not reached the tolerance."] * (not self.converged)
+        listed = display.table([*names, *columns], rows, len(names), flat.size)
+        return display.view(listed, display.paragraph(" ".join(notes)))
 
 
 class Shots(np.ndarray):

@@ -10,6 +10,7 @@ import numpy as np
 from qhw.circuit.angles import Params, bind
 from qhw.circuit.native import physical_qubits
 from qhw.compiler import Compiled
+from qhw.core import display
 from qhw.core.errors import InputError, LimitError
 from qhw.core.progress import ticking
 from qhw.device import Device
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ErrorBudget:
     """
     Attributes:
@@ -85,9 +86,36 @@ class ErrorBudget:
         )
 
     def __str__(self) -> str:
-        lines = [f"{self.quantity} on {self.device.name}: {self.deviation:.4f}"]
-        parts = self.by_source | {"remainder": self.remainder}
-        return "\n".join(lines + [f"  {name:<10} {value:8.4f}" for name, value in parts.items()])
+        lines = [f"  {name:<10} {value:8.4f}" for name, value in self._parts.items()]
+        return "\n".join([self._headline, *lines])
+
+    def __repr__(self) -> str:
+        return f"<ErrorBudget: {self._headline}>"
+
+    def _repr_html_(self) -> str:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(7, 4.5), layout="constrained")
+        self.draw(figure.subplots())
+        parts = sorted(self._parts.items(), key=lambda part: (part[0] == "remainder", -part[1]))
+        rows = [
+            (name, f"{value:z.4f}", f"{value / self.deviation:z.0%}" if self.deviation else "–")
+            for name, value in parts
+            if value
+        ]
+        return display.view(
+            display.title(self._headline.replace(self.quantity, self.quantity.capitalize(), 1)),
+            display.table(["source", "deviation", "share"], rows),
+            display.picture(figure, "Where on the chip the error comes from"),
+        )
+
+    @property
+    def _headline(self) -> str:
+        return f"{self.quantity} on {self.device.name}: {self.deviation:.4f}"
+
+    @property
+    def _parts(self) -> dict[str, float]:
+        return self.by_source | {"remainder": self.remainder}
 
     def _summed(self, key: Callable[[str, Site], Hashable]) -> dict[Any, float]:
         sums: dict[Any, float] = defaultdict(float)

@@ -2,25 +2,30 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from qhw.core import display
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike
 from qhw.core.records import read_json
 from qhw.device import Device, device_from_dict
 from qhw.study.records import CHANCE, MANIFEST, Cell, Entry, Finding, Manifest, Row, cell_path, load
+from qhw.study.summary import opening, verdict_table
+from qhw.study.titles import model_title
 from qhw.study.verdict import Verdict, verdicts_of
 
 COLUMNS = [
     *("model", "variant", "device", "noise_scale", "shots", "mitigation", "seed"),
     *("metric", "value", "stderr", "without", "noise"),
 ]
+_SHOWN_COLUMNS = 7  # of the table of verdicts, in a notebook: up to the best remedy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
     """A study folder's contents: the manifest and, for each of its entries, the following.
 
@@ -35,6 +40,20 @@ class Results:
     rows: list[list[Row]]
     further: list[list[Row]] = field(default_factory=list)
     findings: list[list[Finding]] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.manifest.name} in {self.folder}: {sum(map(len, self.rows)):,} runs>"
+
+    def _repr_html_(self) -> str:
+        parts = [display.title(f"Study {self.manifest.name}, in {self.folder}")]
+        parts += map(display.paragraph, self.failures() + self.skips())
+        table = verdict_table(self.verdicts()).iloc[:, :_SHOWN_COLUMNS]
+        parts.append(display.table(list(table.columns), table.values, _SHOWN_COLUMNS))
+        entries = zip(self.manifest.entries, self.verdicts_by_entry, strict=True)
+        for entry, verdicts in islice(entries, display.MOST_ROWS):
+            said = [display.paragraph(p.text) + display.code(p.code) for p in opening(verdicts)]
+            parts += [display.folded(model_title(entry), *said)] if said else []
+        return display.view(*parts)
 
     def table(self) -> pd.DataFrame:
         """One row for each number, as in results.csv."""

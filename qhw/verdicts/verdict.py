@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from qhw import hardware
+from qhw.core import display
 from qhw.device import Device
 from qhw.noise import Noise
 from qhw.verdicts import words
@@ -64,6 +65,10 @@ class Verdict:
     def __repr__(self) -> str:
         return f"<{self.device.name}: {self.verdict}, {words.share_kept(self)}>"
 
+    def _repr_html_(self) -> str:
+        first, *rest = words.verdict_sentences(self)
+        return display.view(display.title(first, self.verdict), display.paragraph(" ".join(rest)))
+
     def as_dict(self) -> dict[str, Any]:
         """Plain data, with None for a figure that is not finite."""
         names = ("shots", "verdict", "kept", "low", "high", "metric", "noisy", "ideal", "chance")
@@ -84,6 +89,9 @@ class Verdicts(list[Verdict]):
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self))
+
+    def _repr_html_(self) -> str:
+        return display.view(*(verdict._repr_html_() for verdict in self))
 
 
 def scales_of(device: Device) -> list[float]:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from qhw.compiler import Compiled, calibration
+from qhw.core import display
 from qhw.hardware import Bill
 from qhw.simulate import Request
 from qhw.verdicts import words
@@ -41,12 +42,19 @@ class Remedy(Verdict):
     equal_time: bool
 
     def __str__(self) -> str:
+        return f"{self.changes} {self._outlook()}\n    {self.code}"
+
+    def _repr_html_(self) -> str:
+        heading = display.title(self.changes, self.verdict)
+        return display.view(heading, display.paragraph(self._outlook()), display.code(self.code))
+
+    def _outlook(self) -> str:
         outlook = (
             f"It then {words.outcome(self)}, and {_OUTLOOKS.get(self.verdict, 'still fails')}."
         )
         won = f" That wins back {self.won_back:.0%} of the loss." * math.isfinite(self.won_back)
         time = ", no more time than now" * self.equal_time
-        return f"{self.changes} {outlook}{won} It takes {self.bill}{time}.\n    {self.code}"
+        return f"{outlook}{won} It takes {self.bill}{time}."
 
     def __repr__(self) -> str:
         return f"<Remedy: {self.changes} {self.verdict.capitalize()}, {words.share_kept(self)}>"
@@ -85,6 +93,11 @@ class Advice(list[Remedy]):
         listed = (f"{number}. {remedy}" for number, remedy in enumerate(self, 1))
         closing = " ".join(self._closing())
         return "\n\n".join(filter(None, [str(self.before), *listed, closing]))
+
+    def _repr_html_(self) -> str:
+        listed = "".join(f"<li>{remedy._repr_html_()}</li>" for remedy in self)
+        closing = display.paragraph(" ".join(self._closing()))
+        return display.view(self.before._repr_html_(), f"<ol>{listed}</ol>", closing)
 
     def as_dict(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("needed_errors", "tried", "skipped")}
