@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         save_device,
         what_if_device,
     )
+    from qhw.formats import as_circuit
     from qhw.hardware import (
         bill,
         compare_counts,
@@ -54,6 +55,7 @@ _EXPORTS = {
         "what_if_device",
     ),
     "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
+    "formats": ("as_circuit",),
     "hardware": (
         "bill",
         "compare_counts",
