@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import cirq
 import numpy as np
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 
 from qhw import gan, training
 from qhw.adapters.adapter import Adapter, Arrays, Context, Scored, export
@@ -81,6 +81,14 @@ class GanModel(Adapter):
     drift: Annotated[float, Field(ge=0, le=2)] = 0.3
     _own: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
 
+    @field_validator("trainer", mode="before")
+    @classmethod
+    def _the_trainer_here(cls, name: Any) -> Any:
+        """Resolved at once, so that the study's folder and report name the one that ran."""
+        if name != "tfq-where-installed":
+            return name
+        return "batched-state-vector" if training.why_no_tfq() else "tfq-adjoint"
+
     def model_post_init(self, _: Any) -> None:
         if any(NOISE_AWARE in name and name != NOISE_AWARE for name in self.mitigation):
             raise InputError(
@@ -109,7 +117,8 @@ class GanModel(Adapter):
 
     def describe(self) -> str:
         chosen = f" ({', '.join(map(str, self.classes))})" if self.classes else ""
-        engine = "TensorFlow Quantum" if self.trainer == "tfq-adjoint" else "state vectors"
+        on_tfq = self.trainer == "tfq-adjoint"
+        engine = "TensorFlow Quantum" if on_tfq else "qhw's batched state vectors"
         features = "a small digit classifier's features" if self._digits else "the pixels"
         return (
             f"The generator of Shu et al. with {self.qubits} qubits and {self.layers} layers, read "
@@ -134,6 +143,8 @@ class GanModel(Adapter):
         return digest(*self._own or ())
 
     def why_unavailable(self) -> str | None:
+        if self.trainer == "tfq-adjoint" and (reason := training.why_no_tfq()):
+            return f'{reason} In a study, set trainer = "tfq-where-installed".'
         return training.why_unavailable()
 
     def workload(self) -> tuple[cirq.AbstractCircuit, int]:

@@ -234,9 +234,7 @@ class QCGAN(GAN):
         from qhw.gan import networks
 
         if self.readout == "amplitudes" and self.engine is not None:
-            raise InputError(
-                "Amplitudes are always trained on TensorFlow Quantum. Leave engine out."
-            )
+            raise InputError("Amplitudes have an engine of their own. Leave engine out.")
         inputs, seed = latent_names(self.qubits), int(rng.integers(2**31))
         if self.readout == "amplitudes":
             from qhw.gan.amplitudes import AmplitudeLayer

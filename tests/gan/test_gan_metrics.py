@@ -38,7 +38,7 @@ def test_the_digit_classifier_is_accurate_on_test_images():
     assert (gan.classify_digits(images).argmax(axis=1) == labels).mean() > 0.98
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_the_fid_says_what_to_do_offline(tmp_path, monkeypatch):
     from huggingface_hub import constants
 
@@ -50,7 +50,7 @@ def test_the_fid_says_what_to_do_offline(tmp_path, monkeypatch):
         inception._weights.__wrapped__()
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 @pytest.mark.slow
 def test_inception_features_are_those_of_timms_model():
     from qhw.gan.inception import inception_features

@@ -20,7 +20,7 @@ def test_amplitudes_are_refused_on_a_device_with_the_reason():
         gan.QCGAN.authors(device="ibm-manila")
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_it_learns_a_digit_and_rescaling_brings_the_images_back():
     model = gan.QCGAN(5, steps=600, batch_size=32, averaging=0.99, seed=0).fit(
         gan.load_images(classes=[0])
@@ -48,7 +48,7 @@ def test_tensorflow_quantum_and_the_batched_engine_train_alike(readout):
     np.testing.assert_allclose(first.losses_, second.losses_, atol=1e-4)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 def test_amplitudes_and_their_gradient_are_cirqs():
     from helpers import numerical_gradient
 
@@ -74,7 +74,7 @@ def test_amplitudes_and_their_gradient_are_cirqs():
     np.testing.assert_allclose(model.sample(1, seed=0), model.images(drawn[None]), atol=1e-5)
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
 @pytest.mark.parametrize("name", gan.MODELS)
 def test_every_rival_trains_on_the_same_loop(name):
     one, many = (
@@ -105,7 +105,8 @@ def test_every_rival_trains_on_the_same_loop(name):
         assert one.angles_ == many.angles_
 
 
-@pytest.mark.tfq
+@pytest.mark.tensorflow
+@pytest.mark.portable
 def test_training_under_noise_resumes_to_the_same_result_and_saves_without_pickle(tmp_path):
     def fit(progress=None, checkpoint=None, **changes):
         model = gan.QCGAN(device="ibm-manila", shots=100, **TINY | {"steps": 130} | changes)
