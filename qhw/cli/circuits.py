@@ -1,13 +1,12 @@
 """`qhw check` and `qhw compile`."""
 
-import gc
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from qhw.cli.options import AsIs, Decoupling, Twirling
+from qhw.cli.options import AsIs, Decoupling, Params, Route, Twirling, params_of
 from qhw.cli.printing import Json, out, print_json, print_table
 from qhw.core.errors import InputError, unknown
 from qhw.core.files import require_other_file, write_atomically
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     from qhw.hardware import Bill
 
 _SUBJECT = "An OpenQASM or Cirq JSON file, or a model: gan, qsvm or fusion."
-_HEADINGS = ("device", "success", "1q gates", "2q gates", "swaps", "duration", "of coherence")
-_MOST_REASONS = 20
 _Approximate = Annotated[
     bool, typer.Option("--approximate", help="Drop interactions that are not worth their gates.")
 ]
@@ -48,7 +45,6 @@ def check(
     Exits with 0 if it fits every device named (with none named, any device), 1 if not, and 2 for
     bad input.
     """
-    gc.set_threshold(50_000)  # this short command would spend a seventh of its time collecting
     import qhw
     from qhw.compiler import ranked
 
@@ -89,7 +85,8 @@ def compile(
     file: Annotated[Path, typer.Argument(metavar="CIRCUIT", help="An OpenQASM or Cirq JSON file.")],
     device: Annotated[str, typer.Option(help="A catalogue name or a file.")],
     output: Annotated[
-        Path, typer.Option("--out", "-o", help="Ends in .qasm, or in .json for Cirq.")
+        Path,
+        typer.Option("--out", "-o", help="Ends in .qasm, or in .json for Cirq, Google or IonQ."),
     ],
     layout: Annotated[
         str | None,
@@ -100,16 +97,22 @@ def compile(
     fractional: _Fractional = False,
     decoupling: Decoupling = None,
     twirling: Twirling = None,
+    route: Route = None,
+    param: Params = None,
     qasm_version: Annotated[int | None, typer.Option(min=2, max=3, help="By default 3.")] = None,
     seed: Annotated[
         int | None, typer.Option(min=0, help="Of the search for a placement; by default 0.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a circuit in a device's native gates, on its physical qubits."""
+    """Write a circuit in a device's native gates, on its physical qubits.
+
+    With --route, the file is one that the vendor runs unchanged.
+    """
     import qhw
-    from qhw.compiler import Check
+    from qhw.compiler import Check, served_route
     from qhw.formats import read_circuit_file
+    from qhw.formats.routes import ROUTES
 
     source = read_circuit_file(file)
     require_other_file(output, file, device, *source.includes)
@@ -118,10 +121,17 @@ def compile(
         raise InputError(f"{output} must end in .qasm or .json.")
     if kind == ".json" and qasm_version is not None:
         raise InputError(f"--qasm-version is for a .qasm file, and {output} is Cirq's JSON.")
+    if route is not None and qasm_version is not None:
+        raise InputError("--route decides the format, so leave out --qasm-version.")
+    if route is None and param:
+        raise InputError("--param binds the symbols of a vendor's file. Give --route too.")
+    params = params_of(param, source.circuit) or None
     for name, value in (("--layout", layout), ("--seed", seed)):
         if as_is and value is not None:
             raise InputError(f"--as-is changes nothing, so it takes no {name}.")
     chip, places = qhw.load_device(device), None
+    if route is not None and kind != (suffix := ROUTES[served_route(chip, route)].suffix):
+        raise InputError(f"{output} must end in {suffix} for --route {route}.")
     if layout is not None:
         ids = {chip.label(id_): id_ for id_ in chip.qubit}
         labels = layout.replace(",", " ").split()
@@ -141,9 +151,11 @@ def compile(
         decoupling=decoupling,
         twirling=twirling,
     )
-    write_atomically(
-        output, compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version or 3)
-    )
+    if route is not None:
+        text = compiled.export(route, params)
+    else:
+        text = compiled.to_json() if kind == ".json" else compiled.to_qasm(qasm_version or 3)
+    write_atomically(output, text)
     if as_json:
         print_json(Check.of(compiled).as_dict())
     else:
@@ -175,15 +187,17 @@ def _model(subject: str, sizes: dict[str, Any]) -> "Model | None":
 
 
 def _print_checks(checks: list["Check"], bills: list["Bill"]) -> None:
+    from qhw.compiler import Ranking
     from qhw.hardware import rough_time
 
     fitting = list(filter(None, checks))
     if fitting:
         rows = (
-            [*_row(c), rough_time(bill.seconds)] for c, bill in zip(fitting, bills, strict=True)
+            [*c.row(), rough_time(bill.seconds), bill.money]
+            for c, bill in zip(fitting, bills, strict=True)
         )
-        print_table([*_HEADINGS, "chip time"], rows)
-        out.print(f"\nChip time is for {bills[0].amount}.")
+        print_table([*Ranking.HEADINGS, "chip time", "price"], rows)
+        out.print(f"\nChip time and price are for {bills[0].amount}.")
         out.print(
             *dict.fromkeys(note for bill in bills for note in bill.assumptions), "\n", style="dim"
         )
@@ -193,21 +207,5 @@ def _print_checks(checks: list["Check"], bills: list["Bill"]) -> None:
             f"{found.device}: qubits {' '.join(found.qubits)}; {counts or 'no gates'}", style="dim"
         )
     for found in checks[len(fitting) :]:
-        shown = found.reasons if len(checks) == 1 else found.reasons[:_MOST_REASONS]
-        more = [f"and {len(found.reasons) - len(shown)} more"] if shown != found.reasons else []
-        out.print("\n  ".join([f"{found.device} does not fit:", *shown, *more]), soft_wrap=True)
-
-
-def _row(found: "Check") -> list[Any]:
-    pulses = sum(n for name, n in found.gate_counts.items() if name != "rz") - (
-        found.two_qubit_count or 0
-    )
-    return [
-        found.device,
-        f"{found.estimated_success:#.3g}",
-        pulses,
-        found.two_qubit_count,
-        found.swaps,
-        "unknown" if found.duration_ns is None else f"{found.duration_ns / 1000:,.1f} µs",
-        "–" if found.coherence_used is None else f"{found.coherence_used:.1%}",
-    ]
+        shown = found.reasons if len(checks) == 1 else found.first_reasons()
+        out.print("\n  ".join([f"{found.device} does not fit:", *shown]), soft_wrap=True)

@@ -25,6 +25,10 @@ AsIs = Annotated[bool, typer.Option("--as-is", help="The circuit is native: do n
 Export = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Also write the job for the real chip.")
 ]
+Route = Annotated[
+    str | None,
+    typer.Option(help="The vendor's format: ibm, google, braket, iqm, ionq or quantinuum."),
+]
 Params = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="NAME=VALUE", help="A symbol's value; may be repeated."),

@@ -6,6 +6,7 @@ from qhw.compiler import stored
 from qhw.compiler.bases import Bases, in_bases, plainly_read
 from qhw.compiler.compatibility import Check, Ranking, check, rank_devices, ranked
 from qhw.compiler.compiled import Approximation, Compiled
+from qhw.compiler.export import native_for, route_for, served_route
 from qhw.compiler.folding import folded, reached_factor
 from qhw.compiler.passes.decoupling import decoupled, sequence_named
 from qhw.compiler.passes.gate_forms import require_reversible
@@ -35,6 +36,7 @@ __all__ = [
     "decoupled",
     "folded",
     "in_bases",
+    "native_for",
     "native_gate",
     "plainly_read",
     "rank_devices",
@@ -42,8 +44,10 @@ __all__ = [
     "reached_factor",
     "read_circuit",
     "require_reversible",
+    "route_for",
     "run_after_scheduling",
     "sequence_named",
+    "served_route",
     "stored",
     "suppressing_passes",
     "twirled",

@@ -5,21 +5,26 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cirq
 
+from qhw.circuit.angles import Params
 from qhw.circuit.bit_order import keeping_order
 from qhw.circuit.deferral import Lost
 from qhw.circuit.dynamic import Dynamic, flaw_in_bits, is_dynamic, result_bits, to_cirq
 from qhw.circuit.dynamic_native import require_features
 from qhw.circuit.native import DeviceOp, NativeOp, cirq_gate, offence, physical_qubits
 from qhw.circuit.ops import ZERO, Conditioned, DynamicOp, Measurement, Record, Reset, Wait, moved
+from qhw.compiler.export import exported
 from qhw.compiler.feedback_timing import schedule_with_feedback
 from qhw.compiler.timing import Schedule, Usage, schedule
 from qhw.core.errors import DoesNotFitError, DynamicError, InputError
 from qhw.device import Device, DeviceLike, load_device
 from qhw.formats import to_cirq_json, write_qasm
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Block(NamedTuple):
@@ -203,6 +208,28 @@ class Compiled:
     def estimated_success(self) -> float:
         """The chance that a shot meets no gate, idle or readout error, less any approximation."""
         return math.exp(-self.loss)
+
+    def timeline(self, axes: "Axes | None" = None) -> "Axes":
+        """Draws when each gate runs on each physical qubit."""
+        from qhw.compiler.timeline import draw_timeline  # loads Matplotlib
+
+        return draw_timeline(self, axes)
+
+    def _repr_html_(self) -> str:
+        from qhw.compiler.timeline import compiled_view
+
+        return compiled_view(self)
+
+    def export(self, route: str | None = None, params: Params | None = None) -> str:
+        """The text that a vendor runs unchanged.
+
+        Args:
+            route: "ibm", "google", "braket", "iqm", "ionq" or "quantinuum". By default that of the
+                device's maker, which for Rigetti is Braket.
+            params: A value for each symbol. IonQ's and Quantinuum's formats need them, and the
+                others can leave the symbols to be bound by name.
+        """
+        return exported(self, route, params)
 
     def to_qasm(self, version: int = 3) -> str:
         """OpenQASM 3 or 2 on physical qubits. Bit k of the register c is bit k of qhw's results.

@@ -1,9 +1,9 @@
 """Native gates on physical qubits as OpenQASM."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from qhw.circuit.angles import Angle
 from qhw.circuit.native import DeviceOp, NativeOp
@@ -12,7 +12,7 @@ from qhw.core.errors import InputError
 from qhw.device import Device
 from qhw.formats.qasm_bits import Bits
 
-_CALLS = {
+CALLS = {
     "rx90": "rx(pi/2)",
     "rx270": "rx(-pi/2)",
     "rx180": "rx(pi)",
@@ -58,6 +58,29 @@ _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "log", "floor"
 _FUNCTIONS |= {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 
 
+_SCHEDULES = {
+    "late": "as late as possible",
+    "early": "as early as possible",
+    "moments": "in moments, each as late as possible",
+}
+
+
+class Dialect(NamedTuple):
+    """How a vendor's file differs from the one that any tool reads.
+
+    Attributes:
+        notes: Comments for its head.
+        inputs: The name of each symbol.
+        pulse: The name of the gate phased_x.
+        dt_ns: The unit of delays, if that is the chip's tick.
+    """
+
+    notes: Sequence[str]
+    inputs: Mapping[str, str]
+    pulse: str = "prx"
+    dt_ns: float | None = None
+
+
 def write_qasm(
     ops: Sequence[DeviceOp],
     measured: Sequence[int],
@@ -65,25 +88,26 @@ def write_qasm(
     device: Device,
     version: int,
     recorded: Sequence[int | None],
+    dialect: Dialect | None = None,
 ) -> str:
     """`recorded` has, for each measured qubit, the number of its bit if it is read before the end."""
     if version not in (2, 3):
         raise InputError(f"The OpenQASM version must be 2 or 3, not {version!r}.")
     if version == 2 and symbols:
         raise InputError(f"OpenQASM 2 has no symbols, such as {symbols[0]}. Write version 3.")
-    printer = _Printer(symbols)
-    name = "${}".format if version == 3 else "q[{}]".format
+    assumed = f"qhw's predictions assume that gates run {_SCHEDULES[device.scheduling]}"
+    dialect = dialect or Dialect([f"{assumed}, and one final measurement."], input_names(symbols))
+    printer, calls = Printer(dialect.inputs), CALLS | {"phased_x": dialect.pulse}
     used = {op.name for op in ops if not isinstance(op, Wait)}
+    definitions = (text for gate, text in _DEFINITIONS.items() if gate in used)
+    name = "${}".format if version == 3 else "q[{}]".format
     lines = [
         f"OPENQASM {version}.0;",
         f'include "{"stdgates" if version == 3 else "qelib1"}.inc";',
         f"// Native gates on the physical qubits of {device.name!a}.",
-        "// qhw's predictions assume that gates run as late as possible, and one final measurement.",
-        *(f"gate {text}" for gate, text in _DEFINITIONS.items() if gate in used),
-        *(
-            f"input float[64] {new};" + (f"  // the symbol {old!a}" if new != old else "")
-            for old, new in printer.names.items()
-        ),
+        *(f"// {note}" for note in dialect.notes),
+        *(f"gate {text.replace('prx', dialect.pulse)}" for text in definitions),
+        *printer.declarations("float[64]"),
     ]
     bits = Bits(ops, recorded, version)
     lines += [f"qreg q[{max(device.qubit) + 1}];"] if version == 2 else []
@@ -92,16 +116,17 @@ def write_qasm(
     def statements(op: NativeOp | Wait | Record | Reset) -> list[str]:
         on = ", ".join(map(name, op.qubits))
         if isinstance(op, NativeOp):
-            angles = f"({', '.join(map(printer.angle, op.angles))})" if op.angles else ""
-            return [f"{_CALLS.get(op.name, op.name)}{angles} {on};"]
+            return [f"{printer.call(calls.get(op.name, op.name), op.angles)} {on};"]
         if isinstance(op, Record):
             return list(map(bits.recording, map(name, op.qubits), op.bits))
         if isinstance(op, Reset):
             return [f"reset {on};"]
         if op.duration_ns and version == 2:
             raise InputError("OpenQASM 2 has no delays. Write version 3.")
-        delays = [f"delay[{op.duration_ns!r}ns] {name(q)};" for q in op.qubits if op.duration_ns]
-        return [f"barrier {on};", *delays]
+        tick = dialect.dt_ns
+        time = f"{round(op.duration_ns / tick)}dt" if tick else f"{op.duration_ns!r}ns"
+        delays = [f"delay[{time}] {name(q)};" for q in op.qubits if op.duration_ns]
+        return delays if len(delays) == 1 else [f"barrier {on};", *delays]
 
     for condition, group in groupby(ops, lambda op: getattr(op, "condition", ())):
         gates = (op.gate if isinstance(op, Conditioned) else op for op in group)
@@ -113,19 +138,51 @@ def write_qasm(
     return "\n".join(lines) + "\n"
 
 
-class _Printer:
-    """Expressions in OpenQASM 3, with each symbol renamed if it is not a free identifier."""
+def input_names(
+    symbols: Sequence[str], *, reserved: Collection[str] = (), pad: bool = False
+) -> dict[str, str]:
+    """Each symbol's own name if that is a free identifier, and otherwise one like it.
 
-    def __init__(self, symbols: Sequence[str]) -> None:
-        self.names: dict[str, str] = {}
-        for symbol in symbols:
-            new = re.sub(r"\W|^(?=\d)", "_", symbol, flags=re.ASCII)
-            while new in _TAKEN or new in self.names.values() or (new != symbol and new in symbols):
-                new += "_"
-            self.names[symbol] = new
+    Args:
+        pad: The numbers in new names get one width. Qiskit, which sorts names as text, then keeps
+            w[2] before w[10].
+    """
+    names: dict[str, str] = {}
+    own, taken = set(symbols), {*_TAKEN, *reserved}
+    width = max(map(len, re.findall(r"[0-9]+", " ".join(symbols))), default=0) if pad else 0
+    for symbol in symbols:
+        new = re.sub(r"^(\w+)\[([0-9]+)\]$", r"_\1_\2_", symbol)  # as Qiskit spells it
+        new = "".join(c if c.isalpha() or c in "0123456789" else "_" for c in new)
+        new = re.sub(r"^(?=[0-9])", "_", new)
+        if new != symbol:
+            new = re.sub(r"[0-9]+", lambda digits: digits[0].zfill(width), new)
+        while new in taken or (new != symbol and new in own):
+            new += "_"
+        names[symbol] = new
+        taken.add(new)
+    return names
+
+
+class Printer:
+    """Expressions in OpenQASM 3. A symbol that is not in `names` keeps its own."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self.names = names
+
+    def declarations(self, kind: str) -> list[str]:
+        return [
+            f"input {kind} {new};" + (f"  // the symbol {old!a}" if new != old else "")
+            for old, new in self.names.items()
+        ]
+
+    def call(self, gate: str, angles: Sequence[Angle]) -> str:
+        return f"{gate}({', '.join(map(self.angle, angles))})" if angles else gate
 
     def angle(self, angle: Angle) -> str:
-        terms = [f"{float(weight)!r}*({self._print(term)})" for term, weight in angle.terms]
+        terms = [
+            self._print(term) if weight == 1 else f"{float(weight)!r}*({self._print(term)})"
+            for term, weight in angle.terms
+        ]
         return " + ".join(
             [*terms, repr(float(angle.constant))] if angle.constant or not terms else terms
         )
@@ -134,7 +191,7 @@ class _Printer:
         if expression.is_number:
             return repr(float(expression))
         if expression.is_Symbol:
-            return self.names[expression.name]
+            return self.names.get(expression.name, expression.name)
         parts = [
             f"({self._print(part)})" if part.args else self._print(part) for part in expression.args
         ]
