@@ -145,7 +145,8 @@ class Device:
             bringing the ions together.
         layered_error: The Pauli error of each two-qubit gate in a benchmark of whole layers. No
             gate that runs at the same time as another does better than that.
-        scheduling: Whether its control system runs each gate as "late" or as "early" as possible.
+        scheduling: Whether its control system runs each gate as "late" or as "early" as possible,
+            or in "moments", each of which ends before the next starts.
         clock: The grid of its control system, if that is known.
         service: The pauses, limits and prices of its jobs.
         noise_range: Where real runs fell; None if the figures are to be taken as they stand.
@@ -166,7 +167,7 @@ class Device:
     feedback_ns: Duration | None = None
     transport_error: Annotated[float, Field(ge=0, lt=0.75)] = 0.0
     layered_error: Annotated[float, Field(ge=0, lt=15 / 16)] = 0.0
-    scheduling: Literal["late", "early"] = "late"
+    scheduling: Literal["late", "early", "moments"] = "late"
     clock: Clock | None = None
     service: Service = Service()
     noise_range: NoiseRange | None = None
