@@ -9,6 +9,7 @@ import numpy as np
 
 from qhw import hardware
 from qhw.adapters.interface import Model
+from qhw.compiler import Compiled, served_route
 from qhw.core.archive import save_archive
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike
@@ -70,10 +71,13 @@ def export(
     arrays: Arrays,
     record: dict[str, Any],
     simulated: Callable[[Noise | None, int | None], np.ndarray] | None = None,
+    route: str | None = None,
 ) -> hardware.Bill:
     """Writes the request as a job, with its `Context`. `simulated` replaces the request's own run."""
     found = hardware.bill(request)
     hardware.room_for_job(folder)
+    if route is not None and isinstance(request.target, Compiled):  # before the long simulations
+        served_route(request.target.device, route)
 
     def by_request(noise: Noise | None, shots: int | None) -> np.ndarray:
         plain = request._replace(mitigation=None) if noise else request
@@ -86,5 +90,5 @@ def export(
     runs = {"ideal": simulated(Noise(0), request.shots), "noisy": simulated(None, request.shots)}
     save_archive(files[hardware.CONTEXT], FORMAT, VERSION, kind | record, arrays | runs)
     attachments = {name: file.getvalue() for name, file in files.items()}
-    hardware.write_job(request, folder, simulated(None, None), kind, attachments)
+    hardware.write_job(request, folder, simulated(None, None), kind, attachments, route)
     return found

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -23,6 +24,17 @@ def refuse_given(context: typer.Context, *names: str, why: str) -> None:
     for parameter in context.command.params:
         if parameter.name in names and was_given(context, parameter.name):
             raise InputError(f"{parameter.opts[0]} {why}.")
+
+
+def require_route(route: str | None, export: Path | None, device: Any) -> None:
+    """`device` is a name, a file or a Device; None if it is not known yet."""
+    if route is not None and export is None:
+        raise InputError("--route is the vendor of an exported job. Give --export too.")
+    if route is not None and device is not None:
+        from qhw.compiler import served_route
+        from qhw.device import load_device
+
+        served_route(load_device(device), route)
 
 
 def require_outputs(

@@ -59,6 +59,9 @@ SHOTS = 10**9
 INSTANCES = 10_000
 """Random instances of one circuit, in twirling or error cancellation."""
 
+EXPORTED_PARTS = 250_000
+"""Jobs into which an export is split, and its files where each row needs its own."""
+
 NOISE_FACTOR = 25
 """By how much extrapolation may amplify the noise."""
 

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +11,9 @@ from typing import Any
 
 import cirq
 import numpy as np
-import sympy
 
 from qhw import saving
-from qhw.circuit.angles import Angle, AngleTable, bind
-from qhw.circuit.dynamic import unconditioned, with_gates_changed
-from qhw.circuit.native import NativeOp
+from qhw.circuit.angles import AngleTable, bind
 from qhw.compiler import Compiled, plainly_read
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
@@ -25,47 +22,71 @@ from qhw.core.files import PathLike
 from qhw.core.output_folder import LEDGER, OutputFolder
 from qhw.core.records import read_json, refusing_malformed, without_header
 from qhw.engines import Reading, from_counts
-from qhw.hardware.counts import by_name, count_vector, load_counts
+from qhw.formats.routes import ROUTES, Batch, with_plain_inputs
+from qhw.hardware.job_results import job_counts
+from qhw.hardware.submitting import (
+    JobPart,
+    inputs_name,
+    job_route,
+    listed_jobs,
+    parts_of_jobs,
+    program_name,
+    require_few,
+    vendors_batch,
+)
 from qhw.simulate import Request, Run, mitigations_of, observables_of
 
-FORMAT, VERSION, MANIFEST = "qhw-job", 1, "job.json"
+FORMAT, VERSION, MANIFEST = "qhw-job", 2, "job.json"
 CONTEXT, MODEL = "context.npz", "model.npz"
 _PREDICTION = "prediction.csv"
 _CIRCUIT_FILE = re.compile(r"circuit\d+(\.qasm|\.json|-angles\.csv)")
+_VENDORS_FILE = re.compile(r"circuit\d+((-\d+)?\.(qasm|json)|-inputs\.csv)")
 _OWN_ENTRIES = {
-    *("format", "version", "device", "how", "circuits"),
+    *("format", "version", "device", "route", "how", "circuits", "jobs"),
     *("shots", "mitigation", "observables", "compiled"),
 }
 
 _HOW = (
-    "For each entry of circuits, and each line of its angles file, bind the angles (in radians, "
-    "after the row's number) to the circuit's inputs, by name or by position, and run it unchanged "
-    "for that many shots. Schedule gates as late as possible. Name its counts NAME-ROW, with rows "
-    "from 0, or list all counts in that order."
+    "Each entry of jobs fits the chip's limits. For each of its parts, and each row from the first "
+    "of rows up to the second, run the circuit's program unchanged for the part's shots. Bind that "
+    "row of its inputs (in radians, after the row's number), or put the row in the program's name. "
+    "Keep the results in that order, or name them NAME-ROW. Other tools can run qasm or cirq, with "
+    "the inputs in angles."
 )
 
 
 def export_request(
-    request: Request, folder: PathLike, prediction: np.ndarray | None = None, **extra: Any
+    request: Request,
+    folder: PathLike,
+    prediction: np.ndarray | None = None,
+    *,
+    route: str | None = None,
+    **extra: Any,
 ) -> Path:
     """Writes native circuits, their angles, the meaning of each bit, and qhw's prediction.
 
     Args:
         folder: One that holds no job yet.
         prediction: [rows, outputs]; by default the request simulated without shots.
+        route: As in `Compiled.export`. A device that no vendor has gets no vendor's files.
         extra: More entries for job.json.
     """
-    return write_job(request, folder, prediction, extra, {})
+    return write_job(request, folder, prediction, extra, {}, route)
 
 
 def job_files(folder: PathLike) -> list[Path]:
     """What the folder holds under the names that a job uses."""
     fixed = (MANIFEST, CONTEXT, MODEL, _PREDICTION, LEDGER)
+    vendors = (path for route in ROUTES for path in sorted(Path(folder, route).glob("*")))
     return [
         path
         for path in sorted(Path(folder).glob("*"))
         if path.name in fixed or _CIRCUIT_FILE.fullmatch(path.name)
-    ]
+    ] + [path for path in vendors if _VENDORS_FILE.fullmatch(path.name)]
+
+
+def _names_in(folder: PathLike, files: Iterable[Path]) -> set[str]:
+    return {path.relative_to(folder).as_posix() for path in files}
 
 
 def room_for_job(folder: PathLike) -> OutputFolder:
@@ -73,7 +94,7 @@ def room_for_job(folder: PathLike) -> OutputFolder:
     output = OutputFolder(folder)
     if (output.path / MANIFEST).exists():  # it may be running, and its counts need it
         raise InputError(f"{folder} is not empty: it holds a job. Export into another folder.")
-    output.require_free(path.name for path in job_files(folder) if path.name != LEDGER)
+    output.require_free(sorted(_names_in(folder, job_files(folder)) - {LEDGER}))
     return output
 
 
@@ -83,6 +104,7 @@ def write_job(
     prediction: np.ndarray | None,
     extra: Mapping[str, Any],
     attachments: Mapping[str, bytes],
+    route: str | None = None,
 ) -> Path:
     """As `export_request`, with more files that the job is not whole without."""
     compiled = request.target
@@ -96,28 +118,36 @@ def write_job(
     _require_storable(extra)
     output = room_for_job(folder)
     values, _ = bind(compiled.symbols, request.params)
+    plain = [_with_plain_inputs(plainly_read(run.compiled)) for run in plan.runs]
+    variants, names = [one for one, _ in plain], [f"circuit{at}" for at in range(len(plain))]
+    route = job_route(variants or [compiled], route)
+    jobs = listed_jobs(variants, names, shares, len(values))
+    batches = [vendors_batch(one, route, angles(values)) for one, angles in plain] if route else []
+    require_few("files", sum(programs.size for programs in batches))
     if prediction is None:
         prediction = request._replace(shots=None).simulate(seed=0).value.reshape(len(values), -1)
     prediction = np.asarray(prediction)
     if prediction.ndim != 2 or len(prediction) != len(values):
         raise InputError(f"prediction must be [{len(values)}, outputs], not {prediction.shape}.")
-    for name, content in attachments.items():
+    written = {MANIFEST}
+
+    def write(name: str, content: str | bytes) -> None:
         output.write(name, content)
-    written = {MANIFEST, _PREDICTION, *attachments}
+        written.add(name)
+
+    for name, content in attachments.items():
+        write(name, content)
     entries = []
     for index, (run, shots) in enumerate(zip(plan.runs, shares, strict=True)):
-        circuit = run.compiled
-        variant, angles = _with_plain_inputs(plainly_read(circuit))
+        circuit, (variant, angles), name = run.compiled, plain[index], names[index]
         read = [(qubit, "Z") for m in variant.measurements for qubit in m.qubits]
-        name = f"circuit{index}"
         files = {
             f"{name}.qasm": variant.to_qasm(),
             f"{name}.json": variant.to_json(),
             f"{name}-angles.csv": _numbered_rows(variant.symbols, angles(values)),
         }
         for file, text in files.items():
-            output.write(file, text)
-        written.update(files)
+            write(file, text)
         bits = [
             {
                 "logical": str(compiled.qubits[qubit]),
@@ -127,15 +157,15 @@ def write_job(
             for (qubit, pauli), physical in zip(run.bases or read, circuit.measured, strict=True)
         ]
         entry: dict[str, Any] = dict(zip(("qasm", "cirq", "angles"), files, strict=True))
+        entry |= _write_batch(write, route, name, batches[index]) if route else {}
         entry |= {"rows": len(values), "shots": shots, "fold": run.noise_factor, "bits": bits}
         entries.append({"name": name} | entry)
     outputs = [f"output{k}" for k in range(prediction.shape[1])]
-    output.write(_PREDICTION, _numbered_rows(outputs, prediction))
-    stale = {path.name for path in job_files(folder)} - written
-    everything = {path.relative_to(output.path).as_posix() for path in output.path.rglob("*")}
-    output.remove_all_but(everything - stale)
+    write(_PREDICTION, _numbered_rows(outputs, prediction))
+    stale = _names_in(folder, job_files(folder)) - written
+    output.remove_all_but(_names_in(folder, output.path.rglob("*")) - stale)
     manifest = {"format": FORMAT, "version": VERSION, "device": compiled.device.name, "how": _HOW}
-    manifest |= {"circuits": entries, **extra, **settings}
+    manifest |= {"route": route, "circuits": entries, "jobs": jobs, **extra, **settings}
     output.write(MANIFEST, json.dumps(manifest, indent=1))  # last: it marks the folder whole
     return output.path
 
@@ -151,16 +181,37 @@ def load_manifest(folder: PathLike) -> dict[str, Any]:
         raise InputError(
             f"{folder} has no {MANIFEST}, so it is no job, or its export did not finish."
         )
-    return without_header(read_json(path), FORMAT, VERSION, path)
+    data = read_json(path)
+    manifest = without_header(data, FORMAT, VERSION, path)
+    if data["version"] == 1:  # where entries of these names could only be the user's own
+        return manifest | {"route": None, "jobs": None}
+    return manifest
+
+
+def jobs_to_submit(folder: PathLike) -> Iterator[list[JobPart]]:
+    """What to send to the vendor, in jobs that each fit its limits. Keep their results in order."""
+    manifest = load_manifest(folder)
+    with reading_job(folder):
+        if manifest["route"] is None:
+            raise InputError(
+                f"The job in {folder} has no files for a vendor. Export it again with route=."
+            )
+    return _reading(folder, parts_of_jobs(folder, manifest))
+
+
+def _reading(folder: PathLike, jobs: Iterator[list[JobPart]]) -> Iterator[list[JobPart]]:
+    with reading_job(folder):
+        yield from jobs
 
 
 def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None) -> Estimate:
     """The request's result from measured counts, through its mitigation, as [rows, outputs].
 
     Args:
-        counts: Those of each circuit by its name, or all in a list; or a JSON file or table of them.
-        bit_order: "qiskit" (the first measured bit is last) or "cirq" (it is first). Bit strings
-            need it; arrays of bits are in Cirq's order without it.
+        counts: The vendor's results in the order of the jobs, or the counts of each circuit by its
+            name; or a file or a folder of either.
+        bit_order: "qiskit" (the first measured bit is last) or "cirq" (it is first). Only plain bit
+            strings need it; arrays of bits are in Cirq's order without it.
     """
     manifest = load_manifest(folder)
     with reading_job(folder):
@@ -169,23 +220,21 @@ def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None)
         observables = terms and observables_of(terms, compiled.qubits)
         shots = require_count("The job's shots", manifest["shots"], limits.SHOTS)
         plan = Request(compiled, observables, None, shots, manifest["mitigation"]).plan()
-        names = _row_names(manifest["circuits"])
-        for run, entry in zip(plan.runs, manifest["circuits"], strict=True):
+        entries, jobs = manifest["circuits"], manifest["jobs"]
+        for run, entry in zip(plan.runs, entries, strict=True):
             read = map(compiled.device.label, run.compiled.measured)
             if [bit["physical"] for bit in entry["bits"]] != list(read):
                 raise ValueError(f"the bits of {entry['name']} are not those of its circuit")
-    given = by_name(load_counts(counts), [name for rows in names for name in rows])
+    circuits = [run.compiled for run in plan.runs]
+    seen = job_counts(counts, bit_order, entries=entries, jobs=jobs, circuits=circuits)
 
-    def reading(run: Run, rows: list[str]) -> Reading:
-        width = len(run.compiled.measured)
-        seen = np.array([count_vector(given[name], width, {}, bit_order, name) for name in rows])
+    def reading(run: Run, outcomes: np.ndarray) -> Reading:
         # The exported circuit has no invert mask, so its outcomes are renumbered here.
         inverted = cirq.big_endian_bits_to_int(run.compiled.inverted)
-        return Reading(
-            *from_counts(run.summary, seen[:, np.arange(2**width) ^ inverted]), "measured"
-        )
+        renumbered = outcomes[:, np.arange(outcomes.shape[1]) ^ inverted]
+        return Reading(*from_counts(run.summary, renumbered), "measured")
 
-    return plan.combine(map(reading, plan.runs, names), max(map(len, names), default=1))
+    return plan.combine(map(reading, plan.runs, seen), max(map(len, seen), default=1))
 
 
 def _require_storable(extra: Mapping[str, Any]) -> None:
@@ -200,36 +249,22 @@ def _require_storable(extra: Mapping[str, Any]) -> None:
             raise InputError(f"{name}= cannot be stored in {MANIFEST}: {error}.") from error
 
 
-def _row_names(entries: list[dict[str, Any]]) -> list[list[str]]:
-    if len({entry["rows"] for entry in entries}) > 1:
-        raise ValueError("its circuits differ in their number of rows")
-    most = limits.TABLE_CELLS // max(1, len(entries))
-    return [
-        [f"{e['name']}-{row}" for row in range(require_count("The job's rows", e["rows"], most))]
-        for e in entries
-    ]
-
-
 def _with_plain_inputs(compiled: Compiled) -> tuple[Compiled, AngleTable]:
-    """Each distinct symbolic angle as a symbol of its own, which every tool can bind.
+    ops, names, angles = with_plain_inputs(compiled.ops, compiled.symbols)
+    return replace(compiled, ops=tuple(ops), symbols=names), angles
 
-    Qiskit binds a row by position, with the names sorted as text, so their numbers are padded.
-    """
-    natives = (op for op in map(unconditioned, compiled.ops) if isinstance(op, NativeOp))
-    distinct = dict.fromkeys(angle for op in natives for angle in op.angles if angle.terms)
-    digits = len(str(len(distinct) - 1))
-    names = {angle: f"a{index:0{digits}}" for index, angle in enumerate(distinct)}
 
-    def plain(angle: Angle) -> Angle:
-        return Angle(0.0, ((sympy.Symbol(names[angle]), 1.0),)) if angle.terms else angle
-
-    def with_plain_angles(op: Any) -> Any:
-        return op._replace(angles=tuple(map(plain, op.angles))) if isinstance(op, NativeOp) else op
-
-    ops = with_gates_changed(compiled.ops, with_plain_angles)
-    return replace(compiled, ops=tuple(ops), symbols=tuple(names.values())), AngleTable(
-        list(names), compiled.symbols
-    )
+def _write_batch(
+    write: Callable[[str, str], None], route: str, name: str, programs: Batch
+) -> dict[str, Any]:
+    """Returns where the files are, for the circuit's entry."""
+    row = None
+    for row, text in programs.programs:
+        write(program_name(route, name, row), text)
+    inputs = inputs_name(route, name) if programs.inputs else None
+    if inputs:
+        write(inputs, _numbered_rows(programs.inputs, programs.values))
+    return {"program": program_name(route, name, row if row is None else "{row}"), "inputs": inputs}
 
 
 def _numbered_rows(columns: Sequence[str], values: np.ndarray) -> str:

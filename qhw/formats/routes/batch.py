@@ -21,11 +21,13 @@ class Batch(NamedTuple):
     Attributes:
         programs: Each with its row, in any order; with None, the one for all rows.
         values: [rows, inputs], in radians.
+        size: How many programs there are.
     """
 
     programs: Iterator[tuple[int | None, str]]
     inputs: Sequence[str]
     values: np.ndarray
+    size: int
 
 
 def batch(route: Route, native: Native, values: np.ndarray) -> Batch:
@@ -34,9 +36,9 @@ def batch(route: Route, native: Native, values: np.ndarray) -> Batch:
     if native.symbols and (by_sign or not route.has_symbols):
         groups = _by_signs(native, values) if by_sign else [(native, values, range(len(values)))]
         programs = (program for group in groups for program in _bound(route, *group))
-        return Batch(programs, (), values[:, :0])
+        return Batch(programs, (), values[:, :0], len(values))
     plain, inputs = _plain(route, native, values)
-    return Batch(iter([(None, route.text(plain))]), plain.symbols, inputs)
+    return Batch(iter([(None, route.text(plain))]), plain.symbols, inputs, 1)
 
 
 def _plain(route: Route, native: Native, values: np.ndarray) -> tuple[Native, np.ndarray]:
