@@ -20,6 +20,7 @@ _ONE_AND_I = np.array([[1], [1j]])
 # An amplitude is two real entries, and its block a little over half the work of a channel's.
 _ENTRIES_AN_AMPLITUDE, _WORK_OF_A_BLOCK = 2, 0.65
 _RUNS_IN_A_GRADIENT = 5
+_ENTRIES_TO_BUILD = 1500  # a block's matrix and its gradient, for each row
 
 
 class BatchedStateVector(DistributionEngine):
@@ -32,7 +33,8 @@ class BatchedStateVector(DistributionEngine):
         )
 
     def gradient_cost(self, job: Job, batch: Batch) -> float:
-        return _RUNS_IN_A_GRADIENT * self.cost(job, batch)
+        building = job.program.fused_size * seconds_a_block(len(batch.angles), _ENTRIES_TO_BUILD)
+        return _RUNS_IN_A_GRADIENT * self.cost(job, batch) + building
 
     def is_meant_for(self, job: Job, batch: Batch) -> bool:
         entries = _ENTRIES_AN_AMPLITUDE * job.program.fused_size * 2 ** len(job.program.wires)

@@ -298,6 +298,14 @@ def _unwind(
             back, spare = spare, back
 
 
+@kernel(forceinline=True)
+def _has_angles(table: Array, block: int) -> bool:
+    row = table[block, FIRST]
+    while row < table[block, STOP] and table[row, COLUMN] < 0:
+        row += 1
+    return row < table[block, STOP]
+
+
 @kernel(nogil=True)
 def backward(
     w: Array,
@@ -324,7 +332,7 @@ def backward(
             matrix = _block(w, table, offsets, coefficients, chain, block)
             if block:
                 _apply(w, back, spare, matrix, np.bool_(True), table, offsets, block)
-            if table[table[block, FIRST] : table[block, STOP], COLUMN].max() >= 0:
+            if _has_angles(table, block):
                 _outer(w, back, table[block, TAPE], np.int64(_BACK), table, offsets, block)
                 _unwind(w, layout, block, matrix, chunk, d_angles)
             back, spare = spare, back

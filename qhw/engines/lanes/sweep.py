@@ -107,10 +107,10 @@ class Sweep:
         result = np.zeros((weights.shape[1] or len(wanted), chunks * LANES), np.float32)
 
         def run(share: tuple[int, int]) -> None:
-            with _workspace(self._room) as w:
+            with workspace(self._room) as w:
                 kernels.forward(w, self._layout, *share, angles, *start, wanted, weights, result)
 
-        map_in_threads(run, _shares(chunks, self.work + weights.size))
+        map_in_threads(run, shares_of(chunks, self.work + weights.size))
         return result
 
     def backward(
@@ -130,7 +130,7 @@ class Sweep:
 
         def run(share: tuple[int, int]) -> np.ndarray:
             d_weights = np.zeros_like(weights) if of_weights else NO_WEIGHTS
-            with _workspace(self._room_with_tape) as w:
+            with workspace(self._room_with_tape) as w:
                 kernels.backward(
                     w,
                     self._layout,
@@ -145,7 +145,7 @@ class Sweep:
                 )
             return d_weights
 
-        shares = _shares(upstream.shape[1] // LANES, 3 * (self.work + weights.size))
+        shares = shares_of(upstream.shape[1] // LANES, 3 * (self.work + weights.size))
         first, *others = map_in_threads(run, shares)
         return d_angles, sum(others, first)
 
@@ -183,7 +183,7 @@ def chunks_of(rows: int) -> int:
     return -(-rows // LANES)
 
 
-def _shares(chunks: int, work: int) -> list[tuple[int, int]]:
+def shares_of(chunks: int, work: int) -> list[tuple[int, int]]:
     most = min(chunks, chunks * work // _WORTH_A_THREAD)
     threads = min(most, cores()) if most > 1 else 1
     return list(pairwise(chunks * share // threads for share in range(threads + 1)))
@@ -201,7 +201,7 @@ _free: list[np.ndarray] = []
 
 
 @contextmanager
-def _workspace(vectors: int) -> Iterator[np.ndarray]:
+def workspace(vectors: int) -> Iterator[np.ndarray]:
     """The one used last, whatever the thread: touching cold memory costs more than a sweep over it."""
     try:
         w = _free.pop()
