@@ -200,6 +200,18 @@ class QuantumFunction:
         bound._simulation = self._simulation.afresh()
         return bound
 
+    @property
+    def is_on_rows(self) -> bool:
+        """Whether it came from `on_rows`."""
+        return self._rows is not None
+
+    def of_inputs_alone(self) -> "QuantumFunction":
+        """The function with no weights, whose x holds each row's own weights and then its inputs."""
+        free = copy.copy(self)
+        free.weight_names, free.input_names = (), self.weight_names + self.input_names
+        free._weights, free._inputs, free._rows = [], self._weights + self._inputs, None
+        return free
+
     def _values(self, weights: Any, x: Any) -> tuple[np.ndarray, bool]:
         """[rows, symbols], and whether there is a batch."""
         given = _real("weights", weights)
@@ -240,8 +252,12 @@ class QuantumFunction:
         names, parts = dict[str, None](), []
         for split in self._simulation.splits:
             rows = _USUAL_ROWS if self.input_names else 1
-            angles = np.zeros((rows, len(split.whole.program.angles.angles)))
-            batch = Batch(angles, gradient=True, tolerance=self.tolerance)
+            table = split.whole.program.angles
+            angles, varying = (
+                np.zeros((rows, len(table.angles))),
+                table.columns_with(self.input_names),
+            )
+            batch = Batch(angles, gradient=True, varying=varying, tolerance=self.tolerance)
             parts += choose_parts(split, batch, self._engines)
         for engine, job, batch in parts:
             if exact and not (engine.is_exact(batch) or engine.truncates):

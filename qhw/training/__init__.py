@@ -1,12 +1,24 @@
-"""Thin adapters from `QuantumFunction` to Keras. A framework loads when it is first asked for."""
+"""Thin adapters from `QuantumFunction` to Keras, PyTorch and JAX. Each loads when first asked for."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from qhw.training.layer import QuantumLayer
+from qhw.core.errors import PlatformError
 
-__all__ = ["QuantumLayer", "why_no_tfq", "why_unavailable"]
+if TYPE_CHECKING:
+    from qhw.training.jax_adapter import jax_function
+    from qhw.training.layer import QuantumLayer
+    from qhw.training.torch_layer import TorchLayer
+
+__all__ = ["QuantumLayer", "TorchLayer", "jax_function", "why_no_tfq", "why_unavailable"]
+
+_MODULES = {
+    "QuantumLayer": ("layer", None),
+    "TorchLayer": ("torch_layer", "torch"),
+    "jax_function": ("jax_adapter", "jax"),
+}
+"""Where each name is, and the extra that it needs."""
 
 
 def why_unavailable() -> str | None:
@@ -31,8 +43,11 @@ def why_no_tfq() -> str | None:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "QuantumLayer":
-        from qhw.training.layer import QuantumLayer
-
-        return QuantumLayer
-    raise AttributeError(f"module 'qhw.training' has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'qhw.training' has no attribute {name!r}")
+    module, extra = _MODULES[name]
+    if extra and not find_spec(extra):
+        raise PlatformError(
+            f'{name} needs {extra}, which is not installed. Run `pip install "qhw[{extra}]"`.'
+        )
+    return getattr(import_module(f"qhw.training.{module}"), name)
