@@ -11,6 +11,8 @@ from qhw.core.errors import DynamicError, InputError, LimitError
 from qhw.core.files import PathLike, read_text
 from qhw.core.records import parse_json, refusing_malformed
 from qhw.formats.cirq_json import from_cirq_json
+from qhw.formats.frameworks.qpy import is_qpy, read_qpy
+from qhw.formats.qasm.reader import read_qasm
 
 
 class CircuitFile(NamedTuple):
@@ -26,7 +28,7 @@ class CircuitFile(NamedTuple):
 
 
 def read_circuit(path: PathLike) -> cirq.Circuit:
-    """Reads OpenQASM 2, OpenQASM 3 or Cirq's JSON, told apart by their contents.
+    """Reads OpenQASM 2 or 3, Cirq's JSON or Qiskit's QPY, told apart by their contents.
 
     QASM's qubits become `cirq.LineQubit`s in declared order, and its inputs become symbols. Each
     classical register becomes one measurement under its name, and results follow the order in which
@@ -35,12 +37,14 @@ def read_circuit(path: PathLike) -> cirq.Circuit:
     own, with a key such as "c[0]".
 
     Raises:
-        InputError: Also for a loop without a bound.
+        InputError: It names the line, and says whether that is invalid or only unsupported.
     """
     return read_circuit_file(path).circuit
 
 
 def read_circuit_file(path: PathLike) -> CircuitFile:
+    if is_qpy(path):
+        return CircuitFile(*read_qpy(path))
     return _read(read_text(path), path, Path(path).parent)
 
 
@@ -53,12 +57,10 @@ def _read(text: str, source: PathLike, folder: Path) -> CircuitFile:
     data = parse_json(text, source) if text.lstrip().startswith(("{", "[")) else None
     try:
         with refusing_malformed("It holds no valid circuit"):
-            if data is None:
-                from qhw.formats.qasm_in import read_qasm  # loads Qiskit
-
-                found = CircuitFile(*read_qasm(text, folder))
-            else:
-                found = CircuitFile(_from_json(data))
+            is_qasm = data is None
+            found = (
+                CircuitFile(*read_qasm(text, folder)) if is_qasm else CircuitFile(_from_json(data))
+            )
             circuit_qubits(found.circuit)
     except (InputError, LimitError) as error:
         raise type(error)(f"{source}: {error}") from error

@@ -76,7 +76,7 @@ def test_results_follow_the_classical_bits(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER_3 + "qubit q; bit c; while (!c) { h q; c = measure q; }", "while_loop"),
+        (HEADER_3 + "qubit q; bit c; while (!c) { h q; c = measure q; }", "unsupported: a while loop"),
         (HEADER + "qreg q[1]; creg c[1]; measure q -> c; if (c==1) reset q;", "reset .* within"),
         (HEADER + "qreg q[1]; opaque magic a; magic q[0];", "magic is opaque"),
         (HEADER + "qreg q[1]; h q[0", "not valid OpenQASM"),
@@ -150,7 +150,7 @@ def test_written_qasm_keeps_symbols(read):
     x, y = sympy.symbols("x theta[1]")
     circuit = cirq.Circuit(cirq.ry(x * y)(a), cirq.H(b), cirq.ZZ(a, b) ** (x + 0.2), cirq.H(b))
     again = read(qhw.compile(circuit, "ibm-manila").to_qasm())
-    found = qhw.probabilities(again, {"x_": 0.3, "theta_1_": 2.0}).value
+    found = qhw.probabilities(again, {"x_": 0.3, "theta[1]": 2.0}).value
     np.testing.assert_allclose(found, qhw.probabilities(circuit, {x: 0.3, y: 2.0}).value, atol=1e-5)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import cirq
 
-from qhw.circuit.bit_order import keeping_order
+from qhw.circuit.bit_order import keeping_order, noting_registers
 from qhw.circuit.conditions import ALWAYS, Cases, Reading, cirq_conditions
 from qhw.circuit.dynamic import NO_RESULT
 from qhw.circuit.lowering import UNUSED
@@ -28,6 +28,9 @@ class Bit(NamedTuple):
 
     def __str__(self) -> str:
         return self.register if self.place is None else f"{self.register}[{self.place}]"
+
+
+_Bits = Mapping[Bit, int | None]
 
 
 @lru_cache(maxsize=1024)
@@ -53,6 +56,12 @@ class Builder:
     def reset(self, qubit: int) -> None:
         self.gate(_RESET, (qubit,))
 
+    def fence(self, start: int) -> None:
+        """Puts barriers around the steps from that one on, as a box does."""
+        if qubits := tuple(sorted({qubit for _, on, _ in self.steps[start:] for qubit in on})):
+            self.steps.insert(start, (wait_gate(len(qubits)), qubits, ()))
+            self.gate(wait_gate(len(qubits)), qubits)
+
     def measure(self, qubit: int) -> int:
         """Returns the number of the reading."""
         reading = len(self._read_qubits)
@@ -61,55 +70,56 @@ class Builder:
         require_size(len(self.steps))
         return reading
 
-    def circuit(self, width: int, bits: Mapping[Bit, int | None], physical: bool) -> cirq.Circuit:
+    def circuit(self, width: int, bits: _Bits, physical: bool) -> cirq.Circuit:
         """
         Args:
             width: How many qubits are declared. If nothing is measured and they are not physical,
                 all are part of the circuit; otherwise only those that it uses.
             bits: All classical bits in declared order, each with the reading that it ends with.
         """
-        results = {bit: reading for bit, reading in bits.items() if reading is not None}
-        if not results:
+        if self._read_qubits and all(reading is None for reading in bits.values()):
             last = {qubit: reading for reading, qubit in enumerate(self._read_qubits)}
-            results = {Bit(f"q{qubit}"): last[qubit] for qubit in sorted(last)}
-        plain = (
-            _before_final_readings(self.steps) if len(results) == len(self._read_qubits) else None
-        )
-        steps, used = _without_idle_qubits(
-            self.steps if plain is None else plain, self._read_qubits
-        )
+            bits = {Bit(f"q{qubit}"): last[qubit] for qubit in sorted(last)}
+        count = sum(reading is not None for reading in bits.values())
+        plain = _before_final_readings(self.steps) if count == len(self._read_qubits) else None
+        steps, used = _without_idlers(self.steps if plain is None else plain, self._read_qubits)
         line = cirq.LineQubit.range(max(width, max(used, default=-1) + 1))
-        layers = _layers(
-            steps, line, self._separate_readings(results, line) if plain is None else {}
-        )
-        if plain is not None and results:
-            layers.append(self._registers(results, line))
+        if plain is None:
+            layers = _layers(steps, line, self._separate_readings(bits, line))
+        else:
+            layers = _layers(steps, line, {}) + ([self._registers(bits, line)] if count else [])
         if layers and (physical or max(used) >= len(used)):
             layers[0][0] = layers[0][0].with_tags(BY_ID)
-        if not (results or physical) and len(used) < width:
+        if not (count or physical) and len(used) < width:
             unused = [cirq.I(qubit).with_tags(UNUSED) for qubit in line if qubit.x not in used]
             layers[:1] = [unused + (layers[0] if layers else [])]
         return cirq.Circuit(cirq.Moment.from_ops(*layer) for layer in layers)
 
-    def _registers(self, results: Mapping[Bit, int], line: Sequence[cirq.Qid]) -> list[Any]:
+    def _registers(self, bits: _Bits, line: Sequence[cirq.Qid]) -> list[cirq.Operation]:
         registers: dict[str, list[cirq.Qid]] = {}
-        for bit, reading in results.items():
-            registers.setdefault(bit.register, []).append(line[self._read_qubits[reading]])
-        return keeping_order([cirq.measure(*on, key=key) for key, on in registers.items()])
+        for bit, reading in bits.items():
+            if reading is not None:
+                registers.setdefault(bit.register, []).append(line[self._read_qubits[reading]])
+        return _as_declared([cirq.measure(*on, key=key) for key, on in registers.items()], bits)
 
-    def _separate_readings(
-        self, results: Mapping[Bit, int], line: Sequence[cirq.Qid]
-    ) -> dict[int, cirq.Operation]:
+    def _separate_readings(self, bits: _Bits, line: Sequence[cirq.Qid]) -> dict[int, Any]:
         """In a dynamic circuit each reading has a key of its own, such as c[0]."""
         qubits = [line[qubit] for qubit in self._read_qubits]
-        kept = [cirq.measure(qubits[reading], key=str(bit)) for bit, reading in results.items()]
-        readings = dict(zip(results.values(), keeping_order(kept), strict=True))
-        for reading, qubit in enumerate(qubits):
-            if reading not in readings:
-                readings[reading] = cirq.measure(qubit, key=f"reading {reading}").with_tags(
-                    NO_RESULT
-                )
-        return readings
+        keys = {reading: str(bit) for bit, reading in bits.items() if reading is not None}
+        kept = [cirq.measure(qubits[reading], key=key) for reading, key in keys.items()]
+        others = {
+            reading: cirq.measure(qubit, key=f"reading {reading}").with_tags(NO_RESULT)
+            for reading, qubit in enumerate(qubits)
+            if reading not in keys
+        }
+        return dict(zip(keys, _as_declared(kept, bits), strict=True)) | others
+
+
+def _as_declared(measurements: list[cirq.Operation], bits: _Bits) -> list[cirq.Operation]:
+    written: dict[str, list[bool]] = {}
+    for bit, reading in bits.items():
+        written.setdefault(bit.register, []).append(reading is not None)
+    return noting_registers(keeping_order(measurements), written)
 
 
 def _before_final_readings(steps: list[_Step]) -> list[_Step] | None:
@@ -135,7 +145,7 @@ def _waiting(wait: cirq.WaitGate, qubits: Sequence[int]) -> Iterator[_Step]:
         yield cirq.WaitGate(wait.duration, num_qubits=len(qubits)), tuple(qubits), ()
 
 
-def _without_idle_qubits(steps: list[_Step], read: list[int]) -> tuple[list[_Step], set[int]]:
+def _without_idlers(steps: list[_Step], read: list[int]) -> tuple[list[_Step], set[int]]:
     """A barrier or padding across a whole chip does not make its qubits part of the circuit."""
     used = set(read).union(*{on for gate, on, _ in steps if type(gate) is not cirq.WaitGate})
     waits = [step for step in steps if type(step[0]) is cirq.WaitGate]

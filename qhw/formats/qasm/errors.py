@@ -11,10 +11,16 @@ class Unsupported(InputError):
     """It may be valid OpenQASM, but does not unroll to a circuit that qhw can hold."""
 
 
+class _PastLimit(LimitError):
+    """It names its line already."""
+
+
 def located(error: Exception, line: str) -> QhwError:
     """The error as users see it."""
+    if isinstance(error, _PastLimit):
+        return error
     if isinstance(error, LimitError):
-        return LimitError(f"{line}: {error}")
+        return _PastLimit(f"{line}: {error}")
     if isinstance(error, RecursionError):
         return InputError(f"{line} is unsupported: it is nested too deeply.")
     verdict = "unsupported" if isinstance(error, Unsupported) else "not valid OpenQASM"

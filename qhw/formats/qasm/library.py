@@ -27,9 +27,7 @@ class Expansion(NamedTuple):
     @property
     def is_numeric(self) -> bool:
         """Whether it has a matrix that says all about it: no symbol, and no wait."""
-        return isinstance(self.phase, float) and not any(
-            isinstance(gate, cirq.WaitGate) or gate._is_parameterized_() for gate, _ in self.parts
-        )
+        return isinstance(self.phase, float) and all(_is_numeric(gate) for gate, _ in self.parts)
 
     def matrix(self, width: int) -> Any:
         ops = (op for gate, on in self.parts for op in moved(lower_gate(gate), on))
@@ -46,6 +44,12 @@ class Expansion(NamedTuple):
         width = len(matrix).bit_length() - 1
         gate = cirq.MatrixGate(matrix, name=name, qid_shape=(2,) * width, unitary_check=False)
         return Expansion([(gate, tuple(range(width)))])
+
+
+def _is_numeric(gate: cirq.Gate) -> bool:
+    if isinstance(gate, cirq.XPowGate | cirq.YPowGate | cirq.ZPowGate | cirq.CXPowGate):
+        return isinstance(gate.exponent, float | int)  # ten times as fast as the protocol
+    return not (isinstance(gate, cirq.WaitGate) or cirq.is_parameterized(gate))
 
 
 class Known(NamedTuple):
