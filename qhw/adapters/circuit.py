@@ -6,16 +6,19 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import cirq
 import numpy as np
-from pydantic import Field, InstanceOf, PrivateAttr
+from pydantic import Field, InstanceOf, PrivateAttr, model_validator
 
 from qhw.adapters.adapter import Adapter
 from qhw.adapters.interface import RESAMPLES, Condition, Metric, Outcome, Score, Shared
 from qhw.circuit.angles import bind
 from qhw.circuit.dynamic import lower_any
+from qhw.circuit.parameters import by_name
 from qhw.compiler import read_circuit, stored
 from qhw.core.archive import digest
 from qhw.core.errors import InputError
 from qhw.engines import normalised
+from qhw.formats import given, is_circuit, is_path
+from qhw.noise import runnable
 from qhw.simulate import Request, probabilities
 
 
@@ -38,6 +41,19 @@ class CircuitModel(Adapter):
     file: Annotated[Path | InstanceOf[cirq.AbstractCircuit], Field(exclude=True)]
     params: dict[str, float] = Field(default_factory=dict)
     _circuit: cirq.FrozenCircuit = PrivateAttr()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_cirqs_terms(cls, fields: Any) -> Any:
+        """`file` may be any circuit, and `params` in any form that holds one value for each."""
+        if not isinstance(fields, dict) or not is_circuit(file := fields.get("file")):
+            return fields
+        params = fields.get("params")
+        if is_path(file) and (params is None or isinstance(params, dict)):
+            return fields
+        source = given(file, "probabilities", params)
+        named = by_name(runnable(source.circuit).symbols, source.params)
+        return fields | {"file": file if is_path(file) else source.circuit, "params": named}
 
     def model_post_init(self, _: Any) -> None:
         self._circuit = (

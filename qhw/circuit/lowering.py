@@ -30,6 +30,7 @@ from qhw.circuit.ops import (
 )
 from qhw.circuit.symbol_order import UNUSED as UNUSED
 from qhw.circuit.symbol_order import as_declared
+from qhw.circuit.ticks import is_in_ticks
 from qhw.core.errors import DynamicError, InputError, LimitError, QhwError
 
 _COMPOSITES = cirq.ParallelGate, cirq.ops.raw_types._InverseCompositeGate
@@ -163,6 +164,11 @@ def _lower_operation(operation: cirq.Operation, channels: bool) -> list[LoweredO
     gate = with_whole_controls(gate)
     qubits = tuple(range(len(operation.qubits)))
     if isinstance(gate, cirq.WaitGate):
+        if is_in_ticks(gate):
+            raise InputError(
+                "The circuit has a delay in dt, which only a device defines. Compile it for one, or "
+                "give the delay in ns."
+            )
         if cirq.is_parameterized(gate):
             raise InputError(f"{operation} has a symbolic duration. Give it a number.")
         nanos = float(gate.duration.total_nanos())
@@ -178,6 +184,11 @@ def _lower_operation(operation: cirq.Operation, channels: bool) -> list[LoweredO
     if _is_channel(gate):
         if not channels and isinstance(gate, cirq.ResetChannel):
             raise DynamicError(f"{operation}: no reset is possible here. Use a fresh qubit.")
+        if not channels and isinstance(gate, cirq.StatePreparationChannel):
+            raise InputError(
+                f"{operation} is a channel, which no chip runs. Prepare the state with gates, such "
+                "as a cirq.MatrixGate whose first column it is."
+            )
         if not channels:
             raise InputError(
                 f"{operation} is not unitary, and only gates, measurements and resets can be "

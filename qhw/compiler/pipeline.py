@@ -36,7 +36,7 @@ from qhw.compiler.stages import Passes, passes_of, run_after_scheduling, run_bef
 from qhw.compiler.suppression import suppressing_passes
 from qhw.core.errors import DoesNotFitError, DynamicError, InputError
 from qhw.device import Device, DeviceLike, load_device
-from qhw.formats import CircuitLike, given
+from qhw.formats import CircuitLike, for_device, given
 
 LayoutLike = Mapping[cirq.Qid, Any] | Sequence[Any]
 
@@ -101,7 +101,7 @@ def compile(
         DoesNotFitError: The device cannot run the circuit.
     """
     device, source = load_device(device), given(circuit, observables)
-    circuit = source.circuit
+    circuit = for_device(source.circuit, device, as_is)
     for name, value in (("spare_qubits", spare_qubits), ("seed", seed)):
         if value is not None and (not isinstance(value, Integral) or value < 0):
             raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")

@@ -1,6 +1,7 @@
 """Whatever a user gives as a circuit, with its observables and parameters, in Cirq's terms."""
 
 import os
+import re
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -48,6 +49,13 @@ def is_circuit(thing: object) -> bool:
     )
 
 
+def is_path(thing: object) -> bool:
+    """Whether it names a file, rather than being a file's text."""
+    if not isinstance(thing, str):
+        return isinstance(thing, os.PathLike)
+    return not re.search(r"[;{\n]", thing) or os.path.isfile(thing)  # noqa: PTH113 - of any length
+
+
 def given(circuit: CircuitLike, observables: Any = None, params: ParamsLike | None = None) -> Given:
     """Converts once, at a front door. An idle qubit joins the circuit if an observable names it."""
     if isinstance(circuit, cirq.AbstractCircuit):
@@ -55,7 +63,8 @@ def given(circuit: CircuitLike, observables: Any = None, params: ParamsLike | No
         return Given(circuit, as_observables(observables, qubits), params)
     own, width, physical = None, None, False
     if isinstance(circuit, str | os.PathLike):
-        source = _read(circuit)
+        read = reading.read_circuit_file if is_path(circuit) else reading.read_circuit_text
+        source = read(os.fspath(circuit))
         found, physical = source.circuit, source.physical
         declared = cirq.LineQubit.range(_width(found))
     elif _is_qiskits(circuit):
@@ -66,7 +75,7 @@ def given(circuit: CircuitLike, observables: Any = None, params: ParamsLike | No
     elif _is_pennylanes(circuit):
         from qhw.formats.frameworks.pennylane_circuits import from_pennylane
 
-        (found, own, params), declared = from_pennylane(circuit, params), []
+        found, own, params, declared = from_pennylane(circuit, params)
     else:
         raise InputError(
             "Expected a cirq.Circuit, a Qiskit circuit, a PennyLane QNode or tape, OpenQASM or a "
@@ -78,13 +87,6 @@ def given(circuit: CircuitLike, observables: Any = None, params: ParamsLike | No
         # A turn through no angle keeps the qubit, and costs nothing even with as_is=True.
         found = cirq.Circuit((cirq.Z**0).on_each(sorted(idle))) + found.unfreeze()
     return Given(found, observables, params, physical)
-
-
-def _read(source: str | os.PathLike[str]) -> reading.CircuitFile:
-    is_text = isinstance(source, str) and not set(source).isdisjoint(";{\n")
-    if is_text and not os.path.isfile(source):  # noqa: PTH113 - Path refuses a long name
-        return reading.read_circuit_text(str(source))
-    return reading.read_circuit_file(source)
 
 
 def _width(circuit: cirq.AbstractCircuit) -> int:

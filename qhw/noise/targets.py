@@ -11,6 +11,7 @@ from qhw.circuit.lowering import Lowered
 from qhw.circuit.ops import Channel, Rotation
 from qhw.circuit.parameters import ParamsLike
 from qhw.circuit.snapshots import Snapshot
+from qhw.circuit.ticks import DT, is_in_ticks
 from qhw.circuit.wide_gates import ladder
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError
@@ -90,4 +91,7 @@ def _program(circuit: Runnable, noise: Noise) -> Program:
 
 @lru_cache(maxsize=8)
 def _lowered(snapshot: Snapshot) -> Lowered:
-    return lower_any(cirq.Circuit.from_moments(*snapshot.moments), channels=True)
+    circuit = cirq.Circuit.from_moments(*snapshot.moments)
+    if any(is_in_ticks(operation.gate) for operation in circuit.all_operations()):
+        circuit = cirq.resolve_parameters(circuit, {DT: 0})  # without a device, a wait does nothing
+    return lower_any(circuit, channels=True)

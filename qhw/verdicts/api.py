@@ -1,19 +1,17 @@
 """`qhw.assess`."""
 
-import os
 import sys
 from collections.abc import Iterable
 from typing import Any
 
-import cirq
-
-from qhw.circuit.angles import Params
+from qhw.circuit.parameters import ParamsLike
 from qhw.compiler import Compiled
 from qhw.core import limits
 from qhw.core.errors import DoesNotFitError, InputError, require_count
 from qhw.core.progress import Waiting, stretch, ticking
 from qhw.core.seeds import Seed, random_generator
-from qhw.device import Device, DeviceLike, load_device
+from qhw.device import Device, DeviceLike, load_devices
+from qhw.formats import is_circuit
 from qhw.simulate import MitigationLike
 from qhw.verdicts.circuits import CircuitSubject, Score
 from qhw.verdicts.judge import USUAL_MARGIN, Criterion, Judge
@@ -28,7 +26,7 @@ def assess(
     circuit: Any,
     devices: DeviceLike | Iterable[DeviceLike],
     observables: Any = None,
-    params: Params | None = None,
+    params: ParamsLike | None = None,
     score: Score | None = None,
     shots: int = 1000,
     seed: Seed = None,
@@ -42,10 +40,10 @@ def assess(
     """A `Verdict` for each device, in the order given.
 
     Args:
-        circuit: A circuit or a `Compiled`; or, with `data`, a trained Keras model that has a
+        circuit: Any circuit or a `Compiled`; or, with `data`, a trained Keras model that has a
             `QuantumLayer`, a fitted classifier of `qhw.qsvm`, or a trained `qhw.gan.QCGAN`.
-        observables: Pauli observables, or one Hamiltonian. Without any, the results are the
-            probabilities.
+        observables: Pauli observables, or one Hamiltonian. Without any, the results are those
+            whose expectations a QNode returns, or else the probabilities.
         params: As in `qhw.probabilities`. Arrays give the results a row for each of their values.
         score: From the results to a number, or to one for each row. By default the mean of the
             observables or, with none, the classical fidelity. A model's results are its outputs.
@@ -84,19 +82,22 @@ def criterion_of(margin: float | None, within: float | None) -> Criterion:
 
 
 def devices_of(devices: DeviceLike | Iterable[DeviceLike]) -> list[Device]:
-    if isinstance(devices, str | os.PathLike | Device) or not isinstance(devices, Iterable):
-        devices = [devices]
-    if not (found := [load_device(device) for device in devices]):
+    if not (found := load_devices(devices)):
         raise InputError("devices is empty. Name one, or give qhw.device_names() for all.")
     return found
 
 
 def subject_of(
-    thing: Any, observables: Any, params: Params | None, score: Score | None, data: Any, seed: int
+    thing: Any,
+    observables: Any,
+    params: ParamsLike | None,
+    score: Score | None,
+    data: Any,
+    seed: int,
 ) -> Subject:
     if score is not None and not callable(score):
         raise InputError(f"score must be a function of the results, not {score!r:.60}.")
-    if isinstance(thing, cirq.AbstractCircuit | Compiled):
+    if isinstance(thing, Compiled) or is_circuit(thing):
         _refuse("a circuit, whose rows are its params", data=data)
         return CircuitSubject(thing, observables, params, score)
     if isinstance(thing, Subject):
@@ -113,7 +114,7 @@ def subject_of(
     if not is_classifier and not _is_a(thing, "keras", "Layer"):
         raise InputError(
             "qhw judges a circuit, a Keras model with a QuantumLayer, a classifier of qhw.qsvm or "
-            f"a QCGAN, not a {type(thing).__name__}. qhw.read_circuit reads a circuit's file."
+            f"a QCGAN, not a {type(thing).__name__}."
         )
     _refuse("a model, which has its own", observables=observables, params=params)
     if not isinstance(data, tuple | list) or len(data) != 2:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from qhw.circuit.angles import Params, bind
+from qhw.circuit.angles import bind
+from qhw.circuit.parameters import ParamsLike, by_name
 from qhw.compiler import Compiled, compile
 from qhw.core.errors import InputError
 from qhw.device import Device
-from qhw.noise import CALIBRATED, Noise, Target, runnable
+from qhw.noise import CALIBRATED, Noise, TargetLike, accepted, runnable
 from qhw.simulate import Request, observables_of, terms_of
 from qhw.verdicts.measured import Measured, most_hurt
 from qhw.verdicts.repeats import WIDEST_EXACT, Runs
@@ -29,17 +30,18 @@ class CircuitSubject(Measured):
 
     def __init__(
         self,
-        circuit: Target,
+        circuit: TargetLike,
         observables: Any = None,
-        params: Params | None = None,
+        params: ParamsLike | None = None,
         score: Score | None = None,
         placed: Callable[[Device], Compiled] | None = None,
     ) -> None:
-        form = runnable(circuit)
-        self.circuit, self.params, self._score, self._placed = circuit, params, score, placed
-        for name in set(map(str, getattr(params, "param_dict", params) or ())) - {*form.symbols}:
+        self.circuit, observables, params = accepted(circuit, observables, params)
+        form = runnable(self.circuit)
+        self.params, self._score, self._placed = by_name(form.symbols, params), score, placed
+        for name in self.params.keys() - {*form.symbols}:
             raise InputError(f"params has {name}, which is no symbol of the circuit. Remove it.")
-        self._batched = bind(form.symbols, params)[1]
+        self._batched = bind(form.symbols, self.params)[1]
         self.observables: Any = None
         self._single = False
         if observables is not None:

@@ -50,6 +50,6 @@ def read_qpy(path: PathLike) -> tuple[cirq.Circuit, tuple[Path, ...], bool]:
     if len(circuits) != 1:
         raise InputError(f"{path} holds {len(circuits)} circuits. Save one to a file.")
     try:
-        return from_qiskit(circuits[0]).unfreeze(), (), circuits[0].layout is not None
+        return from_qiskit(circuits[0]), (), circuits[0].layout is not None
     except QhwError as error:
         raise type(error)(f"{path}: {error}") from error
