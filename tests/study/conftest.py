@@ -1,6 +1,11 @@
 """A study's file, for the tests here."""
 
+import runpy
+import sys
+
 import pytest
+
+from qhw.core.files import bundled
 
 QASM = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[3]; h q[0]; cx q[0],q[1]; cx q[1],q[2];'
 
@@ -20,3 +25,13 @@ def study_file(tmp_path):
         return tmp_path / "in" / "study.toml"
 
     return write
+
+
+@pytest.fixture
+def printed(monkeypatch, capsys):
+    def run(script, *arguments):
+        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
+        runpy.run_path(str(bundled("studies") / script), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run

@@ -2,21 +2,10 @@
 
 import re
 import runpy
-import sys
 
 import pytest
 
 from qhw.core.files import bundled
-
-
-@pytest.fixture
-def printed(monkeypatch, capsys):
-    def run(script, *arguments):
-        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
-        runpy.run_path(str(bundled("studies") / script), run_name="__main__")
-        return capsys.readouterr().out
-
-    return run
 
 
 def test_the_fitted_rate_predicts_a_chip_that_only_depolarises(printed, tmp_path):
