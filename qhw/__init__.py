@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from qhw.core.estimate import Estimate
     from qhw.device import (
         Device,
+        Price,
         device_names,
         drifted_device,
         load_device,
@@ -48,6 +49,7 @@ _EXPORTS = {
     "core.estimate": ("Estimate",),
     "device": (
         "Device",
+        "Price",
         "device_names",
         "drifted_device",
         "load_device",
