@@ -1,7 +1,7 @@
 """From a program's gates, waits and measurements, in order, to a Cirq circuit. It knows no syntax."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -84,10 +84,10 @@ class Builder:
         plain = _before_final_readings(self.steps) if count == len(self._read_qubits) else None
         steps, used = _without_idlers(self.steps if plain is None else plain, self._read_qubits)
         line = cirq.LineQubit.range(max(width, max(used, default=-1) + 1))
-        if plain is None:
-            layers = _layers(steps, line, self._separate_readings(bits, line))
-        else:
-            layers = _layers(steps, line, {}) + ([self._registers(bits, line)] if count else [])
+        with cirq.with_debug(False):  # its check of each operation's qubits is a fifth of the time
+            layers = _layers(steps, line, {} if plain is not None else self._separate(bits, line))
+        if plain is not None and count:
+            layers.append(self._registers(bits, line))
         if layers and (physical or max(used) >= len(used)):
             layers[0][0] = layers[0][0].with_tags(BY_ID)
         if not (count or physical) and len(used) < width:
@@ -102,7 +102,7 @@ class Builder:
                 registers.setdefault(bit.register, []).append(line[self._read_qubits[reading]])
         return _as_declared([cirq.measure(*on, key=key) for key, on in registers.items()], bits)
 
-    def _separate_readings(self, bits: _Bits, line: Sequence[cirq.Qid]) -> dict[int, Any]:
+    def _separate(self, bits: _Bits, line: Sequence[cirq.Qid]) -> dict[int, Any]:
         """In a dynamic circuit each reading has a key of its own, such as c[0]."""
         qubits = [line[qubit] for qubit in self._read_qubits]
         keys = {reading: str(bit) for bit, reading in bits.items() if reading is not None}
@@ -189,6 +189,7 @@ def _layers(
     free, known = [0] * len(line), dict[int, int]()  # the first moment after each qubit, or reading
     made: dict[tuple[int, tuple[int, ...]], cirq.Operation] = {}
 
+    @cache
     def source(reading: int) -> tuple[str, Reading]:
         return cirq.measurement_key_name(readings[reading]), Reading((reading,), (False,))
 

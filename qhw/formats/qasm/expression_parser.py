@@ -16,6 +16,7 @@ TYPES = {"qubit", "bit", "bool", "int", "uint", "float", "angle", "complex", "du
 _LOOSEST_FIRST = "++", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"
 _PRECEDENCE = {op: level for level, ops in enumerate(_LOOSEST_FIRST, 1) for op in ops.split()}
 _NANOS = {"ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9}
+_DIGITS = "0123456789"
 _SUFFIXES = {*_NANOS, "dt", "im"}
 
 
@@ -71,6 +72,9 @@ class ExpressionParser:
         return items
 
     def expression(self, loosest: int = 1) -> Expression:
+        tokens, at = self._tokens, self.at
+        if tokens[at][0] in _DIGITS and tokens[at + 1] in (",", ")"):  # the common case
+            return self._number()
         first, rest = self._unary(), []
         while (level := _PRECEDENCE.get(self._tokens[self.at], 0)) >= loosest:
             rest.append((self._take(), self.expression(level + 1)))
@@ -84,7 +88,9 @@ class ExpressionParser:
             if token == "-" and type(operand) in (int, float):
                 return -operand
             return operand if token == "+" else syntax.Unary(token, operand)
-        base = self._indexed(self._atom())
+        base = self._atom()
+        if self._tokens[self.at] == "[":
+            base = self._indexed(base)
         token = self._tokens[self.at]
         if token == "**" or (token == "^" and self._is_real):
             self.at += 1
@@ -93,7 +99,7 @@ class ExpressionParser:
 
     def _atom(self) -> Expression:
         token = self._tokens[self.at]
-        if token[0] in "0123456789." and token != ".":
+        if token[0] in _DIGITS or (token[0] == "." and token != "."):
             return self._number()
         if token.isidentifier():
             return self._word(token)

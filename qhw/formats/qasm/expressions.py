@@ -6,16 +6,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import sympy
-
+from qhw.circuit.angles import Angle
 from qhw.circuit.conditions import ALWAYS, Cases
 from qhw.formats.qasm import syntax, values
 from qhw.formats.qasm.budget import Budget
 from qhw.formats.qasm.errors import Invalid, Unsupported
 from qhw.formats.qasm.measured import Bits, Cell, Logic, flag
-from qhw.formats.qasm.values import Duration, Qubits, described, real, require_width, whole
+from qhw.formats.qasm.values import (
+    Duration,
+    Qubits,
+    described,
+    real,
+    require_width,
+    single_qubit,
+    whole,
+)
 
-_SYMBOL_COST = 10  # tokens that take as long as sympy needs for one term
+_SYMPY_COST = 10  # tokens that take as long as sympy needs for one part of an expression
 
 
 class Kind(NamedTuple):
@@ -52,6 +59,7 @@ class Evaluator:
     def __init__(self, budget: Budget, quantum: Mapping[type, Callable[[Any], Any]]) -> None:
         """`quantum` evaluates the nodes that concern the circuit."""
         self._budget, self.logic = budget, Logic(budget)
+        self._seen: set[Angle] = set()  # which cost little a second time
         self.scopes: list[Names] = [{}, {}]
         self.subroutines: dict[str, Callable[[list[Any]], Any]] = {}
         self._by_node: dict[type, Callable[[Any], Any]] = {
@@ -116,7 +124,7 @@ class Evaluator:
     def _unary(self, node: syntax.Unary) -> Any:
         value = self.value(node.operand)
         if node.operator == "-":
-            return -value if isinstance(value, sympy.Basic) else self._binary("*", value, -1)
+            return self._binary("*", value, -1)
         if node.operator == "!":
             return flag(self.logic.unless(self.cases(value)))
         if isinstance(value, Bits):
@@ -156,8 +164,11 @@ class Evaluator:
         return self.cast(result, Kind("bit", max(widths))) if is_bitwise else result
 
     def _charged(self, value: Any) -> Any:
-        if isinstance(value, sympy.Basic):
-            self._budget.spend(_SYMBOL_COST * (len(value.args) + 20) + values.written_size(value))
+        if type(value) is Angle:
+            self._budget.spend(len(value.terms))
+            if (size := values.written_size(value)) > len(value.terms) and value not in self._seen:
+                self._seen.add(value)
+                self._budget.spend(_SYMPY_COST * (size + 20))
         return value
 
     def _joined(self, a: Any, b: Any) -> Any:
@@ -169,8 +180,10 @@ class Evaluator:
         return type(a)(joined)
 
     def _index(self, node: syntax.Index) -> Any:
-        whole_one = self.variable(node.base).value if type(node.base) is str else None
-        base = self.value(node.base) if whole_one is None else whole_one
+        base = self.variable(node.base).value if type(node.base) is str else None
+        if type(base) is Qubits and type(at := node.selector) is int and 0 <= at < len(base.ids):
+            return single_qubit(base.ids[at])  # the common case, ahead of the checks
+        base = self.value(node.base) if base is None else base
         if isinstance(base, int):
             kind = self.variable(node.base).kind if type(node.base) is str else None
             base = Bits.of(base, (kind and kind.size) or 64)
@@ -181,7 +194,7 @@ class Evaluator:
         if isinstance(places, int):
             if isinstance(base, list):
                 return items[places]
-            return Qubits((items[places],), True) if type(base) is Qubits else Bits([items[places]])
+            return single_qubit(items[places]) if type(base) is Qubits else Bits([items[places]])
         return type(base)([items[place] for place in places])
 
     def places(self, node: syntax.Index, length: int) -> int | list[int]:
@@ -258,7 +271,7 @@ class Evaluator:
         if min((1 if size is None else size, *(shape or ()))) < 1:
             raise Invalid("a size must be at least 1")
         require_width(size or 0)
-        self._budget.spend(_SYMBOL_COST * math.prod(shape or (0,)) + (size or 0))
+        self._budget.spend(_SYMPY_COST * math.prod(shape or (0,)) + (size or 0))
         return Kind(node.kind, size, shape)
 
     def cast(self, value: Any, kind: Kind) -> Any:

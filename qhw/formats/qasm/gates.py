@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from qhw.circuit.angles import Angle
 from qhw.circuit.matrices import equal_up_to_phase
 from qhw.circuit.ops import require_size
 from qhw.core.errors import InputError
@@ -12,7 +13,7 @@ from qhw.formats.qasm.budget import Budget, round_cost
 from qhw.formats.qasm.errors import Invalid, Unsupported
 from qhw.formats.qasm.expressions import Evaluator, Variable
 from qhw.formats.qasm.library import GATES, Expansion, Known, Part
-from qhw.formats.qasm.values import Qubits, binary, require_width, whole
+from qhw.formats.qasm.values import binary, require_width, single_qubit, whole
 
 _WAITS = {*vendors.WAITS, *vendors.BARRIERS}
 _IN_TURNS = {"gpi", "gpi2", "ms", "zz"}  # for IonQ's own tools, and in radians for Braket
@@ -53,7 +54,8 @@ class Body:
         require_size(len(self.parts) + len(gate.parts))
         self.parts += [(part, tuple([qubits[at] for at in on])) for part, on in gate.parts]
         if gate.phase != 0:
-            self.phase = binary("+", self.phase, gate.phase)
+            phase = Angle.of(gate.phase)
+            self.phase = binary("+", self.phase, phase if phase.terms else phase.constant)
 
 
 class Gates:
@@ -90,6 +92,7 @@ class Gates:
                     self._budget.spend(
                         (len(result.parts) + 9) * (_MATRIX_COST + 4 ** min(gate.qubits, 8))
                     )
+                exponent = exponent.expression() if isinstance(exponent, Angle) else exponent
                 result = modifiers.power(result, exponent, gate.qubits)
             else:
                 count = 1 if argument is None else whole(self._evaluator.value(argument))
@@ -147,14 +150,15 @@ class Gates:
         assert node.body is not None
         self._budget.spend(round_cost(node.body.length))
         names = dict(zip(node.parameters, map(Variable, angles), strict=True))
-        names |= {name: Variable(Qubits((at,), True)) for at, name in enumerate(node.qubits)}
+        names |= {name: Variable(single_qubit(at)) for at, name in enumerate(node.qubits)}
         outer, self.body = self.body, (body := Body(called, len(node.qubits)))
         try:
             with self._evaluator.within(names, outer=1):
                 self._run(node.body)
         finally:
             self.body = outer
-        return Expansion(body.parts, body.phase).fused(len(node.qubits), node.name)
+        phase = body.phase.expression() if isinstance(body.phase, Angle) else body.phase
+        return Expansion(body.parts, phase).fused(len(node.qubits), node.name)
 
 
 def undefined(name: str) -> Invalid:

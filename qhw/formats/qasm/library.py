@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import cirq
 
+from qhw.circuit.angles import Angle
 from qhw.circuit.cirq_gates import lower_gate
 from qhw.circuit.native import ECR
 from qhw.circuit.ops import moved, unitary
@@ -63,8 +64,12 @@ class Known(NamedTuple):
     build: Callable[..., Expansion]
 
     def at(self, radians: Sequence[Any]) -> Expansion:
-        """Each angle is a float or a sympy expression."""
-        return self.build(*[angle / math.pi for angle in radians])
+        """Each angle is a float, an `Angle` or a sympy expression."""
+        return self.build(*map(_half_turns, radians))
+
+
+def _half_turns(angle: Any) -> Any:
+    return (angle * (1 / math.pi)).expression() if type(angle) is Angle else angle / math.pi
 
 
 def _fixed(gate: cirq.Gate) -> Known:
@@ -118,7 +123,8 @@ def _cu(theta: Any, phi: Any, lam: Any, gamma: Any = 0.0) -> list[Part]:
 
 
 def _controlled(gate: Callable[[Any], cirq.Gate], value: int = 1) -> Known:
-    return _single(1, 2, lambda turns: cirq.ControlledGate(gate(turns), control_values=[value]))
+    values = cirq.ProductOfSums([value])
+    return _single(1, 2, lambda turns: cirq.ControlledGate(gate(turns), control_values=values))
 
 
 def _xx_plus_yy(theta: Any, beta: Any) -> list[Part]:

@@ -1,5 +1,8 @@
 """From text to a circuit: tokens, the parser, unrolling, and building."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cirq
@@ -13,6 +16,19 @@ from qhw.formats.qasm.tokens import Source
 from qhw.formats.qasm.unrolling import Unroller
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Nearly all that reading allocates lives on, and searching it for garbage is a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def read_qasm(text: str, folder: Path) -> tuple[cirq.Circuit, tuple[Path, ...], bool]:
     """The circuit, the files that it includes from `folder`, and whether its qubits are physical."""
     source = Source(text)

@@ -9,6 +9,7 @@ from typing import Any
 import cirq
 import sympy
 
+from qhw.circuit.angles import Angle
 from qhw.circuit.conditions import ALWAYS, Cases
 from qhw.core.errors import InputError, LimitError
 from qhw.formats.qasm import syntax, vendors
@@ -20,7 +21,15 @@ from qhw.formats.qasm.gates import Gates, undefined
 from qhw.formats.qasm.includes import Includes
 from qhw.formats.qasm.library import GATES, Expansion
 from qhw.formats.qasm.measured import Bits, Cell
-from qhw.formats.qasm.values import Duration, Qubits, binary, described, require_width, whole
+from qhw.formats.qasm.values import (
+    Duration,
+    Qubits,
+    binary,
+    described,
+    require_width,
+    single_qubit,
+    whole,
+)
 
 _FILE_COST = 2_000  # tokens that take as long as opening a file
 
@@ -174,7 +183,7 @@ class Unroller:
     def _physical(self, node: syntax.Physical) -> Qubits:
         self._ids.add(id_ := node.id + self._first_id)
         self._require_one_kind()
-        return Qubits((id_,), True)
+        return single_qubit(id_)
 
     def _require_one_kind(self) -> None:
         if self._width and self._ids:
@@ -243,6 +252,8 @@ class Unroller:
     def _broadcast(self, operands: Sequence[syntax.Expression]) -> list[tuple[int, ...]]:
         """The qubits of each call: with registers, there is one for each of their places."""
         values = list(map(self._qubits, operands))
+        if len(values) == 1 and values[0].is_single:
+            return [tuple(values[0].ids)]
         sizes = {len(value.ids) for value in values if not value.is_single}
         if not sizes:
             calls = [tuple([value.ids[0] for value in values])]
@@ -261,7 +272,7 @@ class Unroller:
             body.add(gate, qubits)
             return
         for part, places in gate.parts:
-            on = tuple([qubits[place] for place in places])
+            on = qubits if len(qubits) == 1 else tuple([qubits[place] for place in places])
             if type(part) is cirq.WaitGate and cases != ALWAYS:
                 if part.duration:
                     self._require_certain("a delay", on)
@@ -327,9 +338,11 @@ class Unroller:
 
     def _wait(self, node: syntax.Wait) -> None:
         """A delay on several qubits also synchronises them."""
-        named = (qubit for operand in node.operands for qubit in self._qubits(operand).ids)
-        qubits = tuple(dict.fromkeys(named))
-        if not qubits:
+        operands = node.operands
+        if node.duration is None:  # pytket's barriers may name bits too
+            operands = [node for node in operands if type(self._values.value(node)) is not Bits]
+        qubits = tuple(dict.fromkeys(q for operand in operands for q in self._qubits(operand).ids))
+        if not node.operands:
             width = self._width if self._gates.body is None else self._gates.body.width
             qubits = tuple(range(width) or sorted(self._ids))
             self._budget.spend(len(qubits))
@@ -468,6 +481,6 @@ def _symbols(name: str, kind: Kind) -> Any:
             f"an input must be a float or an angle, and {name} is of type {kind.name}"
         )
     if not kind.shape:
-        return sympy.Symbol(name)
+        return Angle.of(sympy.Symbol(name))
     inner = kind._replace(shape=kind.shape[1:])
     return [_symbols(f"{name}[{at}]", inner) for at in range(kind.shape[0])]

@@ -1,6 +1,7 @@
 """The values of OpenQASM's expressions, and arithmetic on those that no measurement affects.
 
-Besides the classes here and `Bits`, they are Python's numbers, lists, and sympy expressions.
+Besides the classes here and `Bits`, they are Python's numbers, lists, and, for what depends on an
+input, `Angle`s.
 """
 
 import cmath
@@ -8,11 +9,12 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sympy
 
+from qhw.circuit.angles import Angle
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError
 from qhw.formats.expressions import applied
@@ -28,6 +30,11 @@ class Qubits:
 
     ids: Sequence[int]
     is_single: bool = False
+
+
+@cache
+def single_qubit(id_: int) -> Qubits:
+    return Qubits((id_,), True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,14 +58,12 @@ def described(value: Any) -> str:
     kinds = {Qubits: "a qubit", Bits: "a bit", Duration: "a duration", list: "an array"}
     if value is None:
         return "a subroutine that returns nothing"
-    return kinds.get(
-        type(value), "an input" if isinstance(value, sympy.Basic) else f"{value!r:.30}"
-    )
+    return kinds.get(type(value), "an input" if isinstance(value, Angle) else f"{value!r:.30}")
 
 
 def number(value: Any) -> Any:
     """A number or a symbolic one."""
-    if isinstance(value, int | float | complex | sympy.Basic):
+    if isinstance(value, int | float | complex | Angle):
         return value
     if not isinstance(value, Bits):
         raise Invalid(f"expected a number, but found {described(value)}")
@@ -69,7 +74,7 @@ def number(value: Any) -> Any:
 
 def whole(value: Any) -> int:
     value = number(value)
-    if isinstance(value, sympy.Basic):
+    if isinstance(value, Angle):
         raise Unsupported("an input may stand only in an angle")
     if not isinstance(value, int):
         raise Invalid(f"expected a whole number, but found {value}")
@@ -83,26 +88,33 @@ def real(value: Any) -> Any:
         raise Invalid(f"expected a real number, but found {value}")
     if isinstance(value, int) and value.bit_length() > 1023:
         raise Invalid("a number is too large")
-    return value if isinstance(value, sympy.Basic) else float(value)
+    return value if isinstance(value, Angle) else float(value)
 
 
 def bounded(value: Any) -> Any:
     """Checked at every step, so that a tower of powers stops at its first floor that overflows."""
-    if isinstance(value, sympy.Basic):
+    if type(value) is float and math.isfinite(value):
+        return value
+    if isinstance(value, Angle):
         if written_size(value) > limits.ANGLE_TERMS:
             raise LimitError(f"An angle has more than the limit of {limits.ANGLE_TERMS:,} terms.")
-        return bounded(float(value)) if value.is_Number else value
+        bounded(abs(value.constant) + sum(abs(weight) for _, weight in value.terms))
+        return value if value.terms else float(value.constant)
     if value.bit_length() > _MOST_BITS if isinstance(value, int) else not cmath.isfinite(value):
         raise Invalid("a number is too large")
     return value
 
 
+def written_size(angle: Angle) -> int:
+    return sum(_tree_size(term) for term, _ in angle.terms)
+
+
 @lru_cache(maxsize=1 << 16)
-def written_size(expression: Any) -> int:
+def _tree_size(expression: Any) -> int:
     """Sympy shares equal parts, so an angle that doubles at each step costs it nothing at first."""
     if expression.is_Number and not math.isfinite(expression):
         raise Invalid("a number is too large")
-    return 1 + sum(map(written_size, expression.args))
+    return 1 + sum(map(_tree_size, expression.args))
 
 
 def _divided(a: Any, b: Any) -> Any:
@@ -137,10 +149,12 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 
 def binary(name: str, a: Any, b: Any) -> Any:
     try:
+        if type(a) is float and type(b) in (float, int):  # the common case, ahead of the checks
+            return bounded(_OPERATORS[name](a, b))
         if type(a) is Duration or type(b) is Duration:
             return _timed(name, a, b)
         a, b = number(a), number(b)
-        if isinstance(a, sympy.Basic) or isinstance(b, sympy.Basic):
+        if isinstance(a, Angle) or isinstance(b, Angle):
             return bounded(_symbolic(name, real(a), real(b)))
         return bounded(_OPERATORS[name](a, b))
     except InputError:
@@ -153,21 +167,33 @@ def binary(name: str, a: Any, b: Any) -> Any:
         raise Invalid(f"{described(a)} {name} {described(b)} has no value") from error
 
 
-def _symbolic(name: str, a: Any, b: Any) -> Any:
-    if name in ("+", "-", "*", "/"):
-        return _OPERATORS[name](a, b)
+@lru_cache(maxsize=1024)  # since a file has no way to name a part that its angles share
+def _symbolic(name: str, a: Any, b: Any) -> Angle:
+    if name in ("+", "-"):
+        return Angle() + a + (b if name == "+" else -b)
+    if name in ("*", "/") and isinstance(b, float):
+        return a * (b if name == "*" else 1 / b)
+    if name == "*" and isinstance(a, float):
+        return b * a
+    if name in ("*", "/"):
+        return _angle_of(lambda: _OPERATORS[name](_expression(a), _expression(b)))
     if name == "**":
-        return _applied("Pow", [a, int(b) if isinstance(b, float) and b.is_integer() else b])
+        exponent = int(b) if isinstance(b, float) and b.is_integer() else _expression(b)
+        return _angle_of(lambda: applied("Pow", [_expression(a), exponent]))
     if name == "%":
-        return a - b * _applied("floor", [_divided(a, b)])
+        return _symbolic("-", a, binary("*", b, function("floor", binary("/", a, b))))
     raise Unsupported(f"an input is an operand of {name}, and may stand only in an angle")
 
 
-def _applied(name: str, arguments: Sequence[Any]) -> Any:
+def _expression(value: Any) -> Any:
+    return value.expression() if isinstance(value, Angle) else value
+
+
+def _angle_of(expression: Callable[[], Any]) -> Angle:
     try:
-        return applied(name, arguments)
+        return Angle.of(expression())
     except InputError as error:
-        raise Invalid("a number is too large") from error
+        raise Invalid("an angle has no finite real value") from error
 
 
 def _timed(name: str, a: Any, b: Any) -> Any:
@@ -206,12 +232,18 @@ FUNCTIONS = dict.fromkeys(_FUNCTIONS, 1) | dict.fromkeys(_AS_OPERATORS, 2)
 """How many arguments each takes."""
 
 
+@lru_cache(maxsize=1024)
+def _symbolic_function(name: str, angle: Angle) -> Any:
+    apply = sympy.sqrt if name == "sqrt" else lambda argument: applied(name, [argument])
+    return bounded(_angle_of(lambda: apply(angle.expression())))
+
+
 def function(name: str, *arguments: Any) -> Any:
     if name in _AS_OPERATORS:
         return binary(_AS_OPERATORS[name], *arguments)
     (numeric, symbolic), value = _FUNCTIONS[name], number(*arguments)
-    if isinstance(value, sympy.Basic):
-        return bounded(sympy.sqrt(value) if name == "sqrt" else _applied(symbolic, [value]))
+    if isinstance(value, Angle):
+        return _symbolic_function(symbolic, value)
     if isinstance(value, complex) and hasattr(cmath, symbolic):
         numeric = getattr(cmath, symbolic)
     try:
