@@ -261,7 +261,7 @@ def _write_batch(
     row = None
     for row, text in programs.programs:
         write(program_name(route, name, row), text)
-    inputs = inputs_name(route, name) if programs.inputs else None
+    inputs = inputs_name(route, name) if row is None else None
     if inputs:
         write(inputs, _numbered_rows(programs.inputs, programs.values))
     return {"program": program_name(route, name, row if row is None else "{row}"), "inputs": inputs}

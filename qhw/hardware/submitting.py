@@ -101,13 +101,13 @@ def parts_of_jobs(folder: PathLike, manifest: Mapping[str, Any]) -> Iterator[lis
         return JobPart(text(name, None), tuple(table.columns), values, 0)
 
     def parts(circuit: str, rows: list[int], shots: int) -> list[JobPart]:
-        if entries[circuit]["inputs"]:
-            return [
-                whole(circuit)._replace(values=whole(circuit).values[slice(*rows)], shots=shots)
-            ]
-        is_one = "{row}" not in entries[circuit]["program"]
-        texts = (text(circuit, None if is_one else row) for row in range(*rows))
-        return [JobPart(one, (), np.empty((1, 0)), shots) for one in texts]
+        if entries[circuit]["inputs"] is None:
+            texts = [text(circuit, row) for row in range(*rows)]
+        elif (one := whole(circuit)).names:
+            return [one._replace(values=one.values[slice(*rows)], shots=shots)]
+        else:
+            texts = [one.text] * len(range(*rows))
+        return [JobPart(program, (), np.empty((1, 0)), shots) for program in texts]
 
     for job in manifest["jobs"]:
         yield [one for part in job for one in parts(**part)]
