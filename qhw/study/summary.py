@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from qhw.hardware.billing import rough_time
 from qhw.study.records import Remedy
 from qhw.study.titles import mitigation_title, source_title
 from qhw.study.verdict import A_TENTH, Lead, Listed, Verdict
@@ -173,7 +172,7 @@ def _cause(verdict: Verdict) -> Iterator[str]:
 def _remedy(verdict: Verdict) -> Iterator[str]:
     if verdict.remedies:
         best = verdict.remedies[0]
-        now = f" (now {rough_time(verdict.bill.seconds)})" if verdict.bill else ""
+        now = f" (now {verdict.bill.in_short})" if verdict.bill else ""
         yield f"The best remedy is to {best.changes[0].lower()}{best.changes[1:]}"
         yield f"It then keeps {_share(best.kept)} and {_then(best, verdict)}, for {best.bill}{now}."
     elif listed := _best_listed(verdict):
@@ -190,12 +189,14 @@ def _then(remedy: Remedy, verdict: Verdict) -> str:
 
 def _limits(verdict: Verdict) -> Iterator[str]:
     """What a search could not mend, and the error rates that would."""
-    if verdict.finding is None or verdict.remedies is None:
+    if verdict.finding is None:
         return
-    here = [remedy for remedy in verdict.remedies if remedy.device == verdict.device]
+    here = [remedy for remedy in verdict.remedies or () if remedy.device == verdict.device]
     if any(remedy.verdict == SURVIVES for remedy in here):
         return
-    yield f"Nothing that was tried {'makes it sure to survive' if here else 'helps'} on this chip."
+    if verdict.remedies is not None:
+        does = "makes it sure to survive" if here else "helps"
+        yield f"Nothing that was tried {does} on this chip."
     if verdict.finding.too_slow:
         yield "A higher effort would try more."
     if verdict.breaks_at and (needed := verdict.finding.needed_errors):

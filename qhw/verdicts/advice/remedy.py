@@ -29,7 +29,7 @@ class Remedy(Verdict):
         miss: What one run then loses on average, to bias and to scatter, on the margin's scale.
         worst_miss: The same at the worse end of its interval.
         won_back: The share of that loss which the remedy removes.
-        equal_time: Whether it stays on the same chip, and takes no longer there.
+        equal_time: Whether it stays on the same chip, and takes no longer there but to start its jobs.
     """
 
     changes: str
@@ -53,7 +53,10 @@ class Remedy(Verdict):
             f"It then {words.outcome(self)}, and {_OUTLOOKS.get(self.verdict, 'still fails')}."
         )
         won = f" That wins back {self.won_back:.0%} of the loss." * math.isfinite(self.won_back)
-        time = ", no more time than now" * self.equal_time
+        starts = " but for starting its jobs" * (
+            self.bill.jobs > 1 and self.bill.overhead_seconds > 0
+        )
+        time = f", no more time than now{starts}" * self.equal_time
         return f"{outlook}{won} It takes {self.bill}{time}."
 
     def __repr__(self) -> str:
@@ -86,8 +89,7 @@ class Advice(list[Remedy]):
         super().__init__(remedies)
         self.before, self.tried, self.skipped = before, tried, skipped or {}
         scale = before.breaks_at.value if before.breaks_at else math.nan
-        now = _median_errors(compiled) if compiled and 0 < scale < 1 else {}
-        self.needed_errors = {kind: (_scaled(kind, e, scale), e) for kind, e in now.items()}
+        self.needed_errors = needed_errors(compiled, scale) if compiled else {}
 
     def __str__(self) -> str:
         listed = (f"{number}. {remedy}" for number, remedy in enumerate(self, 1))
@@ -121,6 +123,12 @@ class Advice(list[Remedy]):
         if self.tried:
             untried = f", and {len(self.skipped)} could not be" * bool(self.skipped)
             yield f"{self.tried} options were simulated{untried}."
+
+
+def needed_errors(compiled: Compiled, scale: float) -> dict[str, tuple[float, float]]:
+    """Its median errors at that scale of noise, each with today's; none unless that is less."""
+    now = _median_errors(compiled) if 0 < scale < 1 else {}
+    return {kind: (_scaled(kind, error, scale), error) for kind, error in now.items()}
 
 
 def needed_sentence(scale: float, errors: dict[str, tuple[float, float]]) -> str:
