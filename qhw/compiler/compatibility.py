@@ -1,7 +1,6 @@
 """Whether a circuit fits a device, and how well."""
 
 import inspect
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -11,7 +10,7 @@ from qhw.compiler.pipeline import compile
 from qhw.compiler.stages import passes_of
 from qhw.core import display
 from qhw.core.errors import DoesNotFitError, InputError, unknown
-from qhw.device import Device, DeviceLike, device_names, load_device
+from qhw.device import Device, DeviceLike, device_names, load_devices
 from qhw.formats import CircuitLike, given
 
 _MOST_REASONS = 20
@@ -133,10 +132,8 @@ def rank_devices(
 
 
 def ranked(compiler: Callable[[Device], Compiled], devices: Iterable[DeviceLike] | None) -> Ranking:
-    if isinstance(devices, str | os.PathLike | Device):
-        devices = [devices]
     checks = []
-    for device in [load_device(d) for d in (device_names() if devices is None else devices)]:
+    for device in load_devices(device_names() if devices is None else devices):
         try:
             checks.append(Check.of(compiler(device)))
         except DoesNotFitError as error:

@@ -1,6 +1,6 @@
 """What a chip is, as plain data, and where such data comes from."""
 
-from qhw.device.catalogue import DeviceLike, device_names, load_device
+from qhw.device.catalogue import DeviceLike, device_names, load_device, load_devices
 from qhw.device.drift import drifted_device
 from qhw.device.earlier import as_begun, is_catalogued
 from qhw.device.fidelity import (
@@ -43,6 +43,7 @@ __all__ = [
     "is_catalogued",
     "layer_decay",
     "load_device",
+    "load_devices",
     "pair_errors",
     "qubit_errors",
     "relaxation_error",

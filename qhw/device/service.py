@@ -51,6 +51,21 @@ class Price:
     source: str = "given by the user"
     date: datetime.date | None = None
 
+    def __str__(self) -> str:
+        charges = {
+            "a second": self.per_second,
+            "a shot": self.per_shot,
+            "a job": self.per_job,
+            "a pulse": self.per_pulse,
+            "a two-qubit gate": self.per_two_qubit_gate,
+            "a preparation or measurement": self.per_measurement,
+        }
+        listed = (
+            f"{amount:g} {self.currency} {what}" for what, amount in charges.items() if amount
+        )
+        dated = f"{self.source}, {self.date}" if self.date else self.source
+        return f"{', '.join(listed) or 'nothing'} ({dated})"
+
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
 class Service:

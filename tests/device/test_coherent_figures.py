@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 
 import pytest
@@ -80,6 +81,14 @@ def test_ibms_table(load, title):
     first = device.qubit[0]
     assert (first.t1_us, first.readout_0_to_1, first.readout_1_to_0) == (300, 0.005, 0.015)
     assert first.pauli_error == pytest.approx(3e-4)
+
+
+def test_decimal_commas_are_read_unless_they_may_group_thousands(load):
+    with_commas = re.sub(r'"(\d+)\.(\d+)"', r'"\1,\2"', TABLE).replace('","', '";"')
+    assert with_commas.count("0,0") > 6
+    assert load(with_commas, "chip.csv") == load(TABLE, "chip.csv")
+    with pytest.raises(InputError, match="'1,200' is not a number"):
+        load(TABLE.replace('"1200"', '"1,200"'), "chip.csv")
 
 
 @pytest.mark.parametrize(

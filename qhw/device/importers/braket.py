@@ -93,7 +93,10 @@ def _superconducting(data: Row, vendor: str, native: list[str]) -> Row:
         for label, entry in data["standardized"]["oneQubitProperties"].items()
     }
     echoes = ((data.get("provider") or {}).get("properties") or {}).get("one_qubit") or {}
-    assumptions += _split_dephasing(qubits, echoes if vendor == "iqm" else {})
+    echoes_us = {
+        id_: 1e6 * (measured((echoes.get(str(id_)) or {}).get("T2_echo")) or 0) for id_ in qubits
+    }
+    assumptions += split_dephasing(qubits, echoes_us if vendor == "iqm" else {})
     if all(qubit["readout_0_to_1"] == qubit["readout_1_to_0"] for qubit in qubits.values()):
         assumptions.append("One readout figure is given, and serves for both directions.")
     benchmarks: dict[tuple, list[Row]] = {}
@@ -119,23 +122,21 @@ def _superconducting(data: Row, vendor: str, native: list[str]) -> Row:
     ]
     forget_perfect_gates(couplers)
     rows = [row for _, row in sorted(qubits.items())]
-    scheduling = "early" if vendor == "iqm" else "late"
     times = {"readout_ns": 0.0}
     if {"measure_ff", "cc_prx"} <= set(native):
         times |= {"reset_ns": FEEDBACK_NS, "feedback_ns": FEEDBACK_NS}
         assumptions.append(FEED_FORWARD)
-    return {**times, "scheduling": scheduling, **repaired(rows, couplers, assumptions)}
+    return {**times, "scheduling": "early", **repaired(rows, couplers, assumptions)}
 
 
-def _split_dephasing(qubits: dict[int, Row], figures: Row) -> list[str]:
-    """Braket's T2 is a Ramsey time. Where an echo's is given too, the gap is slow detuning."""
+def split_dephasing(qubits: dict[int, Row], echoes_us: dict[int, float]) -> list[str]:
+    """Their T2 is a Ramsey time. Where an echo's is given too, the gap is slow detuning."""
     without_echo = []
     for id_, qubit in qubits.items():
-        echo_s = measured((figures.get(str(id_)) or {}).get("T2_echo"))
-        if not echo_s:
+        if not echoes_us.get(id_):
             without_echo.append(qubit)
             continue
-        ramsey_us, echo_us = qubit["t2_us"], min(1e6 * echo_s, 2 * (qubit["t1_us"] or math.inf))
+        ramsey_us, echo_us = qubit["t2_us"], min(echoes_us[id_], 2 * (qubit["t1_us"] or math.inf))
         qubit["t2_us"] = echo_us
         qubit["jitter_khz"] = jitter_khz(ramsey_us, echo_us) if ramsey_us else 0.0
     if len(without_echo) == len(qubits):
@@ -145,7 +146,7 @@ def _split_dephasing(qubits: dict[int, Row], figures: Row) -> list[str]:
 
 def _qubit(entry: Row) -> Row:
     listed = entry["oneQubitFidelity"]
-    readout = {_kind(f): _fraction(f["fidelity"]) for f in listed if "READOUT" in _kind(f)}
+    readout = {_kind(f): fraction(f["fidelity"]) for f in listed if "READOUT" in _kind(f)}
     either = readout.get("READOUT")
     return {
         "t1_us": _microseconds(entry, "T1"),
@@ -171,7 +172,7 @@ def _benchmarked_error(figures: list[Row], qubits: int) -> float | None:
         fidelity = _fidelity(figure)
         return fidelity > 0.5, fidelity < 1, _kind(figure).startswith("SIMULTANEOUS")
 
-    given = [figure for figure in figures if _fraction(figure["fidelity"]) is not None]
+    given = [figure for figure in figures if fraction(figure["fidelity"]) is not None]
     if not given:
         return None
     fidelity = _fidelity(max(given, key=rank))
@@ -193,9 +194,9 @@ def _ion_trap(data: Row, native: list[str]) -> Row:
     timing, means = data["provider"]["timing"], data["provider"]["fidelity"]
 
     def fidelity(name: str, standardized: str) -> float:
-        found = _fraction((means.get(name) or {}).get("mean"))
+        found = fraction((means.get(name) or {}).get("mean"))
         for figure in (data.get("standardized") or {}).get(standardized) or ():
-            found = found or _fraction(figure["fidelity"])
+            found = found or fraction(figure["fidelity"])
         if not found:
             raise InputError(f"it gives no {name} fidelity, and qhw will not invent one.")
         return found
@@ -240,7 +241,7 @@ def _error(fidelity: float, qubits: int) -> float:
     return pauli_from_average(1 - fidelity, qubits)
 
 
-def _fraction(value: Any) -> float | None:
+def fraction(value: Any) -> float | None:
     number = measured(value)
     if number is not None and number > 1:
         raise InputError(f"it has a fidelity of {number:g}. Give fractions, not percentages.")

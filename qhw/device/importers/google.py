@@ -15,6 +15,9 @@ Metrics = dict[str, dict[tuple[Site, ...], float]]
 
 _PULSE_NS = 25.0
 _RESET_NS = 160.0  # in the specification of Willow, the one chip with a CZ and with a reset
+_WILLOW_US = {"t1_us": 70.0, "t2_us": 49.0}  # the medians of 2024-08-16
+_MISREADINGS = ("p00_error", "p11_error", "zero_error", "one_error")
+_INFERRED_CZ = "cz_inferred_gate_error_pauli"
 # qhw's name for a gate: Google's name, and its duration in Google's device specifications.
 _GATES = {"cz": ("cz", 42.0), "syc": ("sycamore", 12.0), "sqrt_iswap": ("sqrt_iswap", 32.0)}
 
@@ -28,7 +31,7 @@ def convert(data: Row, path: Path) -> Row:
             continue
         name, value = metric["name"], float(value)
         # What was not measured is NaN or negative, or 0 where no gate or lifetime can be.
-        signed, may_be_zero = "_entangler_" in name, name.endswith(("p00_error", "p11_error"))
+        signed, may_be_zero = "_entangler_" in name, name.endswith(_MISREADINGS)
         if math.isfinite(value) and (signed or value > 0 or (value == 0 and may_be_zero)):
             sites = sorted(tuple(map(int, t.lstrip("q").split("_"))) for t in metric["targets"])
             metrics[name].setdefault(tuple(sites), value)
@@ -47,9 +50,17 @@ def convert(data: Row, path: Path) -> Row:
         "The calibration holds no durations. Those of Google's chips with these gates are used: "
         f"one-qubit {_PULSE_NS:g} ns, {', '.join(f'{g} {t:g} ns' for g, t in durations.items())}, "
         f"readout {readout_ns} ns.",
-        "The calibration holds no T2. It is derived from T1 and the incoherent one-qubit error.",
-        "A two-qubit error is the error of an XEB cycle less its two one-qubit gates.",
     ]
+    if metrics[_INFERRED_CZ] and not any(qubit["t2_us"] for qubit in qubits.values()):
+        assumptions.append(_assume_lifetimes(list(qubits.values())))
+    else:
+        assumptions.append(
+            "The calibration holds no T2. It is derived from T1 and the incoherent one-qubit error."
+        )
+    if not metrics[_INFERRED_CZ]:
+        assumptions.append(
+            "A two-qubit error is the error of an XEB cycle less its two one-qubit gates."
+        )
     if "cz" in durations:
         assumptions += [f"A reset takes {_RESET_NS:g} ns, as on Willow.", RESET_NOTE]
     if negative := [row for row in couplers if row["pauli_error"] == 0]:
@@ -63,9 +74,21 @@ def convert(data: Row, path: Path) -> Row:
         "qubit_type": "grid",
         "one_qubit_gates": ("phased_xz",),
         "readout_ns": readout_ns,
+        "scheduling": "moments",
         "reset_ns": _RESET_NS if "cz" in durations else None,
         **repaired(list(qubits.values()), couplers, assumptions),
     }
+
+
+def _assume_lifetimes(qubits: list[Row]) -> str:
+    """Google's current metrics have none, and without them waiting would be free."""
+    for qubit in qubits:
+        t1_us = qubit["t1_us"] or _WILLOW_US["t1_us"]
+        qubit.update(t1_us=t1_us, t2_us=min(_WILLOW_US["t2_us"], 2 * t1_us))
+    return (
+        "Lifetimes that the calibration lacks are Willow's medians of 2024: T1 {t1_us:g} µs and T2 "
+        "{t2_us:g} µs.".format_map(_WILLOW_US)
+    )
 
 
 def _qubit(index: int, site: Site, metrics: Metrics) -> Row:
@@ -85,11 +108,11 @@ def _qubit(index: int, site: Site, metrics: Metrics) -> Row:
         "position": site,
         "t1_us": t1_us,
         "t2_us": t2_us,
-        "pauli_error": figure("single_qubit_rb_pauli_error_per_gate"),
+        "pauli_error": figure("sq_rb_pauli_error", "single_qubit_rb_pauli_error_per_gate"),
         "duration_ns": _PULSE_NS,
         # All qubits are measured together, so the parallel figure is the one that applies.
-        "readout_0_to_1": figure("parallel_p00_error", "single_qubit_p00_error"),
-        "readout_1_to_0": figure("parallel_p11_error", "single_qubit_p11_error"),
+        "readout_0_to_1": figure("zero_error", "parallel_p00_error", "single_qubit_p00_error"),
+        "readout_1_to_0": figure("one_error", "parallel_p11_error", "single_qubit_p11_error"),
     }
 
 
@@ -100,16 +123,21 @@ def _couplers(gate: str, qubits: dict[Site, Row], metrics: Metrics) -> list[Row]
         metrics[f"two_qubit_{name}_gate_xeb_pauli_error_per_cycle"]
         | metrics[f"{parallel}_pauli_error_per_cycle"]
     )
+    errors = {
+        pair: max(0.0, cycle - sum(qubits[site]["pauli_error"] or 0 for site in pair))
+        for pair, cycle in cycles.items()
+    }
+    errors |= metrics[_INFERRED_CZ] if gate == "cz" else {}  # Google has taken those gates off
     return [
         {
             "qubits": [qubits[site]["id"] for site in pair],
             "gate": gate,
-            "pauli_error": max(0.0, cycle - sum(qubits[s]["pauli_error"] or 0 for s in pair)),
+            "pauli_error": error,
             "duration_ns": duration_ns,
             "theta_error": metrics[f"{parallel}_entangler_theta_error_per_cycle"].get(pair, 0.0),
             "phi_error": metrics[f"{parallel}_entangler_phi_error_per_cycle"].get(pair, 0.0),
         }
-        for pair, cycle in sorted(cycles.items())
+        for pair, error in sorted(errors.items())
     ]
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -24,14 +25,22 @@ from qhw.device.importers.repair import (
 )
 from qhw.device.service import Service
 
+X_AS_SX = "The x gate has the error and duration of sx."
+
 _TIMES = ("T1", "T2", "gate_length", "readout_length")
 _KILOHERTZ = {"ghz": 1e6, "mhz": 1e3, "khz": 1.0, "hz": 1e-3}
 _TIMING = ("granularity", "min_length", "pulse_alignment", "acquire_alignment")
 _NEEDED_ON_A_QUBIT = ("sx", "x", "rz", "u2", "measure")
 
 
-def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
-    """The configuration adds the chip's map, clock and pause, and rules out gates not on offer."""
+def convert(
+    data: Row, path: Path, configuration: Row | None = None, ids: Sequence[int] = ()
+) -> Row:
+    """The configuration adds the chip's map, clock and pause, and rules out gates not on offer.
+
+    Args:
+        ids: The qubits' own numbers, if they are not counted from 0.
+    """
     pulses: dict[int, Row] = {}
     couplers: dict[Any, Row] = {}
     fractional: dict[frozenset[int], Row] = {}
@@ -81,7 +90,7 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
                 row["dead"] = True
         places = _positions(configuration.get("coords") or ()) or places
 
-    assumptions = ["The x gate has the error and duration of sx."]
+    assumptions = [X_AS_SX]
     if ambiguous:
         assumptions.append(f"The ZZ of {listing(ambiguous)} is left out: its name fits two pairs.")
     qubits, readout_times = [], []
@@ -90,7 +99,7 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
         either = figures.get("readout_error")
         qubits.append(
             {
-                "id": index,
+                "id": ids[index] if ids else index,
                 "position": places[index] if index < len(places) else None,
                 "t1_us": figures.get("T1", 0) / 1000,
                 "t2_us": figures.get("T2", 0) / 1000,
@@ -104,6 +113,8 @@ def convert(data: Row, path: Path, configuration: Row | None = None) -> Row:
             qubits[-1]["dead"] = True
         if "readout_length" in figures:
             readout_times.append(figures["readout_length"])
+    for row in couplers.values() if ids else ():
+        row["qubits"] = [ids[index] for index in row["qubits"]]
     if not readout_times:
         assumptions.append("The readout time is unknown and is left out of durations.")
     # Without a list of instructions, a reset tells: IBM's is a measurement and a conditioned flip.

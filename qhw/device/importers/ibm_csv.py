@@ -3,11 +3,12 @@
 import datetime
 import re
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from qhw.core.errors import InputError
 from qhw.core.tables import MISSING, Sheet, key_of
-from qhw.device.importers.repair import Row
+from qhw.device.importers.repair import Row, figure
 
 # For each of IBM's names, its unit and the headers that its column has had.
 _OF_A_QUBIT = {
@@ -30,6 +31,7 @@ _USUAL_PULSE_NS = {"cx": 32.0, "ecr": 60.0, "cz": 32.0}
 
 # A leading zero, as in 01:00.0, shows that a spreadsheet has taken the entry for a time.
 _ENTRY = re.compile(r"(?:(\d+)_)?(?!0\d)(\d+)\s*:\s*(?!0\d)(\S+)")
+_DECIMAL_COMMA = re.compile(r"\s*(0,\d|\d+,(?!\d{3}\s*$)\d)")
 _NAME_AND_DATE = re.compile(r"(.*?)(?:_calibrations)?(?:_(\d{4}-\d\d-\d\d).*)?")
 
 
@@ -50,11 +52,11 @@ def properties_of(path: Path) -> tuple[Row, list[str]]:
             f"The table gives no length for a pulse; {length:g} ns is usual on such chips."
         )
         for figures in pulses.values():
-            figures.append(_figure("gate_length", length, "ns"))
+            figures.append(figure("gate_length", length, "ns"))
     for row, flag in _cells(sheet, "Operational").items():
         if key_of(flag) not in _FLAGS:
             raise InputError(f"{path}, row {row}: Operational is {flag!r}. Write Yes or No.")
-        qubits[row].append(_figure("operational", _FLAGS[key_of(flag)], ""))
+        qubits[row].append(figure("operational", _FLAGS[key_of(flag)], ""))
 
     name, date = _name_and_date(path)
     listed = [{"gate": "sx", "qubits": [ids[row]], "parameters": pulses[row]} for row in ids]
@@ -78,7 +80,7 @@ def _figures(sheet: Sheet, columns: dict[str, tuple[str, ...]]) -> dict[int, lis
     figures: dict[int, list[Row]] = {row: [] for row in sheet.column("Qubit")}
     for name, (unit, *headers) in columns.items():
         for row, cell in _cells(sheet, *headers).items():
-            figures[row].append(_figure(name, _number(cell, sheet, row), unit))
+            figures[row].append(figure(name, _number(cell, sheet, row), unit))
     return figures
 
 
@@ -87,8 +89,8 @@ def _two_qubit_gates(sheet: Sheet, ids: dict[int, int], gates: list[str]) -> lis
     for gate in gates:
         for pair, error in _by_pair(sheet, ids, _PAIR_ERRORS[gate]).items():
             figures = [
-                _figure("gate_error", error, ""),
-                _figure("gate_length", lengths.get(pair), "ns"),
+                figure("gate_error", error, ""),
+                figure("gate_length", lengths.get(pair), "ns"),
             ]
             listed.append({"gate": gate, "qubits": pair, "parameters": figures})
     calibrated = {entry["qubits"] for entry in listed}
@@ -98,7 +100,7 @@ def _two_qubit_gates(sheet: Sheet, ids: dict[int, int], gates: list[str]) -> lis
                 f"{sheet.path} has the gate lengths of qubit {a} for other pairs than its errors. A "
                 "spreadsheet may have taken 1:68 for a time: use the file as it was downloaded."
             )
-        length = _figure("gate_length", lengths[a, b], "ns")
+        length = figure("gate_length", lengths[a, b], "ns")
         listed.append({"gate": gates[0], "qubits": (a, b), "parameters": [length]})
     return listed
 
@@ -132,16 +134,21 @@ def _cells(sheet: Sheet, *headers: str) -> dict[int, object]:
 def _number(cell: object, sheet: Sheet, row: int) -> float | None:
     if key_of(cell) in MISSING or key_of(cell) == "undefined":
         return None
+    text = str(cell)
     with suppress(ValueError):
-        return float(str(cell))
+        return float(text.replace(",", ".") if "," in text and _has_decimal_commas(sheet) else text)
     raise InputError(
-        f"{sheet.path}, row {row}: {cell!r:.40} is not a number with a decimal point. Use the file "
-        "as it was downloaded."
+        f"{sheet.path}, row {row}: {cell!r:.40} is not a number, or the table mixes decimal points "
+        "and commas. Use the file as it was downloaded."
     )
 
 
-def _figure(name: str, value: float | None, unit: str) -> Row:
-    return {"name": name, "value": value, "unit": unit}
+@lru_cache(maxsize=1)
+def _has_decimal_commas(sheet: Sheet) -> bool:
+    """1,400 alone could be either. A spreadsheet leaves the points in pairs' cells, which are text."""
+    columns = (_cells(sheet, *headers) for _, *headers in (_OF_A_QUBIT | _OF_A_PULSE).values())
+    texts = [cell for column in columns for cell in column.values() if isinstance(cell, str)]
+    return any(map(_DECIMAL_COMMA.match, texts)) and not any("." in text for text in texts)
 
 
 def _name_and_date(path: Path) -> tuple[str, datetime.date | None]:

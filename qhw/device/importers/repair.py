@@ -24,6 +24,11 @@ _QUBIT_FIGURES = (
 )
 
 
+def figure(name: str, value: float | None, unit: str = "") -> Row:
+    """As IBM's properties list one."""
+    return {"name": name, "value": value, "unit": unit}
+
+
 def measured(value: Any) -> float | None:
     """An error, fidelity or time; None for null, NaN, infinity or a negative placeholder."""
     number = math.nan if value is None else float(value)
@@ -74,8 +79,8 @@ def repaired(qubits: list[Row], couplers: list[Row], assumptions: list[str]) -> 
     if couplers and all(coupler.get("dead") for coupler in couplers):
         raise InputError("none of its two-qubit gates has a calibrated error.")
 
-    for figure in _QUBIT_FIGURES:
-        _fill(qubits, figure, "qubits", assumptions)
+    for name in _QUBIT_FIGURES:
+        _fill(qubits, name, "qubits", assumptions)
     _fill(couplers, "duration_ns", "couplers", assumptions)
     for qubit in qubits:  # a median beside a poor figure can leave no contrast
         if qubit["readout_0_to_1"] + qubit["readout_1_to_0"] >= _USELESS_READOUT:
