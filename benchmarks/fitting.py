@@ -62,7 +62,7 @@ def rows() -> Iterator[list[Any]]:
         fitted = qhw.fit_device(device, runs, "cirq")
         seconds = time.process_time() - start
         error = max(abs(fitted.qubit[q].detuning_khz - chip.qubit[q].detuning_khz) for q in ids)
-        on_chip = sum(qhw.bill(circuit, SHOTS).seconds for circuit in circuits)
+        on_chip = qhw.bill(circuits, SHOTS).seconds
         yield [
             name,
             size,

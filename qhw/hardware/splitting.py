@@ -80,11 +80,12 @@ def split(
     pause_us: float | None = None,
     load_ms: float = LOAD_MS,
 ) -> Jobs:
-    """Jobs that run every row of each circuit for its shots, in order, within the device's limits.
+    """Jobs that run every row of each circuit for its shots, within the device's limits.
 
-    All circuits of a job have the same shots, as IBM's sampler and Braket's program sets demand. A
-    row with more shots than one run allows is run several times, and one with fewer than the
-    device takes is run for the least that it does.
+    All circuits of a job have the same shots, as IBM's sampler and Braket's program sets demand, so
+    those with equal shots are brought together. Otherwise the order is kept. A row with more shots
+    than one run allows is run several times, and one with fewer than the device takes is run for
+    the least that it does.
     """
     shares, service = [], Service()
     for index, (circuit, wanted) in enumerate(zip(circuits, shots, strict=True)):
@@ -96,6 +97,9 @@ def split(
         for count, times in ((each + 1, more), (each, passes - more)):
             if times:
                 shares.append(Share(index, max(count, service.min_shots), times, seconds))
+    if service.max_job_circuits != 1:
+        place = {count: at for at, count in enumerate(dict.fromkeys(one.shots for one in shares))}
+        shares.sort(key=lambda share: place[share.shots])
     alike = (list(group) for _, group in groupby(shares, lambda share: share.shots))
     return Jobs(rows, [_Batch(one, _circuits_a_job(service, one, rows, load_ms)) for one in alike])
 

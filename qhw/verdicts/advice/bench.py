@@ -97,7 +97,7 @@ class Bench:
         self.tried: list[Tried] = []
         self.wasteful: set[Option] = set()
         self.skipped: dict[Option, str] = {}
-        self._chip_seconds = bill(self.subject.request(first)).seconds
+        self._chip_seconds = bill(self.subject.request(first)).running_seconds
         self._simulated: set[Hashable] = set()
 
     def trying(self, option: Option, *, always: bool = False) -> Tried | None:
@@ -139,7 +139,8 @@ class Bench:
 
     def circuits_that_fit(self, option: Option, share: float) -> float:
         """How many times the first setup's circuits can be loaded in that share of the time."""
-        loading = bill(self.subject.request(self.first._replace(shots=1, mitigation=None))).seconds
+        one_shot = self.first._replace(shots=1, mitigation=None)
+        loading = bill(self.subject.request(one_shot)).running_seconds
         return share * option.more_time * self._chip_seconds / loading
 
     def _fitted(self, option: Option) -> Setup:
@@ -152,7 +153,7 @@ class Bench:
 
         def seconds(count: int) -> float:
             planned = setup._replace(shots=count, mitigation=partial(_as_planned, plan))
-            return bill(self.subject.request(planned)).seconds
+            return bill(self.subject.request(planned)).running_seconds
 
         allowed = option.more_time * self._chip_seconds
         if (whole := seconds(shots)) <= allowed:

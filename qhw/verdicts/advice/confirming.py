@@ -19,6 +19,7 @@ _WORTH_THE_TIME = 0.8  # what more shots must leave of the miss, at most
 _RIVALS = 2
 _ENOUGH = 2 / 3
 _WEIGHT_OF_THE_WORST = 0.05  # so that, of two near equals, the one that a bad day hurts less wins
+_WEIGHT_OF_OVERHEAD = 0.05  # and the one that spends less on starting jobs
 
 
 def finalists(tried: Sequence[Tried], first: Setup) -> Iterator[Tried]:
@@ -114,6 +115,8 @@ def in_order_of_merit(remedies: Sequence[Remedy], first: Setup | None) -> list[R
     def rank(remedy: Remedy) -> tuple[float, ...]:
         survives = remedy.verdict == SURVIVES
         risk = remedy.miss + _WEIGHT_OF_THE_WORST * remedy.worst_miss
+        if remedy.bill.overhead_seconds:
+            risk *= (remedy.bill.seconds / remedy.bill.running_seconds) ** _WEIGHT_OF_OVERHEAD
         is_close = remedy.won_back >= _ENOUGH and remedy.miss <= remedy.criterion.margin
         if not survives and not is_close:
             return 1, risk

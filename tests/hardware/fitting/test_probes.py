@@ -19,7 +19,7 @@ def patch(device, size):
 def test_probing_twenty_qubits_takes_under_a_minute(name):
     device = qhw.load_device(name)
     probes = qhw.probe_circuits(device, patch(device, 20))
-    assert sum(qhw.bill(probe, 2000).seconds for probe in probes) < 60
+    assert qhw.bill(probes, 2000).seconds < 60
 
 
 @pytest.mark.parametrize("name", ["ibm-sherbrooke", "iqm-garnet", "google-weber", "ionq-forte"])
