@@ -23,10 +23,18 @@ _COLUMNS = {
 }
 _MOST_ROWS = 10
 
-Counts = Annotated[Path, typer.Argument(help="JSON, or a table with the columns bits and count.")]
+Counts = Annotated[
+    Path, typer.Argument(help="Results or counts: JSON, a folder of it, or a table.")
+]
 BitOrder = Annotated[
     str | None,
-    typer.Option(help="qiskit if the first measured bit is rightmost, cirq if leftmost."),
+    typer.Option(
+        help="For bare counts: qiskit if the first measured bit is rightmost, cirq if leftmost, "
+        "ionq for its decimal keys."
+    ),
+]
+ShotsBehind = Annotated[
+    int | None, typer.Option("--shots", min=1, help="Behind probabilities, as IonQ gives.")
 ]
 
 
@@ -35,6 +43,7 @@ def compare(
     counts: Counts,
     device: Annotated[str, typer.Option(help="A catalogue name or a file.")],
     bit_order: BitOrder = None,
+    shots: ShotsBehind = None,
     param: Params = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -47,19 +56,23 @@ def compare(
     chip = qhw.load_device(device)
     if file.is_dir():
         _refuse_for_runs(param, seed)
-        _print_runs(qhw.compare_runs(read_runs(file, counts, chip), bit_order=bit_order), as_json)
+        _print_runs(
+            qhw.compare_runs(read_runs(file, counts, chip, shots), bit_order=bit_order), as_json
+        )
         return
     source, result = read_circuit_file(file), load_counts(counts)
-    compiled = as_run(source.circuit, chip, source.physical)
     if is_expectations(result):
         _refuse_for_runs(param, seed)
-        _print_runs(qhw.compare_runs({file.stem: (compiled, result)}, bit_order=bit_order), as_json)
+        run = as_run(source.circuit, chip, source.physical), result, shots
+        _print_runs(qhw.compare_runs({file.stem: run}, bit_order=bit_order), as_json)
         return
     found = qhw.compare_counts(
-        compiled,
+        as_run(source.circuit, chip, physical=True) if source.physical else source.circuit,
         result,
+        chip,
         bit_order=bit_order,
         params=params_of(param, source.circuit),
+        shots=shots,
         seed=seed,
     )
     if as_json:

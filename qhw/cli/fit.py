@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from qhw.cli.counts import BitOrder
+from qhw.cli.counts import BitOrder, ShotsBehind
+from qhw.cli.options import Route
 from qhw.cli.printing import Json, out, print_json, print_table
 from qhw.core.errors import InputError
 from qhw.core.files import require_other_file
@@ -27,54 +28,70 @@ def fit(
     qubits: Annotated[
         str | None, typer.Option(help="Write probes for these physical qubits, as in 3,4,5.")
     ] = None,
+    route: Route = None,
     bit_order: BitOrder = None,
+    shots: ShotsBehind = None,
     output: Annotated[Path | None, typer.Option("--out", "-o", help="The fitted device.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write circuits that probe a chip; then, given their counts or any others, fit its device."""
     import qhw
+    from qhw.hardware import read_runs
 
     if counts is not None:
-        if qubits is not None:
-            raise InputError("--qubits is for writing probes. With counts, leave it out.")
+        if qubits is not None or route is not None:
+            raise InputError("--qubits and --route are for writing probes. Leave them out.")
         if output is None:
             raise InputError("Name the file for the fitted device, as in --out fitted.json.")
         require_other_file(output, counts, device, folder)
-        _fit(folder, counts, qhw.load_device(device), bit_order, output, as_json)
+        chip = qhw.load_device(device)
+        _fit(read_runs(folder, counts, chip, shots), chip, bit_order, output, as_json)
     elif qubits is None:
         raise InputError("Give --qubits to write probes into the folder, or counts to fit.")
-    elif output is not None or bit_order is not None:
-        raise InputError("--out and --bit-order are for a fit. Give counts, or leave them out.")
+    elif output is not None or bit_order is not None or shots is not None:
+        raise InputError(
+            "--out, --bit-order and --shots are for a fit. Give counts, or leave them out."
+        )
     else:
-        _write_probes(folder, qhw.load_device(device), qubits, as_json)
+        _write_probes(folder, qhw.load_device(device), qubits, route, as_json)
 
 
-def _write_probes(folder: Path, device: "Device", qubits: str, as_json: bool) -> None:
+def _write_probes(
+    folder: Path, device: "Device", qubits: str, route: str | None, as_json: bool
+) -> None:
     from qhw.hardware import bill, named_probes, write_circuits
 
     ids = {name: id_ for id_ in device.qubit for name in (str(id_), device.label(id_))}
     probes = named_probes(device, [ids.get(q, q) for q in qubits.replace(",", " ").split()])
-    first, *others = (bill(probe, _SHOTS) for probe in probes.values())
-    total = sum(others, first)
-    write_circuits(probes, folder)
+    total = bill(list(probes.values()), _SHOTS)
+    taken = write_circuits(probes, folder, route)
     if as_json:
-        print_json({"circuits": list(probes), "shots": _SHOTS, "seconds": total.seconds})
+        print_json(
+            {
+                "circuits": list(probes),
+                "shots": _SHOTS,
+                "seconds": total.seconds,
+                "cost": total.cost,
+            }
+        )
         return
+    theirs = f" The vendor's files are in {folder / taken}." if taken else ""
     out.print(
-        f"Wrote the probes to {folder}: {total}.\nRun each unchanged for {_SHOTS:,} shots, without "
-        f"decoupling or twirling, and save the counts by name, as in {next(iter(probes))}. Then run "
-        "qhw fit again with that file after the folder, and with --bit-order and --out.",
+        f"Wrote the probes to {folder}: {total}.{theirs}\nRun each unchanged for {_SHOTS:,} shots, "
+        "without decoupling or twirling. Save the results in the order of their names, or by name, "
+        f"as in {next(iter(probes))}. Then run qhw fit again with that file after the folder, and "
+        "with --out.",
         soft_wrap=True,
     )
 
 
 def _fit(
-    folder: Path, counts: Path, device: "Device", bit_order: str | None, output: Path, as_json: bool
+    runs: object, device: "Device", bit_order: str | None, output: Path, as_json: bool
 ) -> None:
     from qhw.device import save_device
-    from qhw.hardware import fit_and_validate, read_runs
+    from qhw.hardware import fit_and_validate
 
-    found = fit_and_validate(device, read_runs(folder, counts, device), bit_order)
+    found = fit_and_validate(device, runs, bit_order)
     save_device(found.device, output)
     noise_range = found.device.noise_range
     if as_json:

@@ -19,6 +19,7 @@ from qhw.hardware.folder import (
     MODEL,
     export_request,
     job_files,
+    jobs_to_submit,
     measured_values,
     reading_job,
     room_for_job,
@@ -26,6 +27,7 @@ from qhw.hardware.folder import (
 )
 from qhw.hardware.run_folder import read_runs, write_circuits
 from qhw.hardware.runs import is_expectations
+from qhw.hardware.submitting import JobPart
 from qhw.hardware.training_cost import GradientSize, Trainability, trainability
 
 __all__ = [
@@ -33,6 +35,7 @@ __all__ = [
     "CountsComparison",
     "DeviceFit",
     "GradientSize",
+    "JobPart",
     "RunsComparison",
     "Trainability",
     "bill",
@@ -41,6 +44,7 @@ __all__ = [
     "export_request",
     "fit_and_validate",
     "fit_device",
+    "jobs_to_submit",
     "measured_values",
     "probe_circuits",
     "trainability",

@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import cirq
 import numpy as np
 
-from qhw.circuit.angles import Params, bind
+from qhw.circuit.angles import bind
+from qhw.circuit.parameters import Params, ParamsLike, by_name
 from qhw.compiler import Compiled
 from qhw.core.errors import InputError
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device
 from qhw.engines import normalised
+from qhw.formats import CircuitLike, given
 from qhw.hardware.as_run import as_run
-from qhw.hardware.counts import count_vector, load_counts
+from qhw.hardware.counts import count_table, count_vector, load_counts, with_shots
+from qhw.hardware.layout import Layout
 from qhw.hardware.scale_fit import fit_to_probabilities, fit_to_samples
 from qhw.noise import Noise
 from qhw.simulate import probabilities, sample
@@ -54,12 +56,13 @@ class CountsComparison:
 
 
 def compare_counts(
-    circuit: cirq.AbstractCircuit | Compiled,
+    circuit: CircuitLike | Compiled,
     counts: Any,
     device: DeviceLike | None = None,
     *,
     bit_order: str | None = None,
-    params: Params | None = None,
+    params: ParamsLike | None = None,
+    shots: int | None = None,
     seed: Seed = 0,
 ) -> CountsComparison:
     """Compares one circuit's measured counts with the prediction.
@@ -67,19 +70,24 @@ def compare_counts(
     Args:
         circuit: What the chip ran. A native circuit is taken where it stands, and a logical one
             is compiled as `qhw.compile` would. One that is nearly native is refused.
-        counts: Bit strings with their counts, a `cirq.Result`, bits from `qhw.sample`, or a file.
-        bit_order: "qiskit" (the first measured bit is last) or "cirq" (it is first). Bit strings
-            need it; arrays of bits are in Cirq's order without it.
+        counts: A vendor's result, bit strings with their counts, shots, or a file of any of them.
+        bit_order: "qiskit" (the first measured bit is last), "cirq" (it is first) or "ionq" (for
+            its decimal keys). Bit strings need it, arrays of bits are in Cirq's order without it,
+            and a vendor's result has its own.
+        shots: Behind probabilities, as IonQ gives.
     """
+    source = None
     if isinstance(circuit, Compiled):
         compiled = circuit if device is None else circuit.with_device(device)
     elif device is None:
         raise InputError("Give the device that the counts come from.")
     else:
-        compiled = as_run(circuit, load_device(device))
+        source, _, params, physical = given(circuit, None, params)
+        compiled = as_run(source, load_device(device), physical)
+    params = by_name(compiled.symbols, params)
     _require_one_value_each(compiled, params)
-    keys = {measurement.key: len(measurement.qubits) for measurement in compiled.measurements}
-    seen = count_vector(load_counts(counts), len(compiled.measured), keys, bit_order, "The circuit")
+    result = with_shots(load_counts(counts), shots)
+    seen = count_vector(*count_table(result, Layout.of(compiled, source), bit_order, "The circuit"))
     # A stream of its own, in case the counts were simulated with the same seed.
     shots, rng = int(seen.sum()), np.random.default_rng(random_generator(seed).integers(2**63))
 
@@ -122,8 +130,7 @@ def _require_one_value_each(compiled: Compiled, params: Params | None) -> None:
     _, batched = bind(compiled.symbols, params)
     if batched:
         raise InputError("The counts are of one circuit, so each symbol takes one number.")
-    given = getattr(params, "param_dict", params) or ()
-    if unused := [str(name) for name in given if str(name) not in compiled.symbols]:
+    if unused := [str(name) for name in params or () if str(name) not in compiled.symbols]:
         raise InputError(f"The circuit has no symbol {', '.join(unused)}. Leave its value out.")
 
 

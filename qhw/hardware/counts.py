@@ -1,39 +1,75 @@
-"""Counts measured elsewhere. Their bit order is stated, never guessed."""
+"""Counts measured elsewhere. Their bit order is their format's or is stated, and never guessed."""
 
 import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import cirq
 import numpy as np
 
+from qhw.circuit.angles import natural_key
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count, unknown
-from qhw.core.records import read_json
-from qhw.core.tables import Sheet
+from qhw.core.records import parse_json, read_json
 from qhw.engines import require_result_size
-from qhw.formats import from_cirq_json
+from qhw.formats import Shots, read_plain_counts, read_results
+from qhw.hardware.layout import Layout
 
-BIT_ORDERS = ("qiskit", "cirq")
-"""The first measured bit is the last of a string or a row for Qiskit, and the first for Cirq."""
+BIT_ORDERS = ("qiskit", "cirq", "ionq")
+"""The first measured bit is the last of a string or a row for Qiskit, and the first for Cirq.
+IonQ's keys are decimal numbers, with a bit for every qubit."""
+
+_ROUNDED_OFF = 0.02  # of a total probability, since vendors leave out the rarest outcomes
+
+
+class Files(dict[str, Any]):
+    """The contents of a folder's JSON files, by their paths without the suffix, in natural order."""
+
+
+class _WithShots(NamedTuple):
+    counts: Any
+    shots: int
+
+
+def with_shots(counts: Any, shots: int | None) -> Any:
+    """Probabilities with the number of their shots. Any other result must have just that many."""
+    return counts if shots is None else _WithShots(counts, require_count("shots", shots))
 
 
 def load_counts(source: Any) -> Any:
-    """A JSON file's contents, or a table with the columns bits, count and perhaps circuit."""
+    """The contents of a JSON file, of a folder of them, or of a table of bit strings and counts."""
     if not isinstance(source, str | os.PathLike):
         return source
-    if Path(source).suffix.lower() == ".json":
-        return from_cirq_json(read_json(source))
-    sheet = Sheet(source, "bits", "bitstring", "bit string")
+    path = Path(source)
+    if path.is_dir():
+        files = {
+            file.relative_to(path).with_suffix("").as_posix(): file
+            for file in path.rglob("[!.]*")
+            if file.suffix.lower() == ".json" and file.is_file()
+        }
+        if not files:
+            raise InputError(f"{source} has no .json file of results.")
+        return Files({name: load_counts(files[name]) for name in sorted(files, key=natural_key)})
+    if path.suffix.lower() != ".json":
+        return _from_table(path)
+    data = read_json(path)
+    return parse_json(data, path) if isinstance(data, str) else data  # dumped twice
+
+
+def _from_table(path: Path) -> Any:
+    from qhw.core.tables import Sheet  # loads pandas
+
+    sheet = Sheet(path, "bits", "bitstring", "bit string")
     bits, counts = (
         sheet.column(sheet.anchor),
         sheet.numbers([sheet.first_of("count", "counts")]).iloc[:, 0],
     )
     if counts.empty or (counts < 0).any():
-        raise InputError(f"{source} must have rows whose counts are 0 or more.")
+        raise InputError(f"{path} must have rows whose counts are 0 or more.")
     circuits = sheet.column("circuit") if sheet.has("circuit") else dict.fromkeys(bits, "")
     found: dict[str, Counter[str]] = {}
     for row, count in counts.items():
@@ -43,126 +79,135 @@ def load_counts(source: Any) -> Any:
     return found if sheet.has("circuit") else found[""]
 
 
-def count_vector(
-    counts: Any, width: int, keys: Mapping[str, int], bit_order: str | None, name: str
-) -> np.ndarray:
-    """One circuit's counts as [2^width], in the order of `qhw.probabilities`."""
+def each_result(counts: Any) -> list[Any]:
+    """What belongs to one circuit and one row each, out of any jobs, batches and pubs."""
+    if isinstance(counts, Files):
+        found = {name: each_result(content) for name, content in counts.items()}
+        if len({re.sub(r"\d+", "", name) for name, results in found.items() if results}) > 1:
+            raise InputError(
+                "The order of the folder's files cannot be told. Number them as the jobs are, as "
+                "in job0.json, or name each after its circuit."
+            )
+        return [result for results in found.values() for result in results]
+    if (results := read_results(counts)) is not None:
+        return results
+    if _is_list(counts) and len(counts) and not _is_one_shot(counts[0]):
+        return [result for item in counts for result in each_result(item)]
+    return [counts]
+
+
+def _is_list(thing: Any) -> bool:
+    return isinstance(thing, list | tuple) or (isinstance(thing, np.ndarray) and thing.ndim > 0)
+
+
+def _is_one_shot(thing: Any) -> bool:
+    """Or one expectation value."""
+    if _is_list(thing):
+        return not len(thing) or isinstance(thing[0], Number | np.bool_)
+    return isinstance(thing, str | Number | np.bool_)
+
+
+def require_bit_order(bit_order: str | None) -> None:
+    if bit_order is not None and bit_order not in BIT_ORDERS:
+        raise unknown("bit order", bit_order, BIT_ORDERS)
+
+
+def count_vector(outcomes: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """A `count_table` as [2^width], in the order of `qhw.probabilities`."""
+    width = outcomes.shape[1]
     require_result_size(2**width)
-    outcomes, seen = count_table(counts, width, keys, bit_order, name)
-    vector = np.zeros(2**width, int)
-    np.add.at(vector, outcomes @ (1 << np.arange(width))[::-1], seen)
-    return vector
+    return np.bincount(outcomes @ (1 << np.arange(width))[::-1], seen, 2**width).astype(int)
 
 
 def count_table(
-    counts: Any, width: int, keys: Mapping[str, int], bit_order: str | None, name: str
+    counts: Any,
+    layout: Layout,
+    bit_order: str | None,
+    name: str,
+    shots: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Outcomes as [rows, width], the first measured bit first, and the count of each row.
+    """One circuit's outcomes as [rows, width], the first measured bit first, and each row's count.
 
     Args:
-        counts: Bit strings with their counts; a `cirq.Result`; or bits as [shots, width].
-        keys: For a `cirq.Result`, the width of each of the circuit's measurements, in order.
+        shots: Behind probabilities, if their format does not say.
     """
-    if bit_order is not None and bit_order not in BIT_ORDERS:
-        raise unknown("bit order", bit_order, BIT_ORDERS)
-    if isinstance(counts, Mapping):
-        return _from_strings(counts, width, bit_order, name)
-    if isinstance(counts, cirq.Result):
-        if bit_order == "qiskit":
-            raise InputError("A cirq.Result has its own bit order, not qiskit's. Leave it out.")
-        counts = _bits_of(counts, keys, name)
-    bits = _bit_array(counts, width, name)
-    return bits[:, ::-1] if bit_order == "qiskit" else bits, np.ones(len(bits), int)
-
-
-def _bits_of(result: cirq.Result, keys: Mapping[str, int], name: str) -> np.ndarray:
-    records = {key: np.asarray(record) for key, record in result.records.items()}
-    if not records or any(r.ndim != 3 or r.dtype.kind not in "biuf" for r in records.values()):
-        raise InputError(f"{name} has a cirq.Result with no measured bits.")
-    for key, record in records.items():
-        if record.shape[1] != 1:
+    require_bit_order(bit_order)
+    if isinstance(counts, _WithShots):
+        outcomes, seen = count_table(counts.counts, layout, bit_order, name, counts.shots)
+        if seen.sum() != counts.shots:
             raise InputError(
-                f"{name} has the measurement key {key!r} {record.shape[1]} times, so its bits "
-                "cannot be told apart. Give each measurement its own key."
+                f"{name} has {seen.sum():,} shots, not {counts.shots:,}. Leave that out."
             )
-    if len(records) == 1 and len(keys) <= 1:  # a lone key may have any name
-        return next(iter(records.values()))[:, 0]
-    widths = {key: record.shape[2] for key, record in records.items()}
-    if widths != keys:
+        return outcomes, seen
+    results = each_result(counts)
+    if len(results) != 1:
         raise InputError(
-            f"{name} has the measurement keys and widths {dict(keys)}, but the result {widths}."
+            f"{name} needs the result of one circuit and one row of parameters, not of "
+            f"{len(results):,}. Pick one, or give the folder that holds it."
         )
-    if len({len(record) for record in records.values()}) > 1:
-        raise InputError(f"{name} has a cirq.Result whose keys differ in their number of shots.")
-    return np.hstack([records[key][:, 0] for key in keys])
+    [found] = results
+    if not isinstance(found, Shots):
+        found = read_plain_counts(found, layout.lengths, bit_order, name)
+    # IonQ's numbers have qubit 0 on the right, as Qiskit's strings do.
+    if bit_order not in (None, found.order) and (bit_order, found.order) != ("qiskit", "ionq"):
+        raise InputError(f"{found.origin} has its own bit order, not {bit_order}'s. Leave it out.")
+    seen = _whole_counts(replace(found, shots=found.shots or shots), name)
+    return layout.bits(found, name).astype(int), seen
 
 
-def _bit_array(counts: Any, width: int, name: str) -> np.ndarray:
-    try:
-        bits = np.asarray(counts)
-    except ValueError:  # rows of different lengths
-        bits = np.asarray(None)
-    if bits.dtype.kind not in "biuf" or not bits.ndim:
-        raise InputError(
-            f"{name} needs bit strings with their counts, a cirq.Result, or bits as "
-            f"[shots, {width}]. Of Qiskit's results, give get_counts()."
-        )
-    if bits.shape[1:] != (width,) or not bits.size or not np.isin(bits, (0, 1)).all():
-        raise InputError(
-            f"{name} needs 0s and 1s as [shots, {width}], not this array of shape {bits.shape}."
-        )
-    return bits.astype(int)
-
-
-def _from_strings(
-    counts: Mapping[Any, Any], width: int, bit_order: str | None, name: str
-) -> tuple[np.ndarray, np.ndarray]:
-    if bit_order is None:
-        raise InputError(
-            "State the bit order of the counts: qiskit if the first measured bit is the rightmost "
-            "character, or cirq if it is the leftmost."
-        )
-    outcomes, seen = [], []
-    for key, count in counts.items():
-        text = str(key).replace(" ", "")
-        is_number = isinstance(key, int | np.integer) and not isinstance(key, bool)
-        if is_number or re.fullmatch(r"0x[0-9a-fA-F]+", text):
-            text = f"{int(text, 0):0{width}b}"
-        if not re.fullmatch(f"[01]{{{width}}}", text):
-            lost = " A spreadsheet drops leading zeros unless the column is text." * (
-                len(text) < width
-            )
-            raise InputError(
-                f"{name} measures {width} bits, and {key!r} is not {width} of 0 and 1.{lost}"
-            )
-        if (
-            not isinstance(count, int | float | np.integer | np.floating)
-            or isinstance(count, bool)
-            or not 0 <= count < 2**53
-            or float(count) % 1
-        ):
-            raise InputError(f"{name}: {key} has {count!r}, which is not a count of shots.")
-        outcomes.append([bit == "1" for bit in (text[::-1] if bit_order == "qiskit" else text)])
-        seen.append(int(count))
-    require_count(f"{name}'s number of shots", max(1, sum(seen)), limits.SHOTS)
-    if not any(seen):
+def _whole_counts(found: Shots, name: str) -> np.ndarray:
+    weights, total = found.weights, float(found.weights.sum())
+    if not total:
         raise InputError(f"{name} has no shots.")
-    return np.array(outcomes), np.array(seen)
+    if not found.are_probabilities:
+        if (wrong := weights[(weights % 1 != 0) | (weights < 0)]).size:
+            raise InputError(f"{name} has {wrong[0]:g}, which is not a count of shots.")
+        require_count(f"{name}'s number of shots", int(total), limits.SHOTS)
+        return weights.astype(int)
+    if abs(total - 1) > _ROUNDED_OFF:
+        raise InputError(f"{name} has probabilities that add up to {total:.3g}, not to 1.")
+    if found.shots is None:
+        raise InputError(
+            f"{name} has probabilities, which are not a count of shots. Say how many shots they "
+            "come from, with shots= or --shots."
+        )
+    exact = weights / total * require_count("shots", found.shots, limits.SHOTS)
+    seen = np.floor(exact).astype(int)
+    seen[np.argsort(seen - exact, kind="stable")[: found.shots - seen.sum()]] += 1
+    return seen
+
+
+def is_by_name(counts: Any, names: Sequence[str]) -> bool:
+    """Otherwise it is in order."""
+    if not isinstance(counts, Mapping):
+        return False
+    is_named = not counts.keys().isdisjoint(names)
+    return is_named or (not isinstance(counts, Files) and read_results(counts) is None)
+
+
+def in_order(counts: Any) -> list[Any]:
+    """`each_result` of several circuits, so that a list is never the shots of one."""
+    if _is_list(counts):
+        return [result for item in counts for result in each_result(item)]
+    results = each_result(counts)
+    if results and results[0] is counts and not isinstance(counts, Shots):
+        raise InputError(
+            "counts must map each circuit's name to its counts, or list them in order. Of a "
+            "vendor's job, give its result."
+        )
+    return results
 
 
 def by_name(counts: Any, names: list[str]) -> Mapping[str, Any]:
-    """The counts of just these circuits, from a mapping or from a list in their order."""
-    if isinstance(counts, Sequence) or (isinstance(counts, np.ndarray) and counts.ndim):
-        if len(counts) != len(names):
+    """The counts of just these circuits, from a mapping or from results in their order."""
+    if not is_by_name(counts, names):
+        results = in_order(counts)
+        if len(results) != len(names):
             raise InputError(
-                f"The job has {len(names):,} circuits, and there are counts for {len(counts):,}. "
+                f"The job has {len(names):,} circuits, and there are counts for {len(results):,}. "
                 f"Name each, as in {names[0]}."
             )
-        return dict(zip(names, counts, strict=True))
-    if not isinstance(counts, Mapping):
-        raise InputError(
-            "counts must map each circuit's name to its counts, or list them in order."
-        )
+        return dict(zip(names, results, strict=True))
     missing, foreign = (
         [n for n in names if n not in counts],
         sorted(map(str, counts.keys() - set(names))),

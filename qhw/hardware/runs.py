@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qhw.compiler import Compiled
-from qhw.core.errors import InputError, unknown
+from qhw.core.errors import InputError
 from qhw.core.estimate import Estimate
 from qhw.device import Device
-from qhw.hardware.counts import BIT_ORDERS, count_table, load_counts
+from qhw.hardware.counts import count_table, load_counts, require_bit_order, with_shots
+from qhw.hardware.layout import Layout
 from qhw.noise import Program, affecting
 
 Bits = tuple[int, ...]
@@ -103,9 +104,8 @@ def narrowest_cone(program: Program, bits: Bits) -> Program:
 
 
 def measured_runs(runs: Any, device: Device | None, bit_order: str | None) -> list[Measured]:
-    """From (Compiled, result) pairs, listed or by name; on `device` if one is given."""
-    if bit_order is not None and bit_order not in BIT_ORDERS:
-        raise unknown("bit order", bit_order, BIT_ORDERS)
+    """From the runs that `fit_device` takes; on `device` if one is given."""
+    require_bit_order(bit_order)
     if not isinstance(runs, Iterable):
         raise InputError("runs must be a list of (Compiled, counts or expectation values) pairs.")
     named = runs.items() if isinstance(runs, Mapping) else enumerate(runs)
@@ -116,16 +116,18 @@ def measured_runs(runs: Any, device: Device | None, bit_order: str | None) -> li
         compiled = compiled if device is None else compiled.with_device(device)
         width = len(compiled.measured)
         is_order_used |= not _is_list_of_values(result)
+        shots = run[2] if len(run) > 2 else None
         if is_expectations(result):
+            if shots is not None:
+                raise InputError(f"{label} has expectation values, which take no number of shots.")
             parities = _parities(result, width, bit_order, label)
             found.append(Measured(str(name), compiled, np.zeros(0), np.zeros(0), parities))
         else:
-            keys = {read.key: len(read.qubits) for read in compiled.measurements}
-            table = count_table(result, width, keys, bit_order, label)
+            table = count_table(with_shots(result, shots), Layout.of(compiled), bit_order, label)
             found.append(Measured(str(name), compiled, *table))
     if not found:
         raise InputError("There are no runs. Give (Compiled, counts or expectation values) pairs.")
-    if bit_order == "qiskit" and not is_order_used:
+    if bit_order not in (None, "cirq") and not is_order_used:
         raise InputError(
             "A list of ⟨Z⟩ always has the first measured bit first. Leave the bit order out."
         )
@@ -133,7 +135,7 @@ def measured_runs(runs: Any, device: Device | None, bit_order: str | None) -> li
 
 
 def _circuit_of(run: Any, label: str) -> Compiled:
-    if not isinstance(run, Sequence) or len(run) != 2 or not isinstance(run[0], Compiled):
+    if not isinstance(run, Sequence) or len(run) not in (2, 3) or not isinstance(run[0], Compiled):
         raise InputError(
             f"{label} must be a pair: the Compiled that ran, and its counts or expectation values. "
             "qhw.compile(circuit, device, as_is=True) takes a native circuit where it stands."
@@ -148,14 +150,17 @@ def _circuit_of(run: Any, label: str) -> Compiled:
 
 def is_expectations(result: Any) -> bool:
     """Whether a result is expectation values, not counts."""
-    has_letters = isinstance(result, Mapping) and any(re.search("[IXYZ]", str(k)) for k in result)
-    return has_letters or _is_list_of_values(result)
+    if not isinstance(result, Mapping):
+        return _is_list_of_values(result)
+    is_flat = not any(isinstance(value, Mapping | list | np.ndarray) for value in result.values())
+    return is_flat and any(re.search("[IXYZ]", str(key)) for key in result)
 
 
 def _is_list_of_values(result: Any) -> bool:
     if isinstance(result, list | tuple):
         return all(isinstance(value, Real) for value in result)
-    return isinstance(result, Estimate) or (isinstance(result, np.ndarray) and result.ndim == 1)
+    is_vector = isinstance(result, np.ndarray) and result.ndim == 1
+    return isinstance(result, Estimate) or (is_vector and result.dtype.kind != "U")
 
 
 def _parities(result: Any, width: int, bit_order: str | None, label: str) -> tuple[Tally, ...]:
@@ -167,7 +172,7 @@ def _parities(result: Any, width: int, bit_order: str | None, label: str) -> tup
             )
         errors = np.ravel(result.stderr) if isinstance(result, Estimate) else np.zeros(width)
         return tuple(_parity((bit,), values[bit], errors[bit], label) for bit in range(width))
-    if bit_order is None:
+    if bit_order not in ("qiskit", "cirq"):
         raise InputError(
             "State the bit order of the Z strings: qiskit if the first measured bit is the "
             "rightmost letter, or cirq if it is the leftmost."

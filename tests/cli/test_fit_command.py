@@ -10,6 +10,7 @@ from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
 import qhw
+from qhw.circuit.angles import natural_key
 
 DEVICE = "--device", "ibm-manila"
 FIT = "fit", "probes", "counts.json", *DEVICE, "--bit-order", "qiskit"
@@ -77,7 +78,7 @@ def test_mistakes_are_named_and_lose_nothing(cli, counts):
         (FIT, "--out"),
         ((*FIT, "-o", "counts.json"), "is an input"),
         ((*FIT, "-o", "probes/probe00-zeros.json"), "among the inputs"),
-        ((*FIT, "-o", "d.json", "--qubits", "0"), "--qubits is for"),
+        ((*FIT, "-o", "d.json", "--qubits", "0"), "--qubits and --route are for"),
         (("fit", "probes", "few.json", *DEVICE, "-o", "d.json"), "missing for probe00-zeros"),
         (("fit", "probes", *DEVICE), "Give --qubits"),
         (("fit", "probes", *DEVICE, "--qubits", "2,3"), "holds other circuits"),
@@ -88,3 +89,15 @@ def test_mistakes_are_named_and_lose_nothing(cli, counts):
         ran = cli(*command)
         assert (ran.code, message in ran.err) == (2, True), ran.err
     assert {file: file.read_bytes() for file in Path().rglob("*.*")} == kept
+
+
+def test_the_vendors_files_are_compared_from_one_saved_sampler_result(cli):
+    from qiskit_aer.primitives import SamplerV2
+    from qiskit_ibm_runtime import RuntimeEncoder
+
+    names = json.loads(cli("fit", "again", *DEVICE, "--qubits", "0,1", "--json").out)["circuits"]
+    circuits = [qasm3.load(f"again/ibm/{name}.qasm") for name in sorted(names, key=natural_key)]
+    result = SamplerV2(seed=1).run(circuits, shots=2000).result()
+    Path("result.json").write_text(json.dumps(result, cls=RuntimeEncoder))
+    runs = json.loads(cli("compare", "again", "result.json", *DEVICE, "--json").out)["runs"]
+    assert max(run["ideal_distance"] for run in runs) < 0.05

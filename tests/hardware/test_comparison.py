@@ -104,7 +104,7 @@ def result_of(*measurements):
         (result_of(cirq.measure(a, b), cirq.measure(c)), {}, "keys and widths"),
         (np.zeros((5, 3)), {"bit_order": "little"}, "Unknown bit order"),
         (np.zeros((5, 3)), {"params": {"theta": 1}}, "no symbol theta"),
-        (QISKITS, {"bit_order": "qiskit"}, "get_counts"),
+        (QISKITS, {"bit_order": "cirq"}, "its own bit order"),
         ({"100": True}, {"bit_order": "cirq"}, "not a count"),
     ],
 )

@@ -18,7 +18,8 @@ from qhw import roundtrip
 from qhw.core.archive import load_archive, save_archive
 from qhw.core.errors import QhwError
 from qhw.device.summary import summary
-from qhw.hardware.counts import count_vector, load_counts
+from qhw.hardware.counts import count_table, count_vector, load_counts
+from qhw.hardware.layout import Layout
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ROUNDS = int(os.environ.get("QHW_FUZZ_ROUNDS", "100"))
@@ -75,24 +76,63 @@ def test_devices(data):
 RESULT = cirq.ResultDict(measurements={"a": np.eye(4, 1, dtype=int), "b": np.eye(4, 2, dtype=int)})
 
 
+@pytest.fixture(scope="module")
+def counted():
+    a, b, c = cirq.LineQubit.range(3)
+    circuit = cirq.Circuit(cirq.measure(a, key="a"), cirq.measure(b, c, key="b"))
+    layout = Layout.of(qhw.compile(circuit, qhw.what_if_device("line", 3), as_is=True))
+    return lambda file, order: count_vector(*count_table(load_counts(file), layout, order, "It", 9))
+
+
+def _header(**entries):
+    return {"backend_name": "x", "results": [{"data": {"counts": {"0x3": 2}}, "header": entries}]}
+
+
 @pytest.mark.parametrize(
-    "data", [{"010": 5, "0x3": 2}, [[0, 1, 0], [1, 1, 0]], json.loads(cirq.to_json(RESULT))]
+    ("data", "order"),
+    [
+        ({"010": 5, "011": 2}, "cirq"),
+        ([[0, 1, 0], [1, 1, 0]], None),
+        (json.loads(cirq.to_json(RESULT)), None),
+        (_header(memory_slots=3, creg_sizes=[["a", 1], ["b", 2]]), None),
+        (
+            {
+                "measuredQubits": [2, 1, 0],
+                "measurementProbabilities": {"011": 1.0},
+                "taskMetadata": {"shots": 3},
+            },
+            None,
+        ),
+        ({"shots": 4, "histogram": {"0": 0.5, "6": 0.5}}, None),
+        ({"a": ["1"], "b": ["01"]}, None),
+        ({"measurement_keys": ["b", "a"], "counts": {"011": 2}}, None),
+        (
+            {
+                "qubits": [],
+                "bits": [["b", [1]], ["a", [0]], ["b", [0]]],
+                "shots": {"width": 3, "array": [[64]]},
+            },
+            None,
+        ),
+    ],
 )
-def test_counts(data):
+def test_counts(counted, data, order):
+    Path("counts.json").write_text(json.dumps(data))
+    assert counted("counts.json", order).any()
     for copy in damaged(data):
         Path("counts.json").write_text(json.dumps(copy))
         with contextlib.suppress(QhwError):
-            found = count_vector(load_counts("counts.json"), 3, {"a": 1, "b": 2}, "cirq", "It")
+            found = counted("counts.json", order)
             assert found.shape == (8,)
             assert found.min() >= 0 < found.sum()
 
 
-def test_a_table_of_counts():
+def test_a_table_of_counts(counted):
     for rows in damaged([["bits", "count"], ["010", 5], ["110", 2]]):
         lines = (",".join(map(ascii, row)) if isinstance(row, list) else "" for row in rows)
         Path("counts.csv").write_text("\n".join(lines).replace("'", ""))
         with contextlib.suppress(QhwError):
-            assert count_vector(load_counts("counts.csv"), 3, {}, "cirq", "It").min() >= 0
+            assert counted("counts.csv", "cirq").min() >= 0
 
 
 def test_a_jobs_manifest():

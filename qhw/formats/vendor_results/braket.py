@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from qhw.core.errors import InputError
 from qhw.formats.frameworks import comes_from
 from qhw.formats.vendor_results.shots import Shots, bits_of_rows, bits_of_strings, weights_of
@@ -43,7 +45,8 @@ def _of_document(data: Mapping[str, Any]) -> list[Shots]:
         raise InputError(f"{ORIGIN} lacks measuredQubits, which says what each bit is.")
     qubits = tuple(map(int, data["measuredQubits"]))
     if rows is not None and (len(rows) or not chances):
-        return [Shots.listed(ORIGIN, "cirq", bits_of_rows(rows, ORIGIN), qubits=qubits)]
+        bits = bits_of_rows(np.asarray(rows, float), ORIGIN)  # its simulator writes them as text
+        return [Shots.listed(ORIGIN, "cirq", bits, qubits=qubits)]
     bits, weights = bits_of_strings(chances, ORIGIN), weights_of(chances, ORIGIN)
     shots = (data.get("taskMetadata") or {}).get("shots")
     return [

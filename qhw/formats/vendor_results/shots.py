@@ -39,6 +39,9 @@ class Shots:
     def __post_init__(self) -> None:
         if not len(self.bits) or not self.bits.shape[1]:
             raise InputError(f"{self.origin} has no measured bits.")
+        for name, size in (self.registers or {}).items():
+            if not isinstance(name, str) or not isinstance(size, int) or size < 0:
+                raise InputError(f"{self.origin} has a register without a name or a size.")
         if self.qubits is not None and len(set(self.qubits)) != self.bits.shape[1]:
             raise InputError(
                 f"{self.origin} has {self.bits.shape[1]} bits a shot, for the qubits {self.qubits}."
@@ -95,6 +98,8 @@ def gathered(
     columns: np.ndarray, places: Sequence[tuple[str, int]], origin: str
 ) -> tuple[np.ndarray, dict[str, int]]:
     """Columns that each name a register and an index, as whole registers and their sizes."""
+    if len(set(places)) != columns.shape[1] or any(index < 0 for _, index in places):
+        raise InputError(f"{origin} does not name each of its {columns.shape[1]} bits once.")
     sizes: dict[str, int] = {}
     for name, index in places:
         sizes[name] = max(sizes.get(name, 0), index + 1)

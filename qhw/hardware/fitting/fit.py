@@ -46,7 +46,8 @@ def fit_device(device: DeviceLike, runs: Any, bit_order: str | None = None) -> D
     Args:
         runs: (Compiled, result) pairs, in a list or by name. A result is counts, as for
             `compare_counts`; ⟨Z⟩ of each measured bit, the first bit first; or Z strings with
-            their expectation values, as in {"IZZ": 0.9}.
+            their expectation values, as in {"IZZ": 0.9}. Probabilities, as IonQ gives, take the
+            number of their shots as a third item.
         bit_order: Of bit strings and Z strings: "qiskit" (the first measured bit is last) or "cirq".
     """
     return fit_and_validate(device, runs, bit_order).device
