@@ -31,6 +31,6 @@ QUANTINUUM = Service(
         per_two_qubit_gate=10 / 5000,
         per_measurement=5 / 5000,
         source="Quantinuum's formula for credits, in Azure Quantum's documentation",
-        date=datetime.date(2023, 3, 1),
+        date=datetime.date(2023, 8, 7),
     ),
 )
