@@ -38,9 +38,14 @@ for name in formats:
         model.fit(gan.load_images(classes=[0, 1], size=8)).save(path.with_suffix(".npz"))
         expected[name] = model.images(np.eye(8)[:1]).ravel().tolist()
     elif name in qsvm.CLASSIFIERS:
-        fitted = qsvm.CLASSIFIERS[name](device, qubits=2).fit(X[::8], y[::8])
-        fitted.save(path.with_suffix(".npz"))
-        expected[name] = fitted.decision_function(X[3::50]).ravel().tolist()
+        table = (
+            load_iris(as_frame=True).data[::8].assign(soil=["clay", "sand", None] * 6 + ["peat"])
+        )
+        fitted = qsvm.CLASSIFIERS[name](device, qubits=2, class_weight={1: 2})
+        fitted.fit(table, y[::8], 1 + np.arange(len(table)) % 2).save(path.with_suffix(".npz"))
+        rows = load_iris(as_frame=True).data[3::50].assign(soil=["clay", None, "sand"])
+        rows.iloc[0, 0] = np.nan
+        expected[name] = fitted.predict_proba(rows).ravel().tolist()
     elif name == "job":
         fitted = qsvm.DensityMatrixSVC(device, 100, qubits=2).fit(X[::8], y[::8])
         roundtrip.export_classifier(fitted, path, X[3:4], y[3:4])

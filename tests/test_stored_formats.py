@@ -13,6 +13,7 @@ from qhw import gan, qsvm, roundtrip, study
 
 FIXTURES = Path(__file__).parent / "fixtures"
 EXPECTED = {n: json.loads((FIXTURES / f"expected-{n}.json").read_text()) for n in (1, 2)}
+CLASSIFIERS_3 = json.loads((FIXTURES / "expected-3.json").read_text())
 
 
 def test_device():
@@ -31,11 +32,24 @@ def test_gan():
 
 
 @pytest.mark.parametrize(("version", "error"), [(1, 0.02), (2, 1e-4)])  # 1 is compiled anew
-@pytest.mark.parametrize("name", qsvm.CLASSIFIERS)
-def test_classifier(name, version, error):
+@pytest.mark.parametrize("name", ["kernel", "variational", "density"])
+def test_classifier(name, version, error, tmp_path):
     model = qsvm.load_classifier(FIXTURES / f"{name}-{version}.npz")
     found = model.decision_function(load_iris().data[3::50])
     assert found.ravel() == pytest.approx(EXPECTED[version][name], abs=error)
+    model.save(tmp_path / "again.npz")
+    again = qsvm.load_classifier(tmp_path / "again.npz")
+    assert again.decision_function(load_iris().data[3::50]) == pytest.approx(found)
+    with pytest.raises(qhw.InputError, match="fit it again"):
+        again.predict(np.full((1, 4), np.nan))
+
+
+@pytest.mark.parametrize("name", qsvm.CLASSIFIERS)
+def test_classifier_with_words_gaps_and_weights(name):
+    model = qsvm.load_classifier(FIXTURES / f"{name}-3.npz")
+    rows = load_iris(as_frame=True).data[3::50].assign(soil=["clay", None, "sand"])
+    rows.iloc[0, 0] = np.nan
+    assert model.predict_proba(rows).ravel() == pytest.approx(CLASSIFIERS_3[name], abs=1e-3)
 
 
 @pytest.mark.tensorflow

@@ -139,14 +139,19 @@ def _judged(context: typer.Context, file: Path) -> dict[str, Any]:
         return {"circuit": model, "data": gan.load_images(given["data"], part)}
     if given["label"] is None:
         raise InputError("Name the table's column of labels with --label.")
-    names = getattr(model, "feature_names_in_", None)
-    X, y = qsvm.read_table(given["data"], given["label"], features=names)
-    assert y is not None
     if isinstance(model, qsvm.QuantumClassifier):
-        rows = X.to_numpy() if names is None else X
-        by_text = {str(name): name for name in model.classes_.tolist()}
-        labels = [by_text.get(text, text) for text in qsvm.spelled_as(y, model.classes_).tolist()]
-        return {"circuit": model, "data": (rows, labels)}
+        X, y = qsvm.read_for(model, given["data"], given["label"])
+        assert y is not None
+        rows = X.loc[y.index] if hasattr(model, "feature_names_in_") else X.loc[y.index].to_numpy()
+        return {"circuit": model, "data": (rows, qsvm.spelled_as(y, model.classes_).tolist())}
+    X, y = qsvm.read_table(given["data"], given["label"])
+    assert y is not None
+    for name, column in X.items():
+        if column.dtype == "category" or column.hasnans:
+            raise InputError(
+                f"{given['data']}: the column {name!r} has words or gaps, and a Keras model takes "
+                "only numbers. Prepare it as you did for training."
+            )
     with refusing_malformed(f"{given['data']}: a Keras model's labels must be numbers"):
         return {"circuit": model, "data": (X.to_numpy(), y.to_numpy(float))}
 

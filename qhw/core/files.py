@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
 from qhw.core import limits
@@ -19,19 +20,20 @@ def bundled(folder: str) -> Path:
     return (inside if inside.is_dir() else package.parent) / folder
 
 
-def read_text(path: PathLike) -> str:
-    """The contents of a UTF-8 file, or an error that says why it cannot be read."""
+def read_text(path: PathLike, decode: Callable[[bytes], str] | None = None) -> str:
+    """The contents of a file, by default UTF-8, or an error that says why it cannot be read."""
     try:
         if Path(path).stat().st_size > limits.FILE_BYTES:
             raise LimitError(f"{path} is larger than the limit of {limits.FILE_BYTES >> 20} MiB.")
-        text = Path(path).read_text(encoding="utf-8-sig")
+        data = Path(path).read_bytes()
+        text = decode(data) if decode else data.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     if not text.strip():
         raise InputError(f"{path} is empty.")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

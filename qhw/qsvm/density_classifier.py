@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Literal
 
 import cirq
 import numpy as np
-from sklearn.svm import SVC
 
 from qhw.circuit.matrices import pauli_word
 from qhw.core.errors import require_count
 from qhw.device import DeviceLike
 from qhw.noise import Noise
 from qhw.qsvm.base import QuantumClassifier, choices
-from qhw.qsvm.classical import PENALTIES, affine, best_setting, reduction, tuning_rows
+from qhw.qsvm.classical import affine, best_setting, pair_svms, penalties_for, reduction
 from qhw.qsvm.purification import preparation_angles, preparation_circuit
+from qhw.qsvm.training_rows import ClassWeight, Rows
 from qhw.simulate import MitigationLike, Request
 
 _MOST_QUBITS = 4
@@ -40,8 +40,8 @@ class DensityMatrixSVC(QuantumClassifier):
     """
 
     SHAPES: ClassVar = {
-        "feature_map_": ("features and 1", "components"),
-        "coef_": ("pairs", "components"),
+        "feature_map_": ("features and 1", "angles"),
+        "coef_": ("pairs", "angles"),
         "intercept_": ("pairs",),
     }
 
@@ -52,17 +52,20 @@ class DensityMatrixSVC(QuantumClassifier):
         *,
         qubits: int = 2,
         C: float | Literal["auto"] = "auto",
+        class_weight: ClassWeight = "auto",
+        metric: str | None = None,
         mitigation: MitigationLike = None,
         noise: Noise | None = None,
         engine: str | None = None,
         seed: int | None = 0,
     ) -> None:
         self.device, self.shots, self.qubits, self.C = device, shots, qubits, C
+        self.class_weight, self.metric = class_weight, metric
         self.mitigation, self.noise, self.engine, self.seed = mitigation, noise, engine, seed
 
     def features(self, X: Any) -> np.ndarray:
         """The rows as the linear classifier sees them. The training rows lie in the unit ball."""
-        return affine(self._checked(X), self.feature_map_)
+        return self.points(X)
 
     def components(self, features: int) -> int:
         return min(4 ** require_count("qubits", self.qubits, _MOST_QUBITS) - 1, features)
@@ -79,22 +82,31 @@ class DensityMatrixSVC(QuantumClassifier):
     def _fitted_circuit(self) -> cirq.FrozenCircuit:
         return self.circuit(self.coef_.shape[1])
 
-    def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
-        matrix = reduction(X, self.components(X.shape[1]))
-        points = affine(X, matrix)
-        radius = np.linalg.norm(points, axis=1).max() or 1.0
-        penalties, rows = choices("C", self.C, PENALTIES), tuning_rows(labels, self.seed)
-        _, self.C_ = best_setting(
-            [points[rows] @ points[rows].T], labels[rows], penalties, self.seed
-        )
-        chosen = (np.isin(labels, pair) for pair in self._class_pairs())
-        fitted = [SVC(kernel="linear", C=self.C_).fit(points[at], labels[at]) for at in chosen]
-        self.feature_map_ = matrix / radius
-        self.coef_ = np.array([svc.coef_[0] for svc in fitted]) * radius
-        self.intercept_ = np.array([svc.intercept_[0] for svc in fitted])
+    def _observables(self, circuit: cirq.FrozenCircuit) -> Any:
+        """Only the first half of the qubits is read."""
+        line = sorted(circuit.all_qubits())
+        return cirq.PauliString(dict.fromkeys(line[: len(line) // 2], cirq.Z))
 
-    def _request(self, X: np.ndarray) -> Request:
-        points, words = self._in_ball(X)[0], self._words()
+    def _fit(self, rows: Rows, places: np.ndarray, rng: np.random.Generator) -> None:
+        matrix = reduction(rows, self.components(rows.X.shape[1]))
+        points = affine(rows.X, matrix)
+        radius = np.linalg.norm(points, axis=1).max() or 1.0
+        few = rows._replace(X=points).for_tuning(self.seed)
+        penalties = choices("C", self.C, penalties_for(rows))
+        self.C_ = penalties[0]
+        if len(penalties) > 1:
+            _, self.C_ = best_setting([few.X @ few.X.T], few, penalties, self)
+        dual, self.intercept_ = pair_svms(
+            points, rows.labels, rows.weights, self.C_, kernel="linear"
+        )
+        self.feature_map_, self.coef_ = matrix / radius, dual.T @ points * radius
+        self._keep_for_probabilities(rows)
+
+    def _points(self, X: np.ndarray) -> np.ndarray:
+        return affine(X, self.feature_map_)
+
+    def _request(self, points: np.ndarray) -> Request:
+        points, words = self._in_ball(points)[0], self._words()
         size = 2 ** len(words[0])
         paulis = np.array([pauli_word(word) for word in words])
         density = (np.eye(size) + np.tensordot(points, paulis, 1) / math.sqrt(size - 1)) / size
@@ -111,15 +123,14 @@ class DensityMatrixSVC(QuantumClassifier):
             target, observables, preparation_angles(density), self.shots, self.mitigation
         )
 
-    def _scores_from(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def _scores_from(self, points: np.ndarray, values: np.ndarray) -> np.ndarray:
         size = 2 ** len(self._words()[0])
-        kappa, b = math.sqrt(2 / (size * (size - 1))), self.intercept_ * self._in_ball(X)[1]
+        kappa, b = math.sqrt(2 / (size * (size - 1))), self.intercept_ * self._in_ball(points)[1]
         reach = kappa * np.abs(b) + np.linalg.norm(self.coef_, axis=1) * math.sqrt(2 - 2 / size)
         return (values + kappa * b) * 0.5 / np.where(reach > 0, reach, 1)
 
-    def _in_ball(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _in_ball(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A row outside the ball shrinks onto it, and b with it, which keeps the sign."""
-        points = affine(X, self.feature_map_)
         shrink = 1 / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1)
         return points * shrink, shrink
 

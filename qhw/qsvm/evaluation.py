@@ -1,20 +1,24 @@
 """Comparing classifiers by cross-validation, and drawing a fitted one."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
-from qhw.core.accuracy import accuracies
 from qhw.core.errors import InputError, require_count
+from qhw.core.tables import TableWarning
 from qhw.qsvm.base import QuantumClassifier
-from qhw.qsvm.classical import folds
+from qhw.qsvm.metrics import Answers, log_losses, metric_named
+from qhw.qsvm.training_rows import checked_weights, folds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MESH = 60
+LOG_LOSS = "log_loss"
 
 
 def cross_validate(
@@ -24,45 +28,71 @@ def cross_validate(
     *,
     count: int | None = None,
     seed: int | None = 0,
+    metric: str = "accuracy",
+    sample_weight: Any = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, np.ndarray]:
-    """Each classifier's accuracy on each of the same folds. All tuning happens within a fold.
+    """Each classifier's score on each of the same folds.
+
+    All tuning happens within a fold, and gaps are filled from its training rows.
 
     Args:
         count: Of folds. By default 5, or the rows of the smallest class if those are fewer.
+        metric: One that the classifiers take, or "log_loss" for their probabilities.
+        sample_weight: For training and for scoring.
     """
-    found = fold_scores(classifiers, X, y, count, seed, progress)
-    return {name: scores["accuracy"] for name, scores in found.items()}
+    found = fold_scores(classifiers, X, y, [metric], count, seed, sample_weight, progress)
+    return {name: scores[metric] for name, scores in found.items()}
 
 
 def fold_scores(
     classifiers: Mapping[str, Any],
     X: Any,
     y: Any,
+    metrics: list[str],
     count: int | None,
     seed: int | None,
+    sample_weight: Any,
     progress: Callable[[int, int], None] | None,
 ) -> dict[str, dict[str, np.ndarray]]:
-    """As `cross_validate`, with both of `accuracies` for each classifier."""
-    X, y = np.asarray(X, float), require_classes(np.asarray(y))
-    splits = folds(y, seed, 5 if count is None else require_count("count", count))
+    """As `cross_validate`, with each of the metrics for each classifier."""
+    for metric in set(metrics) - {LOG_LOSS}:
+        metric_named(metric)
+    y, weights = np.asarray(y), checked_weights(sample_weight, len(y))
+    rows, counted = X.iloc if isinstance(X, pd.DataFrame) else np.asarray(X, float), weights > 0
+    labels = require_classes(y[counted])
+    splits = folds(labels, seed, 5 if count is None else require_count("count", count))
     if count not in (None, len(splits)):
-        most = np.unique(y, return_counts=True)[1].min()
+        most = np.unique(labels, return_counts=True)[1].min()
         raise InputError(
             f"The smallest class has {most} rows, so the count of folds must be from 2 to {most}, "
             f"not {count}."
         )
     found: dict[str, list[dict[str, float]]] = {name: [] for name in classifiers}
-    for at, (train, held) in enumerate(splits):
+    for at, split in enumerate(splits):
+        train, held = (np.flatnonzero(counted)[part] for part in split)
+        weighted = {} if sample_weight is None else {"sample_weight": weights[train]}
         for name, classifier in classifiers.items():
-            predicted = clone(classifier).fit(X[train], y[train]).predict(X[held])
-            found[name].append(accuracies(y[held], predicted))
+            model = clone(classifier).fit(rows[train], y[train], **weighted)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", TableWarning)  # a rare word is new to some fold
+                found[name].append(scores_of(model, rows[held], y[held], metrics, weights[held]))
         if progress:
             progress(at + 1, len(splits))
     return {
-        name: {metric: np.array([fold[metric] for fold in rows]) for metric in rows[0]}
-        for name, rows in found.items()
+        name: {metric: np.array([fold[metric] for fold in each]) for metric in metrics}
+        for name, each in found.items()
     }
+
+
+def scores_of(model: Any, X: Any, y: Any, metrics: list[str], weights: Any) -> dict[str, float]:
+    """Of any fitted scikit-learn classifier."""
+    answers = Answers.of(model, X, y, weights, ranked="roc_auc" in metrics)
+    scores = {name: metric_named(name).of(answers) for name in metrics if name != LOG_LOSS}
+    if LOG_LOSS in metrics:
+        losses = log_losses(model.predict_proba(X), answers.labels)
+        scores[LOG_LOSS] = float(np.average(losses, weights=answers.weights))
+    return scores
 
 
 def require_classes(labels: np.ndarray) -> np.ndarray:
@@ -73,26 +103,37 @@ def require_classes(labels: np.ndarray) -> np.ndarray:
             if len(names) < 2
             else f"one row of the class {str(names[sizes.argmin()])!r}"
         )
-        raise InputError(f"The labels hold only {found}. Two classes of two rows are the least.")
+        doubt = " Is that the column of classes?" * (len(names) > len(labels) / 10 > 2)
+        raise InputError(
+            f"The labels hold only {found}. Two classes of two rows are the least.{doubt}"
+        )
     return labels
+
+
+def is_flat(X: Any) -> bool:
+    """Whether it is two columns of numbers."""
+    table = pd.DataFrame(X).infer_objects()
+    return table.shape[1] == 2 == table.select_dtypes(["number", "bool"]).shape[1]
 
 
 def draw_classifier(model: QuantumClassifier, X: Any, y: Any) -> "Figure":
     """Its training kernel, sorted by label, and for two features its decision boundary."""
-    import pandas as pd
     from matplotlib.figure import Figure
 
-    points, labels = np.asarray(X, float), np.searchsorted(model.classes_, y)
-    has_kernel, flat = hasattr(model, "kernel_matrix_"), points.shape[1] == 2
+    has_kernel, flat = hasattr(model, "kernel_matrix_"), is_flat(X)
     if not (has_kernel or flat):
-        raise InputError("Only the kernel classifier, or one on two features, can be drawn.")
+        raise InputError(
+            "Only a classifier on a kernel, or one on two numeric features, can be drawn."
+        )
     figure = Figure(figsize=(5.4 * (has_kernel + flat), 4.5), layout="constrained")
     panels = figure.subplots(1, has_kernel + flat, squeeze=False)[0]
     if has_kernel:
-        order = np.argsort(labels, kind="stable")[:: -(-len(labels) // 1000)]
+        order = np.argsort(model.labels_[model.rows_], kind="stable")
+        order = order[:: -(-len(order) // 1000)]
         figure.colorbar(panels[0].imshow(model.kernel_matrix_[np.ix_(order, order)]), ax=panels[0])
         panels[0].set(title="Measured kernel", xlabel="training rows, sorted by label")
     if flat:
+        points, labels = model._checked(X), np.asarray(y)
         axes, margin = panels[-1], 0.08 * np.ptp(points, axis=0) + 1e-9
         across, up = np.meshgrid(
             *np.linspace(points.min(0) - margin, points.max(0) + margin, _MESH).T
@@ -103,7 +144,7 @@ def draw_classifier(model: QuantumClassifier, X: Any, y: Any) -> "Figure":
         regions = np.searchsorted(model.classes_, found).reshape(across.shape) % 10
         axes.pcolormesh(across, up, regions, cmap="tab10", vmin=-0.5, vmax=9.5, alpha=0.25)
         for index, name in enumerate(model.classes_):
-            x, z = points[labels == index].T
+            x, z = points[labels == name].T
             axes.scatter(
                 x, z, s=16, color=f"C{index}", edgecolors="white", linewidths=0.4, label=f" {name}"
             )

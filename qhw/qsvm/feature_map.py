@@ -9,8 +9,9 @@ import cirq
 import sympy
 
 from qhw.circuit.lowering import lower
-from qhw.compiler import barrier, circuit_from_data, circuit_to_data
+from qhw.compiler import Compiled, barrier, circuit_from_data, circuit_to_data
 from qhw.core.errors import InputError, require_count, unknown
+from qhw.formats import CircuitLike, as_circuit
 
 Pairs = str | Iterable[Sequence[int]]
 """Either "all", "line", "ring" or "none", or pairs of qubits."""
@@ -65,9 +66,19 @@ def qubit_pairs(pairs: Pairs, qubits: int) -> list[tuple[int, ...]]:
     return named[pairs]
 
 
-def feature_names(feature_map: cirq.AbstractCircuit) -> tuple[str, ...]:
+def own_map(feature_map: CircuitLike) -> cirq.AbstractCircuit:
+    """A user's, in any form that qhw reads."""
+    if isinstance(feature_map, Compiled):
+        raise InputError(
+            "feature_map takes the circuit itself, which the kernel compiles. Give it uncompiled, "
+            "with device=."
+        )
+    return as_circuit(feature_map)
+
+
+def feature_names(feature_map: CircuitLike) -> tuple[str, ...]:
     """The symbols that a user's own map takes its features for: all, in natural order."""
-    lowered = lower(feature_map)
+    lowered = lower(own_map(feature_map))
     if lowered.measurements or not lowered.symbols:
         raise InputError("A feature map needs a symbol for each feature, and no measurement.")
     return lowered.symbols
@@ -81,8 +92,9 @@ def renamed(feature_map: cirq.AbstractCircuit, letter: str) -> cirq.Circuit:
     return circuit_from_data(circuit_to_data(feature_map, new))
 
 
-def overlap_circuit(feature_map: cirq.AbstractCircuit, *, split: bool = True) -> cirq.Circuit:
+def overlap_circuit(feature_map: CircuitLike, *, split: bool = True) -> cirq.Circuit:
     """The map for x0, x1, ..., a barrier if `split`, the inverse map for y0, ..., and a measurement."""
+    feature_map = own_map(feature_map)
     line = sorted(feature_map.all_qubits())
     middle = cirq.Circuit([barrier(*line)] * split)
     backward = cirq.inverse(renamed(feature_map, "y"))

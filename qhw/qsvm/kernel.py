@@ -14,15 +14,18 @@ from qhw.core.errors import InputError, require_count
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device
 from qhw.engines import require_result_size, state_overlaps
+from qhw.formats import CircuitLike
 from qhw.noise import Noise
 from qhw.qsvm.feature_map import (
     Pairs,
     feature_names,
     overlap_circuit,
+    own_map,
     qubit_pairs,
     renamed,
     zz_feature_map,
 )
+from qhw.qsvm.row_shots import RowShots
 from qhw.simulate import MitigationLike, all_zeros, as_measured, mitigations_of, probabilities
 
 _DIAGONAL_ROWS = 128
@@ -55,7 +58,7 @@ class QuantumKernel:
     _: KW_ONLY
     repetitions: int = 2
     pairs: Pairs = "all"
-    feature_map: cirq.AbstractCircuit | None = None
+    feature_map: CircuitLike | None = None
     mitigation: MitigationLike = None
     normalise: bool = False
     symmetric: bool = False
@@ -78,8 +81,8 @@ class QuantumKernel:
 
     def __call__(self, X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
         """The matrix [rows of X, rows of Y]; Y defaults to X."""
-        first = _angles(X, "X")
-        second = first if Y is None or Y is X else _angles(Y, "Y")
+        first = checked_angles(X, "X")
+        second = first if Y is None or Y is X else checked_angles(Y, "Y")
         if second.shape[1] != first.shape[1]:
             raise InputError(f"X has {first.shape[1]} features and Y has {second.shape[1]}.")
         require_result_size(len(first) * len(second))
@@ -88,8 +91,9 @@ class QuantumKernel:
         if self.symmetric and (self.device is not None or shots):
             half = per_order(shots)
             matrix = self._measured(first, second, half, rng)
+            back = rng.transposed() if isinstance(rng, RowShots) else rng
             matrix += (
-                matrix if second is first else self._measured(second, first, half, rng)
+                matrix if second is first else self._measured(second, first, half, back)
             ).T.copy()
             matrix /= 2
         else:
@@ -98,7 +102,10 @@ class QuantumKernel:
             return matrix
         if second is first:
             return with_unit_diagonal(matrix, matrix.diagonal(), matrix.diagonal())
-        return with_unit_diagonal(matrix, *(self.diagonal(rows, rng) for rows in (first, second)))
+        if not isinstance(rng, RowShots):
+            return with_unit_diagonal(matrix, self.diagonal(first, rng), self.diagonal(second, rng))
+        own = [self.diagonal(x[None], stream) for x, stream in zip(first, rng.streams, strict=True)]
+        return with_unit_diagonal(matrix, np.concatenate(own), self.diagonal(second, rng.shared()))
 
     def diagonal(self, X: np.ndarray, seed: Seed = None) -> np.ndarray:
         """K(x, x) as measured, before normalising."""
@@ -112,7 +119,7 @@ class QuantumKernel:
         """The feature map, with the symbols x0, x1, ..."""
         if self.feature_map is None:
             return _zz_map(features, self.repetitions, tuple(qubit_pairs(self.pairs, features)))
-        circuit, count = _own_map(content_of(self.feature_map))
+        circuit, count = _own_map(content_of(own_map(self.feature_map)))
         if count != features:
             raise InputError(
                 f"The feature map has {count} symbols, and the data {features} features."
@@ -193,7 +200,7 @@ def _overlap(feature_map: cirq.FrozenCircuit, split: bool) -> cirq.FrozenCircuit
     return overlap_circuit(feature_map, split=split).freeze()
 
 
-def _angles(data: np.ndarray, name: str) -> np.ndarray:
+def checked_angles(data: np.ndarray, name: str) -> np.ndarray:
     try:
         array = np.asarray(data, dtype=float)
     except (TypeError, ValueError) as error:

@@ -1,6 +1,6 @@
 """The variational classifier's risk, and the two ways to minimise it.
 
-A point is the circuit's weights followed by the bias.
+A point is the circuit's weights followed by the bias. Each row has its share of the risk.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ def sigmoid_risk(f: np.ndarray, y: np.ndarray, bias: float, sharpness: float) ->
 
 
 def by_gradients(
-    slope: Slope, start: np.ndarray, y: np.ndarray, sharpness: float, steps: int
+    slope: Slope, start: np.ndarray, y: np.ndarray, shares: np.ndarray, sharpness: float, steps: int
 ) -> tuple[np.ndarray, float]:
     """L-BFGS. The risk is flat almost everywhere at its full sharpness, so it is sharpened in stages."""
 
@@ -28,9 +28,9 @@ def by_gradients(
         f, back = slope(point[:-1])
         risks = sigmoid_risk(f, y, point[-1], stage)
         spread = np.maximum(1 - f**2, 4e-4)
-        by_bias = -y * risks * (1 - risks) * np.sqrt(stage / (2 * spread)) / len(y)
+        by_bias = -y * risks * (1 - risks) * np.sqrt(stage / (2 * spread)) * shares
         by_f = by_bias * (1 + (f + point[-1]) * f / spread)
-        return risks.mean(), np.append(back(by_f), by_bias.sum())
+        return risks @ shares, np.append(back(by_f), by_bias.sum())
 
     bounds = [(None, None)] * (len(start) - 1) + [(-1, 1)]
     for stage in (sharpness / 50, sharpness / 7, sharpness):
@@ -46,6 +46,7 @@ def by_spsa(
     measure: Callable[[np.ndarray], np.ndarray],
     start: np.ndarray,
     y: np.ndarray,
+    shares: np.ndarray,
     sharpness: float,
     steps: int,
     rng: np.random.Generator,
@@ -56,7 +57,7 @@ def by_spsa(
     """
 
     def risk(point: np.ndarray, stage: float) -> float:
-        return float(sigmoid_risk(measure(point[:-1]), y, point[-1], stage).mean())
+        return float(sigmoid_risk(measure(point[:-1]), y, point[-1], stage) @ shares)
 
     point, size = start.copy(), 0.0
     reach = np.append(np.ones(len(start) - 1), 0.2)  # the bias has a far smaller range

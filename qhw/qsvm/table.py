@@ -1,25 +1,19 @@
 """A user's table of features and labels."""
 
-import re
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from qhw.core.errors import InputError
 from qhw.core.files import PathLike
-from qhw.core.tables import MISSING, Sheet, TableWarning, key_of
+from qhw.core.table_cells import as_numbers, number_text
+from qhw.core.tables import Sheet, TableWarning, key_of
+from qhw.qsvm.columns import as_words, label_text, looks_like_id, why_left_out
 
-_ID = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid|identifier)|id[\W_].*)|.*[a-z](Id|ID)")
-_COUNTER = re.compile(
-    r"(?i)unnamed: \d+|#|index|idx|row(id|names)?|serial|sample|record|case|subject|patient"
-    r"|(.*[\W_])?(no|nr|num|number)\.?"
-)
-_PANDAS_INDEX = "Unnamed: 0"  # of a table that was saved, read and saved again
-_FEWEST_COUNTED_ROWS = 8
+_STRAY_SHARE, _STRAY_WORDS, _MANY_NUMBERS = 0.05, 3, 20
 
 
 def read_table(
@@ -28,45 +22,99 @@ def read_table(
     *,
     features: Sequence[str] | None = None,
     ignore: Iterable[str] = (),
+    words: Iterable[str] = (),
 ) -> tuple[pd.DataFrame, pd.Series | None]:
-    """The features as numbers and the labels as text, both indexed by their row in the file.
+    """The features and the labels, both indexed by their row in the file.
 
-    The header is the first row that names the label, or the first feature, in any letter case. Rows
-    above it, empty rows, and a first column with no name (an index) are left out.
+    A feature holds numbers or categories, with NaN for a gap, and the classifiers take it so. The
+    labels are text. The header is the first row that names the label, or the first feature, in any
+    letter case. Rows above it, empty rows, and a first column with no name (an index) are left out,
+    and so are rows without a label, which a `TableWarning` names.
 
     Args:
-        features: The columns to take. By default, all but the label, those in `ignore`, and IDs,
-            which a `TableWarning` names.
+        label: A column's name, its number from 1, "first" or "last". In a file without a header,
+            the columns are named "column 1", "column 2", ...
+        features: The columns to take. By default, all but the label, those in `ignore`, IDs and
+            free text, which a `TableWarning` names.
+        words: Columns that hold categories, even if those are written as numbers.
     """
-    features = None if features is None else list(features)
+    return _read(path, label, features, ignore, words, every_row=False)
+
+
+def _read(
+    path: PathLike,
+    label: str | None,
+    features: Sequence[str] | None,
+    ignore: Iterable[str],
+    words: Iterable[str],
+    *,
+    every_row: bool,
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    features, label = _listed(features), None if label is None else str(label)
     if label is None and not features:
         raise InputError("Name the column of labels.")
-    sheet = Sheet(path, *([label] if label is not None else features or ()))
-    ignored = [sheet.first_of(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
-    if label is not None and key_of(label) in map(key_of, ignored):
+    by_place = bool(features) and features[0].startswith("column ")
+    sheet = Sheet(path, *([label] if label is not None else features + ["column 1"] * by_place))
+    ignored = {*map(sheet.name_of, _listed(ignore))}
+    labels = None if label is None else _labels(sheet, label)
+    if labels is not None and labels.name in ignored:
         raise InputError(f"{label!r} is the column of labels, so it cannot be ignored.")
-    skipped = {"", key_of(label), *map(key_of, ignored)}
-    if features is None:
-        named = (name for name in sheet.header if key_of(name) not in skipped)
-        features = [name for name in named if not _is_id(sheet, name)]
-    for name in features:
-        if key_of(name) in skipped:
+    skipped = {"", *ignored, *([] if labels is None else [labels.name])}
+    sources = dict(zip(features, features, strict=True))
+    if not sheet.has_header and label is None and len(features) == len(sheet.header):
+        sources = dict(zip(features, sheet.header, strict=True))  # new rows, with nothing else
+    for name, source in sources.items():
+        if sheet.name_of(source) in skipped:
             raise InputError(f"{name!r} is a feature, so it can be neither the label nor ignored.")
-    if not features:
+    worded = {sheet.name_of(sources.get(name, name)) for name in _listed(words)}
+    sources = sources or {name: name for name in sheet.header if name not in skipped}
+    cells = pd.DataFrame({name: sheet.with_gaps(source) for name, source in sources.items()})
+    if labels is not None and sources and not every_row:
+        cells = cells.loc[labels.index]
+    in_words = [n for n in cells if sheet.name_of(sources[n]) in worded or _holds_words(cells[n])]
+    cells = cells.assign(**{name: as_words(cells[name]).astype("category") for name in in_words})
+    numeric = cells.columns.difference(in_words, sort=False)
+    table = pd.concat([as_numbers(cells[numeric], path, sheet.separator), cells[in_words]], axis=1)
+    table = table[[name for name in cells if features or _is_feature(table[name], path)]]
+    if table.empty:
         raise InputError(f"{path} has no column of features.")
-    return sheet.numbers(features), None if label is None else _labels(sheet, label)
+    return table, labels
 
 
-def label_text(cell: Any) -> str:
-    """1 and 1.0 are one class."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", normalize("NFC", str(cell)).strip("\0 \t\xa0"))
+def read_weighted(
+    path: PathLike, label: str, weight: str | None, ignore: Iterable[str], words: Iterable[str]
+) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None]:
+    """The features, the labels and, if a column of them is named, each row's weight."""
+    weight_column = _listed(weight)
+    X, y = read_table(path, label, ignore=[*ignore, *weight_column], words=words)
+    assert y is not None
+    if weight is None:
+        return X, y, None
+    sheet = Sheet(path, label)
+    cells = sheet.with_gaps(weight).loc[y.index].to_frame()
+    weights = as_numbers(cells, path, sheet.separator)[weight]
+    for row in weights.index[~(weights >= 0)]:
+        raise InputError(f"{path}, row {row}, column {weight!r}: a weight must be 0 or more.")
+    return X, y, weights.to_numpy()
+
+
+def read_for(
+    model: Any, path: PathLike, label: str | None, ignore: Iterable[str] = ()
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    """The columns that a fitted classifier takes, read as in training, with or without a label."""
+    preparation, names = model.preparation_, getattr(model, "feature_names_in_", None)
+    if names is None or preparation is None:
+        return _read(path, label, names, ignore, (), every_row=True)
+    taken = [name for name in names if name not in preparation.left_out]
+    X, y = _read(path, label, taken, ignore, preparation.words, every_row=True)
+    return X.reindex(columns=names), y
 
 
 def spelled_as(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
-    """A table's labels as the text of a model's classes, whatever their letter case or a final .0."""
-    exact = {label_text(name): str(name) for name in classes}
+    """A table's labels as a model's classes, whatever their letter case or a final .0."""
+    exact = {label_text(name): name for name in classes.tolist()}
     loose = {key_of(text): name for text, name in exact.items()}
-    found = np.array([exact.get(text, loose.get(key_of(text), text)) for text in labels])
+    found = np.array([exact.get(text, loose.get(key_of(text), text)) for text in labels], object)
     if foreign := sorted(set(found.tolist()) - set(exact.values())):
         warnings.warn(
             f"The model has no class {foreign[0]!r}, so those rows count as wrong. It knows: "
@@ -77,36 +125,64 @@ def spelled_as(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
     return found
 
 
-def _is_id(sheet: Sheet, name: str) -> bool:
-    """In a table that is sorted by class, an ID gives the class away. Warns of doubtful ones too."""
-    cells = list(sheet.column(name, ()).values())
-    if len(set(cells)) <= len(cells) / 2:
-        return False
-    if any(re.fullmatch(r"-?\d*[.,]\d+", label_text(cell)) for cell in cells):
-        return False
-    cells = [label_text(cell) for cell in cells]
-    whole = sorted({int(cell) for cell in cells if re.fullmatch(r"\d{1,18}", cell)})
-    counts_rows = len(whole) == len(cells) and whole[-1] - whole[0] == len(cells) - 1
-    if is_id := bool(
-        name == _PANDAS_INDEX or _ID.fullmatch(name) or (_COUNTER.fullmatch(name) and counts_rows)
-    ):
-        advice = "is an ID, and is left out. If it is a feature, rename it"
-    elif _COUNTER.fullmatch(name) or (counts_rows and len(cells) >= _FEWEST_COUNTED_ROWS):
-        advice = "looks like an ID, but is used as a feature. If it is an ID, ignore it"
+def _listed(names: Iterable[str] | None) -> list[str]:
+    return [] if names is None else [*map(str, [names] if isinstance(names, str | int) else names)]
+
+
+def _holds_words(cells: pd.Series) -> bool:
+    """A few words among numbers, or any among decimals, are slips, which `as_numbers` refuses."""
+    counts = cells.value_counts()
+    texts = [number_text(cell) for cell in counts.index]
+    words = counts[[text is None for text in texts]] if texts else counts
+    if words.empty or words.sum() > counts.sum() / 2:
+        return not words.empty
+    return not (
+        words.sum() <= max(1, _STRAY_SHARE * counts.sum())
+        or (len(words) <= _STRAY_WORDS and len(counts) > _MANY_NUMBERS)
+        or any(text and not label_text(text).lstrip("+-").isdecimal() for text in texts)
+    )
+
+
+def _is_feature(column: pd.Series, path: PathLike) -> bool:
+    """Warns if not, and of doubtful ones."""
+    why = why_left_out(column)
+    if why:
+        doubt = f"{why}, and is left out" + ". If it is a feature, rename it" * (why == "is an ID")
+    elif looks_like_id(column):
+        doubt = "looks like an ID, but is used as a feature. If it is an ID, ignore it"
+    elif column.dtype == "category" and (twins := _twins(column.cat.categories)):
+        doubt = f"has both {twins[0]!r} and {twins[1]!r}, which count as two categories"
     else:
-        return False
-    warnings.warn(f"{sheet.path}: the column {name!r} {advice}.", TableWarning, stacklevel=4)
-    return is_id
+        return True
+    warnings.warn(f"{path}: the column {column.name!r} {doubt}.", TableWarning, stacklevel=5)
+    return not why
+
+
+def _twins(texts: Iterable[str]) -> tuple[str, str] | None:
+    """The first two that differ only in letter case or spacing."""
+    spellings: dict[str, str] = {}
+    for text in texts:
+        if (first := spellings.setdefault(key_of(text), text)) != text:
+            return first, text
+    return None
 
 
 def _labels(sheet: Sheet, name: str) -> pd.Series:
-    signs = "+" in map(key_of, sheet.column(name, ()).values())  # then "-" is a class
-    cells, path = sheet.column(name, MISSING - {"-"} if signs else MISSING), sheet.path
-    spellings: dict[str, str] = {}
-    labels = {row: label_text(cell) for row, cell in cells.items()}
-    for row, text in labels.items():
-        if (first := spellings.setdefault(key_of(text), text)) != text:
-            raise InputError(
-                f"{path}, row {row}, column {name!r}: {text!r} is also spelled {first!r}. Use one."
-            )
-    return pd.Series(labels, name=name, dtype=object)
+    labels, path = as_words(sheet.with_gaps(name)).rename(sheet.name_of(name)), sheet.path
+    if len(gaps := labels.index[labels.isna()]) == len(labels):
+        raise InputError(f"{path} has no label in its column {labels.name!r}.")
+    if len(gaps):
+        rows = ", ".join(map(str, gaps[:12])) + f" and {len(gaps) - 12:,} more" * (len(gaps) > 12)
+        warnings.warn(
+            f"{path}: the label is missing in row{'s' * (len(gaps) > 1)} {rows}, which cannot be "
+            f"trained on or scored. If {sheet.column(name, ())[gaps[0]] or ''!r} is a class, rename it.",
+            TableWarning,
+            stacklevel=4,
+        )
+    labels = labels.dropna()
+    if twins := _twins(labels.unique()):
+        raise InputError(
+            f"{path}, row {(labels == twins[1]).idxmax()}, column {name!r}: {twins[1]!r} is also "
+            f"spelled {twins[0]!r}. Use one."
+        )
+    return labels

@@ -12,15 +12,19 @@ import sympy
 
 from qhw.circuit.matrices import walsh
 from qhw.core.errors import InputError, require_count, unknown
+from qhw.core.seeds import Seed
 from qhw.core.threads import one_blas_thread
 from qhw.device import DeviceLike
 from qhw.engines import EngineLike
+from qhw.formats import CircuitLike
 from qhw.noise import Noise, Target, runnable
 from qhw.qsvm import risk
 from qhw.qsvm.base import QuantumClassifier, angle_maps
 from qhw.qsvm.classical import affine
 from qhw.qsvm.feature_map import Pairs, qubit_pairs
 from qhw.qsvm.kernel import QuantumKernel, named
+from qhw.qsvm.training_rows import ClassWeight, Rows
+from qhw.qsvm.voting import class_pairs, votes_of
 from qhw.simulate import MitigationLike, QuantumFunction, Request
 
 _BANDWIDTHS = (0.15, 0.3)
@@ -39,6 +43,7 @@ class VariationalQSVC(QuantumClassifier):
             `shots` only to predict. "spsa" sees nothing but shots, as on a chip.
         steps: Of the optimiser; by default 90 and 250.
         restarts: Random starts for each bandwidth. The lowest training risk is kept.
+        metric: Chooses between the bandwidths, on the training rows, in place of that risk.
         sharpness: The risk's R.
         engine: As in `qhw.probabilities`. Gradients come from the fastest exact engine, unless
             this is "tfq-adjoint" or "tfq-trajectories", which take them from TFQ.
@@ -69,9 +74,11 @@ class VariationalQSVC(QuantumClassifier):
         restarts: int = 2,
         sharpness: float = 200,
         bandwidth: float | Literal["auto"] | None = "auto",
+        class_weight: ClassWeight = "auto",
+        metric: str | None = None,
         repetitions: int = 2,
         pairs: Pairs = "all",
-        feature_map: cirq.AbstractCircuit | None = None,
+        feature_map: CircuitLike | None = None,
         mitigation: MitigationLike = None,
         noise: Noise | None = None,
         engine: str | None = None,
@@ -80,6 +87,7 @@ class VariationalQSVC(QuantumClassifier):
         self.device, self.shots, self.qubits, self.layers = device, shots, qubits, layers
         self.readout, self.optimiser, self.steps = readout, optimiser, steps
         self.restarts, self.sharpness, self.bandwidth = restarts, sharpness, bandwidth
+        self.class_weight, self.metric = class_weight, metric
         self.repetitions, self.pairs, self.feature_map = repetitions, pairs, feature_map
         self.mitigation, self.noise, self.engine, self.seed = mitigation, noise, engine, seed
 
@@ -96,13 +104,13 @@ class VariationalQSVC(QuantumClassifier):
         return _circuit(feature_map, layers, tuple(pairs))
 
     @one_blas_thread()
-    def _fit(self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
+    def _fit(self, rows: Rows, places: np.ndarray, rng: np.random.Generator) -> None:
         if self.optimiser not in _STEPS:
             raise unknown("optimiser", self.optimiser, _STEPS)
         if not self.sharpness > 0:
             raise InputError(f"sharpness must be above 0, not {self.sharpness!r}.")
         steps = require_count("steps", _STEPS[self.optimiser] if self.steps is None else self.steps)
-        maps = angle_maps(X, self.qubits, self.feature_map, self.bandwidth, _BANDWIDTHS)
+        maps = angle_maps(rows, self.qubits, self.feature_map, self.bandwidth, _BANDWIDTHS)
         features = next(iter(maps.values())).shape[1]
         target = self._target(self.circuit(features))
         qubits = len(self.circuit(features).all_qubits())
@@ -111,8 +119,9 @@ class VariationalQSVC(QuantumClassifier):
         restarts = require_count("restarts", self.restarts)
 
         def best(matrix: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
-            rows = np.isin(labels, pair)
-            angles, y = affine(X[rows], matrix), np.where(labels[rows] == pair[1], 1, -1)
+            at = np.isin(rows.labels, pair)
+            angles, y = affine(rows.X[at], matrix), np.where(rows.labels[at] == pair[1], 1, -1)
+            shares = rows.weights[at] / rows.weights[at].sum()
 
             def measure(weights: np.ndarray) -> np.ndarray:
                 params = named("x", angles) | named("w", weights)
@@ -124,19 +133,32 @@ class VariationalQSVC(QuantumClassifier):
             else:
                 optimise = partial(risk.by_spsa, measure, rng=rng)
             starts = (np.append(rng.uniform(-math.pi, math.pi, count), 0) for _ in range(restarts))
-            attempts = (optimise(start, y, self.sharpness, steps) for start in starts)
+            attempts = (optimise(start, y, shares, self.sharpness, steps) for start in starts)
             return np.append(*min(attempts, key=lambda found: found[1]))
 
-        trained = {
-            w: np.array([best(m, pair) for pair in self._class_pairs()]) for w, m in maps.items()
-        }
-        self.bandwidth_ = min(trained, key=lambda width: trained[width][:, -1].mean())
-        self.angle_map_, found = maps[self.bandwidth_], trained[self.bandwidth_]
-        self.weights_, self.intercept_, self.risk_ = (
-            found[:, :-2],
-            found[:, -2],
-            found[:, -1].mean(),
-        )
+        pairs = class_pairs(len(self.classes_))
+        trained = {w: np.array([best(m, pair) for pair in pairs]) for w, m in maps.items()}
+
+        def adopt(width: float | None) -> None:
+            self.bandwidth_, self.angle_map_, found = width, maps[width], trained[width]
+            self.weights_, self.intercept_ = found[:, :-2], found[:, -2]
+            self.risk_ = found[:, -1].mean()
+
+        def merit(width: float | None) -> tuple[float, float]:
+            adopt(width)
+            if self.metric is None:
+                return 0.0, -self.risk_
+            return rows.merit(self.metric, votes_of(self._pair_scores(rows.X))), -self.risk_
+
+        adopt(max(trained, key=merit))
+        self._keep_for_probabilities(rows)
+
+    def _observables(self, circuit: cirq.FrozenCircuit) -> Any:
+        line = sorted(circuit.all_qubits())
+        return _readout_observable(tuple(_readout_values(self.readout, len(line))), tuple(line))
+
+    def _shots_for(self, X: np.ndarray, repeats: int = 1) -> Seed:
+        return super()._shots_for(X, len(self.weights_))
 
     def _require_circuit(self, sizes: dict[str, int]) -> None:
         qubits = len(self.circuit(sizes["angles"]).all_qubits())
@@ -148,7 +170,7 @@ class VariationalQSVC(QuantumClassifier):
         qubits = runnable(target).qubits
         function = QuantumFunction(
             target,
-            _as_observable(self.readout_, qubits),
+            _readout_observable(tuple(self.readout_), tuple(qubits)),
             list(named("x", angles)),
             noise=self.noise,
             mitigation=self.mitigation,
@@ -171,10 +193,10 @@ class VariationalQSVC(QuantumClassifier):
 
         return engine_named(self.engine)
 
-    def _request(self, X: np.ndarray) -> Request:
-        angles, weights = affine(X, self.angle_map_), self.weights_
-        params = named("x", angles.repeat(len(weights), 0)) | named(
-            "w", np.tile(weights, (len(X), 1))
+    def _request(self, points: np.ndarray) -> Request:
+        weights = self.weights_
+        params = named("x", points.repeat(len(weights), 0)) | named(
+            "w", np.tile(weights, (len(points), 1))
         )
         return Request(
             self._target(self._fitted_circuit()), None, params, self.shots, self.mitigation
@@ -183,8 +205,8 @@ class VariationalQSVC(QuantumClassifier):
     def _fitted_circuit(self) -> cirq.FrozenCircuit:
         return self.circuit(self.angle_map_.shape[1])
 
-    def _scores_from(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return (values @ self.readout_).reshape(len(X), -1) + self.intercept_
+    def _scores_from(self, points: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return (values @ self.readout_).reshape(len(points), -1) + self.intercept_
 
 
 @lru_cache(maxsize=16)
@@ -198,10 +220,11 @@ def _circuit(feature_map: cirq.FrozenCircuit, layers: int, pairs: tuple) -> cirq
     return circuit.freeze()
 
 
-def _as_observable(values: np.ndarray, qubits: Sequence[cirq.Qid]) -> cirq.PauliSum:
+@lru_cache(maxsize=16)
+def _readout_observable(values: tuple[float, ...], qubits: tuple[cirq.Qid, ...]) -> cirq.PauliSum:
     """The sum of Z strings that has these values on the basis states."""
     strings = itertools.product((cirq.I, cirq.Z), repeat=len(qubits))
-    weighted = zip(strings, walsh(values) / len(values), strict=True)
+    weighted = zip(strings, walsh(np.array(values)) / len(values), strict=True)
     return cirq.PauliSum.from_pauli_strings(
         [
             cirq.PauliString(dict(zip(qubits, paulis, strict=True)), coefficient=weight)

@@ -37,6 +37,19 @@ class Setup(NamedTuple):
     mitigation: MitigationLike = None
 
 
+class Alternative(NamedTuple):
+    """Another model for the same task, where the trouble lies in the model itself.
+
+    Attributes:
+        changes: Why, and what to do, in words.
+        only_saves_time: If so it need not score better, only about as well.
+    """
+
+    subject: "Subject"
+    changes: str
+    only_saves_time: bool
+
+
 class Subject(ABC):
     """A circuit or a model, with the metrics that it is judged on.
 
@@ -82,6 +95,10 @@ class Subject(ABC):
         """About how long `evaluate` takes, which decides how much a search can try."""
         once, always = effort_of(self.request(setup))
         return Effort(once, always + self.seconds_to_score)
+
+    def alternative(self, setup: Setup) -> Alternative | None:
+        """What the advisor should try in its place on that chip."""
+        return None
 
     def placements(self) -> set[str]:
         """The options of `qhw.compile` that `compile` takes here."""

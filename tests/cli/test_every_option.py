@@ -104,7 +104,8 @@ COMMANDS = {
         (
             "--label second | --ignore x | --classifier density | --device other.json | --shots 90 | "
             "--qubits 1 | --noise-scale 9 | --mitigation zne | --folds 3 | --save m.npz | "
-            "--plot p.png | --model second.npz | --out p.csv | --export j | --seed 5 | --json"
+            "--plot p.png | --model second.npz | --out p.csv | --export j | --seed 5 | --json | "
+            "--words x | --weight second | --class-weight 1=9 | --metric roc_auc | --probabilities"
         ),
         Use("few.csv --label first --device chip.json --shots 20 --folds 2 --save s.npz"),
         Use("table.csv --model model.npz", scores_on_stderr=True),
@@ -112,7 +113,7 @@ COMMANDS = {
     "fuse": [
         (
             "--out g.png | --rule paper | --device other-ions.json | --shots 3 | --noise-scale 2 | "
-            "--precision 6 | --export j | --seed 5 | --json"
+            "--precision 6 | --truth a.png | --export j | --seed 5 | --json"
         ),
         Use("a.png b.png -o f.png", {"--rule": None}),
         Use("a.png b.png -o f.png --device ions.json --shots 1", {"--rule": None}),

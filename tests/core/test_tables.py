@@ -51,7 +51,8 @@ def test_xlsx_with_a_title_on_its_second_sheet(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("x,kind\n1,a\n,b\n", "row 3, column 'x': the value is missing"),
+        ("kind,x\na,1\nb\n", "row 3, column 'x': the value is missing"),
+        ("x,kind\n1.5,a\n2.5,a\n<1,b\n>9,b\n", "row 4, column 'x': '<1' is not a number"),
         ("x,kind\n1,a\ntall,b\n", "row 3, column 'x': 'tall' is not a number"),
         ("x,kind\n1,a\ninf,b\n", "row 3, column 'x'"),
         ("x,kind\n1,a\n2\n", "row 3, column 'kind': the value is missing"),
@@ -69,10 +70,6 @@ def test_xlsx_with_a_title_on_its_second_sheet(tmp_path):
         ('x;kind\n1;"a\n2;b\n3;a"\n4;b\n', "row 2: a quote"),
         ("1.5,2,other\n2.5,3,kind\n3.5,4,other\n", "may lack a header"),
         ("1.5,2,kind\n2.5,3,other\n3.5,4,kind\n", "may lack a header"),
-        *(
-            (f"x,kind\n1,a\n2,{gap}\n3,b\n", "row 3, column 'kind': the value is missing")
-            for gap in ("NA", "?", "NaN", "#N/A", ".", "-", "<NA>", "#DIV/0!")
-        ),
     ],
 )
 def test_a_doubtful_table_names_the_cause(read, text, message):
@@ -164,10 +161,48 @@ def test_the_command_compares_saves_draws_and_predicts(cli):
     assert "not a whole .npz" in cli("qsvm", "iris.csv", "--model", "iris.csv").err
 
 
-def test_a_first_row_of_numbers_is_no_header_even_if_one_is_the_label(tmp_path):
-    (tmp_path / "t.csv").write_text("1,2,0\n3,4,1\n5,6,0\n7,8,1\n")
-    with pytest.raises(InputError, match="lack a header"):
-        read_table(tmp_path / "t.csv", "1")
+@pytest.mark.parametrize("gap", ["", "NA", "?", "NaN", "#N/A", ".", "-", "<NA>", "#DIV/0!"])
+def test_a_gap_stays_a_gap_and_a_row_without_a_label_is_named(read, gap):
+    with pytest.warns(TableWarning, match="label is missing in row 4"):
+        X, y = read(f"x,seat,kind\n1,{gap},a\n{gap},deck,b\n3,cabin,{gap}\n4,deck,b\n")
+    assert (X.index.tolist(), y.tolist()) == ([2, 3, 5], ["a", "b", "b"])
+    assert X.isna().to_dict("list") == {"x": [False, True, False], "seat": [True, False, False]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_text_as_excel_encodes_it(tmp_path, encoding):
+    (tmp_path / "t.txt").write_bytes(
+        "Größe (µm)\tArt\r\n1,5\tAdélie\r\n2\t€ ½\r\n".encode(encoding)
+    )
+    X, y = read_table(tmp_path / "t.txt", "art")
+    assert (X.to_dict("list"), y.tolist()) == ({"Größe (µm)": [1.5, 2]}, ["Adélie", "€ ½"])
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "first", "classes"),
+    [
+        ("1.5,3,oak\n2.5,?,elm\n3.5,1,oak\n\n", "last", [1.5, 2.5, 3.5], ["oak", "elm", "oak"]),
+        ("  1.5  3 oak\n 12.5 1\telm\n", "3", [1.5, 12.5], ["oak", "elm"]),
+        ("1,2,0\n3,4,1\n1,6,0\n", "1", [2, 4, 6], ["1", "3", "1"]),
+        ("1,5;2;oak\n2,5;3;elm\n", "-1", [1.5, 2.5], ["oak", "elm"]),
+        ("Trees\n\nlow, big, oak\nhigh, big, elm\n", 3, ["low", "high"], ["oak", "elm"]),
+        ("x,y,kind\n1,2,oak\n3,4,elm\n", "last", [1, 3], ["oak", "elm"]),
+        ("size,kind\nlow,oak\nlow,elm\n", "2", ["low", "low"], ["oak", "elm"]),
+        ("0,1,2\n7,5,1\n8,6,0\n", "2", [7, 8], ["1", "0"]),
+        ("x y kind\n1 2 oak\n3 4 elm\n", "kind", [1, 3], ["oak", "elm"]),
+    ],
+)
+def test_a_label_by_its_place_loses_no_row_and_gains_none(tmp_path, text, label, first, classes):
+    (tmp_path / "t.data").write_text(text)
+    X, y = read_table(tmp_path / "t.data", label)
+    assert (X.iloc[:, 0].tolist(), y.tolist()) == (first, classes)
+
+
+@pytest.mark.parametrize("label", ["class", "0", "4"])
+def test_a_file_without_a_header_says_how_to_name_its_label(tmp_path, label):
+    (tmp_path / "t.data").write_text("1.5,3,oak\n2.5,2,elm\n3.5,1,oak\n")
+    with pytest.raises(InputError, match="from 1 to 3"):
+        read_table(tmp_path / "t.data", label)
 
 
 def test_the_saved_index_of_a_shuffled_frame_is_no_feature(tmp_path):

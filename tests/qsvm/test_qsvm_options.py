@@ -10,10 +10,10 @@ import pytest
 
 import qhw
 from qhw import qsvm
+from qhw.core.accuracy import accuracies
 from qhw.core.errors import InputError
 from qhw.core.files import bundled
 from qhw.qsvm import DensityMatrixSVC, KernelQSVC, QuantumKernel, VariationalQSVC
-from qhw.qsvm.evaluation import accuracies
 
 Y = np.arange(24) % 2 * 1.0
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 2)) + 3 * Y[:, None], columns=["a", "b"])

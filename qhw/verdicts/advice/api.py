@@ -13,8 +13,9 @@ from qhw.core.errors import DoesNotFitError, InputError, require_count
 from qhw.core.progress import Waiting, stretch
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import Device, DeviceLike, device_names, load_device
+from qhw.hardware import bill
 from qhw.noise import Noise
-from qhw.simulate import MitigationLike, ReadoutCorrection, Rescaling
+from qhw.simulate import MitigationLike, ReadoutCorrection, Rescaling, in_order
 from qhw.verdicts.advice.bench import Bench, Days
 from qhw.verdicts.advice.confirming import Confirmation, finalists, in_order_of_merit
 from qhw.verdicts.advice.elsewhere import COMPILED_DEVICES, best_elsewhere
@@ -29,7 +30,7 @@ from qhw.verdicts.effort import runs_for_scales, seconds_to_compile
 from qhw.verdicts.judge import Criterion, Judge
 from qhw.verdicts.kept import NO_SIGNAL, SURVIVES
 from qhw.verdicts.subject import Setup, Subject
-from qhw.verdicts.verdict import not_fitting, scales_of, verdict_of
+from qhw.verdicts.verdict import Verdict, not_fitting, scales_of, verdict_of
 
 USUAL_DRIFT = 0.3
 
@@ -115,7 +116,7 @@ class _Adviser:
         judge = days.judge
         before = verdict_of(judge, first, explain=False)
         if before.verdict == NO_SIGNAL:
-            return Advice([], verdict_of(judge, first))
+            return Advice(self._instead(first, before), verdict_of(judge, first))
         compilations = 1 + COMPILED_DEVICES * bool(elsewhere)
         seconds -= one * (1 + ends + confirmed) + compilations * seconds_to_compile(first.compiled)
         standing = judge.standing(first)
@@ -141,6 +142,9 @@ class _Adviser:
             before = replace(before, breaks_at=scale)
         skipped = {option.changes(first, 0): why for option, why in bench.skipped.items()}
         ordered = in_order_of_merit(remedies, first)
+        for other in self._instead(first, before):
+            is_beaten = any(r.equal_time and _gain(r, other) > 0 for r in here)
+            ordered.insert(len(ordered) if is_beaten or other.verdict != SURVIVES else 0, other)
         return Advice(ordered, before, first.compiled, len(bench.tried), skipped)
 
     def only_elsewhere(self, devices: list[Device]) -> list[Remedy]:
@@ -152,6 +156,21 @@ class _Adviser:
         confirmation = Confirmation(self._days(there, _DAYS[-1][-1]), None)
         remedy = tried and confirmation.remedy(tried, f"Move to {moved.device.name}.")
         return [remedy] if remedy else []
+
+    def _instead(self, first: Setup, before: Verdict) -> list[Remedy]:
+        """Another model, if it does well enough there. Its verdict is against its own ideal run."""
+        if (other := self.subject.alternative(first)) is None:
+            return []
+        adviser = _Adviser(other.subject, self.criterion, self.shots, self.drift, self.rng)
+        setup = first._replace(compiled=other.subject.compile(first.compiled.device))
+        option = Option(setup.compiled, methods=in_order(first.mitigation))
+        tried = Bench(adviser._days(setup, 1), setup, 0, 0).trying(option, always=True)
+        confirmation = Confirmation(adviser._days(setup, _DAYS[-1][-1]), None)
+        remedy = tried and confirmation.remedy(tried, other.changes)
+        if not remedy or _gain(remedy, before) <= -self.criterion.margin * other.only_saves_time:
+            return []
+        is_quicker = remedy.bill.seconds <= bill(self.subject.request(first)).seconds
+        return [replace(remedy, equal_time=is_quicker)]
 
     def _confirmed(self, bench: Bench, days: Days) -> list[Remedy]:
         """Once one on this chip is confirmed, the others there get a turn while the effort lasts."""
@@ -179,6 +198,11 @@ class _Adviser:
         seed, *drifts = self.rng.integers(SEEDS, size=1 + count).tolist()
         judge = Judge(self.subject, first.compiled, self.criterion, [seed])
         return Days(judge, self.shots, self.drift, drifts)
+
+
+def _gain(one: Verdict, other: Verdict) -> float:
+    """By how much it scores better on the chip, as a share of its ideal lead over chance."""
+    return (one.noisy - other.noisy) / (one.ideal - one.chance)
 
 
 def _usual_options(plain: Option) -> list[Option]:
