@@ -22,7 +22,7 @@ def document_of(thing: Any) -> Document:
     packages = {kind.__module__.partition(".")[0] for kind in type(thing).__mro__}
     own = getattr(thing, "name", None)
     name = own if isinstance(own, str) and own.strip() else type(thing).__name__
-    path = Path(re.sub(r"\W+", "-", name.lower()))
+    path = Path(re.sub(r"\W+", "-", name.lower()).strip("-") or "device")
     if is_target(thing):
         return Document(thing, path)
     if "qiskit_ibm_runtime" in packages and hasattr(thing, "target") and thing.properties():

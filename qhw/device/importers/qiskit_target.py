@@ -9,7 +9,7 @@ from qhw.device.importers import ibm
 from qhw.device.importers.repair import Row, figure
 from qhw.device.service import Service
 
-_PULSES = {"sx": ("sx", "x"), "r": ("phased_x",)}
+_PULSES = {"sx": ("sx", "x"), "u2": ("sx", "x"), "r": ("phased_x",)}  # u2 is sx's older name
 _OTHER_GATES = ("cx", "ecr", "cz", "rzz", "reset")
 
 
@@ -18,7 +18,7 @@ def convert(target: Any, path: Path) -> Row:
     pulse = next((name for name in _PULSES if name in names), None)
     if pulse is None or not target.num_qubits or not target.qubit_properties:
         raise InputError(
-            "it has no calibration of a chip with sx or r pulses. Give a real or fake backend, or "
+            "it has no calibration of a chip with sx or r pulses. Give a calibrated backend, or "
             "describe the chip with qhw.what_if_device."
         )
     if target.num_qubits > 1 and names.isdisjoint(("cx", "ecr", "cz")):
@@ -43,7 +43,7 @@ def convert(target: Any, path: Path) -> Row:
     # IQM's counts its qubits from 0 too, but names them as the chip does.
     ids = [int(name.removeprefix("QB")) for name in getattr(target, "iqm_component_to_idx", ())]
     fields = ibm.convert({"qubits": qubits, "gates": gates}, path, configuration, ids)
-    notes = [note for note in fields["assumptions"] if pulse == "sx" or note != ibm.X_AS_SX]
+    notes = [note for note in fields["assumptions"] if pulse != "r" or note != ibm.X_AS_SX]
     return fields | {
         "source": f"Qiskit Target, {path.name}",
         "one_qubit_gates": _PULSES[pulse],
