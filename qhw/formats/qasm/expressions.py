@@ -116,7 +116,7 @@ class Evaluator:
     def _named(self, name: str) -> Any:
         value = self.variable(name).value
         if value is None:
-            raise Invalid(f"{name} is used before it has a value")
+            raise Unsupported(f"{name} is read before it has a value. Give it one")
         if type(value) is Bits:
             self._budget.spend(len(value.cells))
         return value
@@ -160,7 +160,7 @@ class Evaluator:
             result = values.binary(operator, a, b)
         else:
             result = self.logic.tabulated(lambda x, y: values.binary(operator, x, y), (a, b))
-        is_bitwise = operator in ("&", "|", "^", "<<", ">>") and type(a) is Bits and not a.is_signed
+        is_bitwise = operator in values.BITWISE and type(a) is Bits and not a.is_signed
         return self.cast(result, Kind("bit", max(widths))) if is_bitwise else result
 
     def _charged(self, value: Any) -> Any:

@@ -10,7 +10,7 @@ from qhw.circuit.ops import require_size
 from qhw.core.errors import InputError
 from qhw.formats.qasm import modifiers, syntax, vendors
 from qhw.formats.qasm.budget import Budget, round_cost
-from qhw.formats.qasm.errors import Invalid, Unsupported
+from qhw.formats.qasm.errors import Invalid, Unsupported, located
 from qhw.formats.qasm.expressions import Evaluator, Variable
 from qhw.formats.qasm.library import GATES, Expansion, Known, Part
 from qhw.formats.qasm.values import binary, require_width, single_qubit, whole
@@ -132,17 +132,20 @@ class Gates:
         for at, statement in block.statements:
             if type(statement) is syntax.For:
                 yield from self._called(statement.body, qubits)
-            elif type(statement) in (syntax.GateCall, syntax.Wait):
-                if not all(type(q) is str and q in qubits for q in statement.operands):
-                    raise Invalid("a gate's body may act only on that gate's own qubits")
-                if type(statement) is syntax.GateCall:
-                    if statement.name not in self._global and statement.name not in _WAITS:
-                        raise undefined(statement.name)
-                    if statement.name in self._global:
-                        yield statement.name, self._global[statement.name]
-            elif statement is not None:
-                word = block.source.tokens[at]
-                raise Invalid(f"a gate's body holds only gates and loops, and not {word:.60}")
+            elif flaw := self._flaw(statement, qubits):
+                raise located(flaw, block.source.line(at))
+            elif type(statement) is syntax.GateCall and statement.name in self._global:
+                yield statement.name, self._global[statement.name]
+
+    def _flaw(self, statement: Any, qubits: set[str]) -> Invalid | None:
+        """Why it cannot stand in the body of a gate on these qubits."""
+        if type(statement) not in (syntax.GateCall, syntax.Wait):
+            return statement and Invalid("a gate's body holds only gates, barriers and loops")
+        if not all(type(qubit) is str and qubit in qubits for qubit in statement.operands):
+            return Invalid("a gate's body may act only on that gate's own qubits")
+        if type(statement) is syntax.Wait or statement.name in self._global:
+            return None
+        return None if statement.name in _WAITS else undefined(statement.name)
 
     def _expanded(
         self, node: syntax.GateDefinition, called: Mapping[str, Defined], angles: Sequence[Any]

@@ -15,7 +15,7 @@ from qhw.core.errors import LimitError
 from qhw.formats.qasm.errors import Unsupported
 from qhw.formats.qasm.library import Expansion, Part
 
-_PAULI_LIKE = cirq.X, cirq.Y, cirq.Z, cirq.H, cirq.CZ, cirq.CNOT, cirq.SWAP
+_REFLECTIONS = cirq.X, cirq.Y, cirq.Z, cirq.H, cirq.CZ, cirq.CNOT, cirq.SWAP
 
 
 def inverse(gate: Expansion) -> Expansion:
@@ -36,7 +36,7 @@ def power(gate: Expansion, exponent: Any, width: int) -> Expansion:
     """A whole power repeats the gate. Any other scales its eigenphases, taken from −π to π."""
     is_whole = isinstance(exponent, float) and exponent.is_integer()
     match gate:
-        case Expansion([(cirq.EigenGate() as only, on)], 0) if is_whole or only in _PAULI_LIKE:
+        case Expansion([(cirq.EigenGate() as only, on)], 0) if is_whole or _is_reflection(only):
             return Expansion([(only**exponent, on)])
     if is_whole:
         once, times = gate if exponent > 0 else inverse(gate), abs(int(exponent))
@@ -54,6 +54,11 @@ def power(gate: Expansion, exponent: Any, width: int) -> Expansion:
     if not width:
         return Expansion([], float(phases[0]) * exponent / math.pi)
     return Expansion.of_matrix(vectors * np.exp(1j * exponent * phases) @ dagger(vectors), "pow")
+
+
+def _is_reflection(gate: cirq.EigenGate) -> bool:
+    """Cirq's powers of these are the principal ones. It takes Z**-1 for equal to Z."""
+    return gate.exponent == 1 and gate in _REFLECTIONS
 
 
 def controlled(gate: Expansion, values: Sequence[int]) -> Expansion:

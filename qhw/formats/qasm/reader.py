@@ -44,7 +44,7 @@ def _version(tokens: list[str]) -> int:
     if tokens[0] == "OPENQASM":
         return 2 if tokens[1].startswith("2") else 3
     words = set(tokens)
-    if words.isdisjoint(("OPENQASM", "qreg", "qubit")) and not any(
+    if words.isdisjoint(("OPENQASM", "qreg", "qubit", "gate", "include")) and not any(
         word[0] == "$" and word[1:] for word in words
     ):
         raise InputError("It is neither OpenQASM nor Cirq's JSON.")

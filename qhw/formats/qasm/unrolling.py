@@ -313,6 +313,8 @@ class Unroller:
                 cases = self._values.logic.both(self._cases, self._fed_forward[key])
                 for qubits in self._broadcast(node.operands):
                     self._apply(pulse, qubits, cases)
+            case syntax.GateCall(name) if name in self._values.subroutines:
+                raise Invalid(f"{name} is a subroutine, so its qubits belong in its brackets")
             case _:
                 raise undefined(node.name)
 

@@ -16,7 +16,7 @@ import sympy
 
 from qhw.circuit.angles import Angle
 from qhw.core import limits
-from qhw.core.errors import InputError, LimitError
+from qhw.core.errors import InputError, LimitError, QhwError
 from qhw.formats.expressions import applied
 from qhw.formats.qasm.errors import Invalid, Unsupported
 from qhw.formats.qasm.measured import Bits
@@ -147,17 +147,22 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+BITWISE = {"&", "|", "^", "<<", ">>"}
+
+
 def binary(name: str, a: Any, b: Any) -> Any:
     try:
-        if type(a) is float and type(b) in (float, int):  # the common case, ahead of the checks
+        if type(a) is float and type(b) in (float, int) and name not in BITWISE:  # the common case
             return bounded(_OPERATORS[name](a, b))
         if type(a) is Duration or type(b) is Duration:
             return _timed(name, a, b)
         a, b = number(a), number(b)
+        if name in BITWISE and not (isinstance(a, int) and isinstance(b, int)):
+            raise Unsupported(f"{name} takes whole numbers and bits here. For a power, write **")
         if isinstance(a, Angle) or isinstance(b, Angle):
             return bounded(_symbolic(name, real(a), real(b)))
         return bounded(_OPERATORS[name](a, b))
-    except InputError:
+    except QhwError:
         raise
     except ZeroDivisionError as error:
         raise Invalid("it divides by zero") from error
@@ -221,6 +226,7 @@ _FUNCTIONS: dict[str, tuple[Callable[[Any], Any], str]] = {
     **{f"arc{name}": (getattr(math, f"a{name}"), f"a{name}") for name in ("sin", "cos", "tan")},
     "ln": (math.log, "log"),
     "abs": (abs, "Abs"),
+    "sign": (lambda x: float((x > 0) - (x < 0)), "sign"),
     "floor": (lambda x: float(math.floor(x)), "floor"),
     "ceiling": (lambda x: float(math.ceil(x)), "ceiling"),
     "sqrt": (math.sqrt, "sqrt"),
