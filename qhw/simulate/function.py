@@ -25,6 +25,7 @@ from qhw.simulate.shifts import Shifts
 from qhw.simulate.simulation import Work, simulation_of
 
 _USUAL_ROWS = 32
+_MOST_KEPT_VALUES = 2**16
 
 
 class QuantumFunction:
@@ -55,6 +56,7 @@ class QuantumFunction:
             of a Qiskit circuit's `parameters` or a QNode's arguments.
         outputs: How many numbers a row gives.
         engine: The engine for a batch of usual size.
+        engines: All among which it chooses.
         rng: The generator that draws the shots.
     """
 
@@ -94,11 +96,12 @@ class QuantumFunction:
         )
 
         self._simulation = simulation_of(form, self.terms, self.noise, self.mitigations)
-        self._engines = self._simulation.steady_engines() if engine is None else candidates(engine)
+        self.engines = self._simulation.steady_engines() if engine is None else candidates(engine)
         place = {name: at for at, name in enumerate(form.symbols)}
-        self._inputs = [place[name] for name in self.input_names]
-        self._weights = [place[name] for name in self.weight_names]
+        self._inputs = np.array([place[name] for name in self.input_names], int)
+        self._weights = np.array([place[name] for name in self.weight_names], int)
         self._rows: np.ndarray | None = None
+        self._last: tuple[int | None, np.ndarray, Work] | None = None
         self.outputs = self._simulation.plan.outputs
         self._simulation.plan.shares(self.shots)
         self._shifts = Recent(2)
@@ -120,13 +123,17 @@ class QuantumFunction:
         found = self._simulation.estimate(self._work(values, self.shots), len(values))
         return found if batched else indexed(found, 0)
 
-    def vjp(self, weights: Any, x: Any, upstream: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    def vjp(
+        self, weights: Any, x: Any, upstream: Any, *, of_x: bool = True
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """The gradients of Σ upstream · f(weights, x), for the weights and for x.
 
-        `upstream` has the shape of the values. Without x, the second gradient is None.
+        `upstream` has the shape of the values. Without x or `of_x`, the second gradient is None,
+        and with `gradient_shots` no input is shifted.
         """
-        by_weight, by_input = self._gradients(weights, x, upstream)
-        return by_weight.value, None if x is None else by_input.value
+        of_x = of_x and x is not None
+        by_weight, by_input = self._gradients(weights, x, upstream, of_x)
+        return by_weight.value, by_input.value if of_x else None
 
     def vjp_estimate(self, weights: Any, x: Any, upstream: Any) -> tuple[Estimate, Estimate | None]:
         """The same gradients. The `truncation` of each is one number: the length of its error."""
@@ -140,11 +147,11 @@ class QuantumFunction:
                 truncation=0.0 if doubts is None else float(max(map(np.linalg.norm, doubts))),
                 converged=converged,
             )
-            for value, doubts, converged in self._gradients(weights, x, upstream)
+            for value, doubts, converged in self._gradients(weights, x, upstream, x is not None)
         )
         return by_weight, None if x is None else by_input
 
-    def _gradients(self, weights: Any, x: Any, upstream: Any) -> tuple[Slopes, Slopes]:
+    def _gradients(self, weights: Any, x: Any, upstream: Any, of_x: bool) -> tuple[Slopes, Slopes]:
         values, batched = self._values(weights, x)
         shape = (len(values), self.outputs) if batched else (self.outputs,)
         back = _real("upstream", upstream)
@@ -152,13 +159,13 @@ class QuantumFunction:
             raise InputError(f"upstream must have the values' shape, {shape}, not {back.shape}.")
         slopes = Slopes(np.zeros(values.shape))
         if len(values) and self.gradient_shots:
-            back, shifts = back.reshape(len(values), -1), self.shifts(inputs=x is not None)
-            slopes = Slopes(shifts.vjp(values, back, self._engines, self.gradient_shots, self.rng))
+            back, shifts = back.reshape(len(values), -1), self.shifts(inputs=of_x)
+            slopes = Slopes(shifts.vjp(values, back, self.engines, self.gradient_shots, self.rng))
         elif len(values):
             back = back.reshape(len(values), self.outputs)
             slopes = self._simulation.slopes(self._work(values, None), values, back)
         by_input = slopes.mapped(lambda each: each[slice(None) if batched else 0, self._inputs])
-        return slopes.mapped(lambda each: each[:, self._weights].sum(axis=0)), by_input
+        return slopes.mapped(lambda each: each.sum(axis=0)[self._weights]), by_input
 
     def value_and_grad(self, weights: Any) -> tuple[float, np.ndarray]:
         """For one observable and no inputs, as `scipy.optimize.minimize(..., jac=True)` takes it."""
@@ -187,7 +194,7 @@ class QuantumFunction:
         if self.outputs != 1:
             raise InputError("gradient_variance needs one observable. Add the observables up.")
         values, shots = self._values(weights, x)[0], require_count("shots", shots, limits.SHOTS)
-        variance = self.shifts().variance(values, self._engines, shots, self.rng)
+        variance = self.shifts().variance(values, self.engines, shots, self.rng)
         return variance[:, self._weights].sum(axis=0)
 
     def on_rows(self, x: Any) -> "QuantumFunction":
@@ -209,7 +216,8 @@ class QuantumFunction:
         """The function with no weights, whose x holds each row's own weights and then its inputs."""
         free = copy.copy(self)
         free.weight_names, free.input_names = (), self.weight_names + self.input_names
-        free._weights, free._inputs, free._rows = [], self._weights + self._inputs, None
+        free._weights, free._inputs = self._weights[:0], np.hstack([self._weights, self._inputs])
+        free._rows = None
         return free
 
     def _values(self, weights: Any, x: Any) -> tuple[np.ndarray, bool]:
@@ -223,8 +231,10 @@ class QuantumFunction:
         if self._rows is not None and x is not None:
             raise InputError("This function is bound to its rows. Leave x out.")
         inputs = self._checked_inputs(x) if self._rows is None else self._rows
-        values = np.empty((len(np.atleast_2d(inputs)), len(self._weights) + len(self._inputs)))
-        values[:, self._weights], values[:, self._inputs] = given, inputs
+        row = np.empty((1, len(self._weights) + len(self._inputs)))
+        row[0, self._weights] = given
+        values = row.repeat(len(inputs) if inputs.ndim == 2 else 1, axis=0)
+        values[:, self._inputs] = inputs
         return values, inputs.ndim == 2
 
     def _checked_inputs(self, x: Any) -> np.ndarray:
@@ -236,16 +246,26 @@ class QuantumFunction:
         return inputs
 
     def _work(self, values: np.ndarray, shots: int | None) -> Work:
+        """Kept, since a gradient mostly follows the values at the same point."""
+        last = self._last
+        if last and last[0] == shots and np.array_equal(last[1], values):
+            return last[2]
         trained = None if self._rows is None else self.weight_names
-        return self._simulation.work(
+        work = self._simulation.work(
             values,
-            self._engines,
+            self.engines,
             shots,
             lambda: self.rng,
             tolerance=self.tolerance,
             inputs=self.input_names,
             trained=trained,
         )
+        self._last = (shots, values, work) if values.size <= _MOST_KEPT_VALUES else None
+        return work
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy works out its own."""
+        return self.__dict__ | {"_last": None}
 
     def _usual_engines(self, *, exact: bool) -> str:
         """Refuses now what no call could run."""
@@ -258,7 +278,7 @@ class QuantumFunction:
                 table.columns_with(self.input_names),
             )
             batch = Batch(angles, gradient=True, varying=varying, tolerance=self.tolerance)
-            parts += choose_parts(split, batch, self._engines)
+            parts += choose_parts(split, batch, self.engines)
         for engine, job, batch in parts:
             if exact and not (engine.is_exact(batch) or engine.truncates):
                 raise LimitError(
