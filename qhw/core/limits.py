@@ -28,6 +28,9 @@ for each qubit that is active at once."""
 TRANSFER_QUBITS = 11
 """Qubits in the light cone of a job on the transfer engine. The batched engine takes twice that."""
 
+DATA_TEMPLATES = 1024
+"""Arrangements of gates on several qubits among the circuits that one Keras layer takes as data."""
+
 WORKSPACE_BYTES = 4 * 2**30
 """What one thread of those two engines keeps for a gradient."""
 

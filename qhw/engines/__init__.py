@@ -1,6 +1,7 @@
 """The ways to simulate a program, behind one protocol and one selector."""
 
 from qhw.engines.averaging import stacked
+from qhw.engines.batched import amplitudes, real_part_gradient
 from qhw.engines.distributions import normalised, require_result_size
 from qhw.engines.fuse import Factor, transfer_factor
 from qhw.engines.needs import waiting_for
@@ -45,6 +46,7 @@ __all__ = [
     "Summary",
     "Trajectories",
     "ZStrings",
+    "amplitudes",
     "candidates",
     "choose",
     "choose_parts",
@@ -52,6 +54,7 @@ __all__ = [
     "normalised",
     "read_parts",
     "readout_matrix",
+    "real_part_gradient",
     "require_result_size",
     "slopes_of_parts",
     "split_products",

@@ -74,6 +74,15 @@ def amplitudes(program: Program, angles: np.ndarray) -> np.ndarray:
     return (parts[:, 0] + 1j * parts[:, 1]).T
 
 
+def real_part_gradient(program: Program, angles: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+    """Of Σ upstream · the real parts of `amplitudes`, as [rows, angles]."""
+    sweep, places = _laid_out(program)
+    d_halves, _ = sweep.backward(angles / 2, places[::2].copy(), padded(upstream.T))
+    result = np.zeros(angles.shape)
+    result[:, sweep.columns] = d_halves[:, : len(angles)].T / 2
+    return result
+
+
 def _outcome_of_state(program: Program) -> np.ndarray:
     states, width = np.arange(2 ** len(program.wires)), len(program.wires)
     outcomes = np.zeros_like(states)

@@ -9,13 +9,22 @@ from qhw.core.errors import PlatformError
 if TYPE_CHECKING:
     from qhw.training.jax_adapter import jax_function
     from qhw.training.layer import QuantumLayer
+    from qhw.training.quantum_data import circuit_tensor
     from qhw.training.torch_layer import TorchLayer
 
-__all__ = ["QuantumLayer", "TorchLayer", "jax_function", "why_no_tfq", "why_unavailable"]
+__all__ = [
+    "QuantumLayer",
+    "TorchLayer",
+    "circuit_tensor",
+    "jax_function",
+    "why_no_tfq",
+    "why_unavailable",
+]
 
 _MODULES = {
     "QuantumLayer": ("layer", None),
     "TorchLayer": ("torch_layer", "torch"),
+    "circuit_tensor": ("quantum_data", None),
     "jax_function": ("jax_adapter", "jax"),
 }
 """Where each name is, and the extra that it needs."""

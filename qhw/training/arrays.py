@@ -45,6 +45,8 @@ def values(function: QuantumFunction, weights: np.ndarray, x: np.ndarray) -> np.
     shape = *x.shape[:-1], function.outputs
     if not _all_finite(weights, x):
         return np.full(shape, np.nan)
+    if (weights.ndim, x.ndim) == (1, 2):
+        return function(weights, x)
     each, rows = _grouped(weights, x)
     if _are_small(rows):
         return function.of_inputs_alone()((), _joined(each, rows)).reshape(shape)
@@ -57,6 +59,8 @@ def gradients(
     """Of Σ upstream · `values`, for the weights and for x."""
     if not _all_finite(weights, x, upstream):
         return np.full(weights.shape, np.nan), np.full(x.shape, np.nan)
+    if (weights.ndim, x.ndim) == (1, 2):
+        return function.vjp(weights, x, upstream)  # type: ignore[return-value]
     each, rows = _grouped(weights, x)
     back, count = upstream.reshape(*rows.shape[:2], function.outputs), each.shape[1]
     by_weight, by_input = np.empty(each.shape), np.empty(rows.shape)
@@ -67,6 +71,15 @@ def gradients(
         for at, group in enumerate(zip(each, rows, back, strict=True)):
             by_weight[at], by_input[at] = function.vjp(*group)
     return by_weight.reshape(weights.shape), by_input.reshape(x.shape)
+
+
+def weight_gradient(
+    function: QuantumFunction, weights: np.ndarray, x: np.ndarray, upstream: np.ndarray
+) -> np.ndarray:
+    """The first of `gradients`, for one group and [rows, inputs]."""
+    if not _all_finite(weights, x, upstream):
+        return np.full(weights.shape, np.nan)
+    return function.vjp(weights, x, upstream, of_x=False)[0]
 
 
 def tangents(
@@ -116,4 +129,4 @@ def _by_symbol(
 
 
 def _all_finite(*arrays: np.ndarray) -> bool:
-    return all(np.isfinite(array).all() for array in arrays)
+    return bool(np.isfinite(np.concatenate(arrays, axis=None)).all())

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from qhw.core.errors import InputError, PlatformError
-from qhw.simulate import QuantumFunction
 from qhw.training import why_no_tfq, why_unavailable
+from qhw.training.arrays import NO_SECOND_DERIVATIVE
 
 __all__ = ["Tensor", "differentiable", "keras", "tf"]
 
@@ -21,10 +21,6 @@ Tensor = Any
 _NO_EXPORT = (
     "A QuantumLayer calls qhw's simulators, which a SavedModel cannot hold. Use "
     'model.save("model.keras"), and import QuantumLayer before loading it.'
-)
-_NO_SECOND_DERIVATIVE = (
-    "A QuantumLayer has no second derivatives. In a loss, take the derivative by its input as a "
-    "difference of two calls, such as (layer(x + h) - layer(x - h)) / (2 * h)."
 )
 
 
@@ -58,59 +54,67 @@ if keras.backend.backend() != "tensorflow":
 
 
 def __getattr__(name: str) -> Any:
-    """`tfq` and `tfq_adj_grad`, which load TensorFlow Quantum, or say why it is not there."""
-    if name not in ("tfq", "tfq_adj_grad"):
+    """TensorFlow Quantum's names load it, or say why it is not there."""
+    if name not in ("tfq", "tfq_adj_grad", "tfq_program"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if missing := why_no_tfq():
         raise PlatformError(missing)
     with _quietly():
         import tensorflow_quantum as tfq
         from tensorflow_quantum.core.ops.tfq_adj_grad_op import tfq_adj_grad
-    return tfq if name == "tfq" else tfq_adj_grad
+        from tensorflow_quantum.core.proto.program_pb2 import Program
+    globals().update(tfq=tfq, tfq_adj_grad=tfq_adj_grad, tfq_program=Program)
+    return globals()[name]
 
 
-def differentiable(function: QuantumFunction) -> Callable[[Tensor, Tensor], Tensor]:
-    """The function as one graph op from its weights and [rows, inputs], with its gradient."""
+def differentiable(
+    values: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    gradients: Callable[[np.ndarray, np.ndarray, np.ndarray], Sequence[np.ndarray]],
+    outputs: int,
+    *,
+    draws: bool = False,
+) -> Callable[[Tensor, Tensor], Tensor]:
+    """One graph op from the weights and a batch x to [rows, outputs], which NumPy computes.
 
-    def values(weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-        if not _all_finite(weights, x):
-            return np.full((len(x), function.outputs), np.nan, np.float32)
-        return np.ascontiguousarray(function(weights, x), np.float32)
+    Args:
+        gradients: Of Σ upstream · values, for the weights and, if it holds numbers, for x.
+        draws: Whether the results are random.
+    """
 
-    def slopes(weights: np.ndarray, x: np.ndarray, upstream: np.ndarray) -> list[np.ndarray]:
-        if not _all_finite(weights, x, upstream):
-            return [np.full(array.shape, np.nan, np.float32) for array in (weights, x)]
-        return [
-            np.array(part, np.float32, order="C") for part in function.vjp(weights, x, upstream)
-        ]
+    def forward(*given: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(values(*given), np.float32)
 
-    @tf.custom_gradient
-    def gradient(weights: Tensor, x: Tensor, upstream: Tensor) -> tuple[Any, Callable[..., Any]]:
-        draws = bool(function.gradient_shots)
-        found = tf.numpy_function(slopes, [weights, x, upstream], [tf.float32] * 2, stateful=draws)
-        for slope, tensor in zip(found, (weights, x), strict=True):
-            slope.set_shape(tensor.shape)
-        return found, lambda *_: _refuse_second_derivative(weights, x, upstream)
+    def backward(*given: np.ndarray) -> list[np.ndarray]:
+        return [np.array(part, np.float32, order="C") for part in gradients(*given)]
 
-    @tf.custom_gradient
-    def operation(weights: Tensor, x: Tensor) -> tuple[Tensor, Callable[[Tensor], Any]]:
+    def operation(weights: Tensor, x: Tensor) -> Tensor:
+        circuits = [x] if x.dtype == tf.string else []
+
+        @tf.custom_gradient
+        def gradient(*given: Tensor) -> tuple[Any, Callable[..., Any]]:
+            *numbers, upstream = given
+            arguments, kinds = [*numbers, *circuits, upstream], [tf.float32] * len(numbers)
+            found = tf.nest.flatten(tf.numpy_function(backward, arguments, kinds, stateful=draws))
+            for slope, tensor in zip(found, numbers, strict=True):
+                slope.set_shape(tensor.shape)
+            return found, lambda *_: _refuse_second_derivative(*given)
+
+        @tf.custom_gradient
+        def value(*numbers: Tensor) -> tuple[Tensor, Callable[[Tensor], Any]]:
+            result = tf.numpy_function(forward, [*numbers, *circuits], tf.float32, stateful=draws)
+            result.set_shape([x.shape[0], outputs])
+            return result, lambda upstream: gradient(*numbers, tf.convert_to_tensor(upstream))
+
         if tf.inside_function():
             tf.compat.v1.get_default_graph().mark_as_unsaveable(_NO_EXPORT)
-        result = tf.numpy_function(values, [weights, x], tf.float32, stateful=bool(function.shots))
-        result.set_shape([x.shape[0], function.outputs])
-        return result, lambda upstream: gradient(weights, x, tf.convert_to_tensor(upstream))
+        return value(weights) if circuits else value(weights, x)
 
     return operation
-
-
-def _all_finite(*arrays: np.ndarray) -> bool:
-    """If not, NaN is passed on as any layer does, for Keras's callbacks and loss scaling to see."""
-    return all(np.isfinite(array).all() for array in arrays)
 
 
 def _refuse_second_derivative(*inputs: Tensor) -> list[Tensor]:
     """In a graph, only when it runs: a tape traces derivatives that nobody has asked for."""
     if tf.executing_eagerly():
-        raise InputError(_NO_SECOND_DERIVATIVE)
-    with tf.control_dependencies([tf.debugging.Assert(False, [_NO_SECOND_DERIVATIVE])]):
+        raise InputError(NO_SECOND_DERIVATIVE)
+    with tf.control_dependencies([tf.debugging.Assert(False, [NO_SECOND_DERIVATIVE])]):
         return [tf.identity(tensor) * np.nan for tensor in inputs]

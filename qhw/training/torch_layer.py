@@ -10,6 +10,8 @@ from qhw.core.errors import InputError
 from qhw.simulate import QuantumFunction
 from qhw.training import arrays
 
+_PRECISIONS = {torch.float32: np.float32, torch.float64: np.float64}
+
 
 class TorchLayer(torch.nn.Module):
     """A `qhw.QuantumFunction` as a PyTorch module, from [..., inputs] to [..., outputs].
@@ -53,9 +55,10 @@ class TorchLayer(torch.nn.Module):
 
 class _Values(torch.autograd.Function):
     @staticmethod
-    def forward(function: QuantumFunction, weights: Any, x: Any) -> Any:
+    def forward(*given: Any) -> Any:  # PyTorch binds named arguments anew in each call, and slowly
+        function, weights, x = given
         found = arrays.values(function, _array(weights), _array(x))
-        return torch.as_tensor(found, dtype=torch.result_type(weights, x), device=x.device)
+        return _tensor(found, torch.promote_types(weights.dtype, x.dtype), x.device)
 
     @staticmethod
     def setup_context(context: Any, inputs: tuple[Any, ...], _: Any) -> None:
@@ -78,11 +81,12 @@ class _Gradients(torch.autograd.Function):
     """A function of its own, since `once_differentiable` can drop a second derivative in silence."""
 
     @staticmethod
-    def forward(function: QuantumFunction, weights: Any, x: Any, upstream: Any) -> Any:
+    def forward(*given: Any) -> Any:
+        function, weights, x, upstream = given
         found = arrays.gradients(function, _array(weights), _array(x), _array(upstream))
         return tuple(
-            torch.as_tensor(slope, dtype=torch.result_type(given, 1.0), device=given.device)
-            for slope, given in zip(found, (weights, x), strict=True)
+            _tensor(slope, upstream.dtype, tensor.device)
+            for slope, tensor in zip(found, (weights, x), strict=True)
         )
 
     @staticmethod
@@ -107,4 +111,9 @@ def _as_groups(info: Any, axes: Any, *tensors: Any) -> list[Any]:
 
 
 def _array(tensor: Any) -> np.ndarray:
-    return tensor.detach().to("cpu").double().numpy(force=True)
+    return (tensor if tensor.dtype in _PRECISIONS else tensor.float()).numpy(force=True)
+
+
+def _tensor(array: np.ndarray, dtype: Any, device: Any) -> Any:
+    plain = torch.from_numpy(array.astype(_PRECISIONS.get(dtype, np.float32), order="C"))
+    return plain if dtype in _PRECISIONS and device.type == "cpu" else plain.to(device, dtype)

@@ -11,7 +11,8 @@ from qhw.device import Device
 from qhw.noise import Noise, runnable
 from qhw.simulate import Request, observables_of
 from qhw.training import QuantumLayer
-from qhw.verdicts.circuits import Score, checked_score, observing, placements_for
+from qhw.training.templates import Template, merged
+from qhw.verdicts.circuits import Score, checked_score, placements_for
 from qhw.verdicts.measured import Measured
 from qhw.verdicts.subject import Goal, Setup
 
@@ -29,31 +30,40 @@ class NetworkSubject(Measured):
         function = self.layer.function
         self.mitigation, self._inputs = function.mitigations, list[np.ndarray]()
         self.can_move = self.layer._circuit is not None
+        self._template: Template | None = None
         self._through(self._recorded)
         if not self._inputs:
             raise InputError("The model never calls its QuantumLayer.")
         rows, weights = np.concatenate(self._inputs), self.layer.get_weights()[0].astype(float)
         self._rows = len(rows)
         self._params: dict[str, Any] = dict(zip(function.weight_names, weights, strict=True))
-        self._params |= dict(zip(function.input_names, rows.T, strict=True))
+        names, target = function.input_names, function.target
+        self._circuit = self.layer._circuit
+        if rows.dtype == object:  # circuits, which come before the layer's own
+            data = self.layer.quantum_data
+            self._template, rows = merged(data.rows(rows))
+            self._circuit, names = data.whole(self._template)
+            target = self._circuit
+        self._params |= dict(zip(names, rows.T, strict=True))
         qubits = runnable(function.target).qubits
         terms = function.terms
         self._observables = None if terms is None else observables_of(terms, qubits)
         self.goals = {"score": Goal(None)}
         if score is None:
-            noise = Noise(0) if isinstance(function.target, Compiled) else None
-            ideal = Request(function.target, self._observables, self._params).simulate(noise)
+            noise = Noise(0) if isinstance(target, Compiled) else None
+            ideal = Request(target, self._observables, self._params).simulate(noise)
             self._score = self._usual_score(np.asarray(y), self._outputs(ideal.value))
 
     def compile(self, device: Device, **options: Any) -> Compiled:
-        if options and self.layer._circuit is not None:
-            return compile(self.layer._circuit, device, **observing(options, self._observables))
+        if self._circuit is not None and (options or self._template is not None):
+            options = self.layer._options_on(device) | options
+            return compile(self._circuit, device, observables=self._observables, **options)
         target = self.layer.on_device(device).target
         assert isinstance(target, Compiled)
         return target
 
     def placements(self) -> set[str]:
-        return placements_for(self._observables) if self.can_move else set()
+        return placements_for(None) if self.can_move else set()
 
     def request(self, setup: Setup) -> Request:
         compiled, shots, mitigation = setup
@@ -66,14 +76,9 @@ class NetworkSubject(Measured):
     def code(self, device: str, options: str, shots: int, mitigation: str) -> str:
         layer = "model" if self.layer is self.model else "layer"
         settings = f"shots={shots}, mitigation={mitigation}"
-        if not options:
-            return f"moved = {layer}.on_device({device}, {settings})"
-        measured = "observables" if self._observables else '"probabilities"'
-        arguments = f"qhw.compile(circuit, {device}{options}), {measured}, {layer}.input_names"
-        return (
-            f"moved = qhw.training.QuantumLayer({arguments}, {settings}); "
-            f"moved.set_weights({layer}.get_weights())"
-        )
+        if options:
+            settings += f", compiling=dict({options.removeprefix(', ')})"
+        return f"moved = {layer}.on_device({device}, {settings})"
 
     def _usual_score(self, y: np.ndarray, ideal: np.ndarray) -> Score:
         if y.dtype.kind not in "biuf" or y.shape[:1] != ideal.shape[:1]:
@@ -110,7 +115,7 @@ class NetworkSubject(Measured):
 
         def replayed(inputs: np.ndarray) -> np.ndarray:
             recorded, part = next(calls)
-            if not np.allclose(inputs, recorded):
+            if not self._are_same(inputs, recorded):
                 raise InputError(
                     "The QuantumLayer's input depends on its own output, or on chance, so its "
                     "circuits are not known beforehand. Judge this model in a study."
@@ -119,17 +124,25 @@ class NetworkSubject(Measured):
 
         return self._through(replayed)
 
+    def _are_same(self, inputs: np.ndarray, recorded: np.ndarray) -> bool:
+        if inputs.dtype != object:
+            return np.allclose(inputs, recorded)
+        now, before = map(self.layer.quantum_data.rows, (inputs, recorded))
+        return all(a[0] is b[0] and (a[1] == b[1]).all() for a, b in zip(now, before, strict=True))
+
     def _through(self, quantum: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """The model's outputs, with this function in place of the circuit."""
 
         def stand_in(angles: Any, inputs: Any) -> np.ndarray:
-            return quantum(np.asarray(inputs, float)).astype(np.float32)
+            return quantum(
+                np.asarray(inputs, object if inputs.dtype == "string" else float)
+            ).astype(np.float32)
 
-        own, self.layer._evaluate = self.layer._evaluate, stand_in
+        self.layer._evaluate = stand_in  # type: ignore[method-assign]
         try:
             return np.asarray(self.model(self.X, training=False), float)
         finally:
-            self.layer._evaluate = own
+            del self.layer._evaluate
 
 
 def _quantum_layer(model: Any) -> QuantumLayer:

@@ -105,3 +105,26 @@ def test_a_gan_s_remedy_is_a_line_that_gives_the_better_images():
     images = eval(advice[0].code, {"qhw": qhw, "model": model, "device": device})
     assert advice.before.verdict == "fails"
     assert contrast(images) == pytest.approx(contrast(ideal), rel=0.1)
+
+
+@pytest.mark.tensorflow
+@pytest.mark.portable
+def test_a_keras_model_is_judged_and_advised_on_circuits_as_data():
+    from qhw.training.backend import keras
+
+    a, b = cirq.LineQubit.range(2)
+    circuit = cirq.Circuit(cirq.I(a), cirq.rx(sympy.Symbol("w"))(b))
+    layer = qhw.training.QuantumLayer(circuit, cirq.Z(b), initializer="zeros")
+    model = keras.Sequential([keras.Input((), dtype="string"), layer])
+    angles = np.linspace(0, np.pi, 20)
+    forms = lambda t: [cirq.rx(t)(b)], lambda t: [cirq.ry(t)(a), cirq.CNOT(a, b)]  # both give cos t
+    X = qhw.training.circuit_tensor(cirq.Circuit(forms[k % 2](t)) for k, t in enumerate(angles))
+    options, device = {"data": (X, np.cos(angles)), "seed": 0}, chip(0.25, qubits=2)
+    (verdict,) = qhw.assess(model, device, shots=10**5, explain=False, **options)
+    assert verdict.verdict == "fails"
+    assert verdict.kept == pytest.approx(1 - 0.5**2, abs=0.01)
+
+    advice = qhw.advise(model, device, others=[], effort=0.15, drift=0.05, **options)
+    names = {"layer": layer, "device": device}
+    exec(advice[0].code, names)
+    np.testing.assert_allclose(names["moved"](X)[:, 0], np.cos(angles), atol=0.25)
