@@ -128,3 +128,25 @@ def test_a_keras_model_is_judged_and_advised_on_circuits_as_data():
     names = {"layer": layer, "device": device}
     exec(advice[0].code, names)
     np.testing.assert_allclose(names["moved"](X)[:, 0], np.cos(angles), atol=0.25)
+
+
+@pytest.mark.tensorflow
+def test_several_layers_are_judged_if_they_share_a_circuit():
+    from qhw.training.backend import keras
+
+    x, w = sympy.symbols("x w")
+
+    def model_of(*gates):
+        given, circuits = keras.Input((1,)), (cirq.Circuit(gate(x + w)(Q[0])) for gate in gates)
+        layers = [qhw.training.QuantumLayer(c, cirq.Z(Q[0]), [x]) for c in circuits]
+        model = keras.Model(given, keras.layers.Concatenate()([layer(given) for layer in layers]))
+        model.set_weights([np.zeros(1), np.full(1, -np.pi / 2)])
+        return model
+
+    angles = np.linspace(0, 2 * np.pi, 30)[:, None]
+    options = {"data": (angles, np.hstack([np.cos(angles), np.sin(angles)])), "explain": False}
+    (verdict,) = qhw.assess(model_of(cirq.rx, cirq.rx), chip(0.25), shots=10**5, seed=0, **options)
+    assert verdict.ideal == pytest.approx(0, abs=1e-3)
+    assert verdict.noisy == pytest.approx(0.5**2 / 2, abs=0.01)
+    with pytest.raises(qhw.InputError, match="differ in their circuits"):
+        qhw.assess(model_of(cirq.rx, cirq.ry), chip(0.25), **options)
