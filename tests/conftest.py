@@ -1,4 +1,3 @@
-import gc
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -55,6 +54,4 @@ def cli(monkeypatch, capsys, tmp_path):
             main()
         return Ran(stopped.value.code, *capsys.readouterr())
 
-    thresholds = gc.get_threshold()
-    yield run
-    gc.set_threshold(*thresholds)
+    return run

@@ -6,6 +6,7 @@ import runpy
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,8 @@ def test_examples_run_and_links_lead_somewhere(page, cli):
     text, names = page.read_text(encoding="utf-8"), {}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
-            exec(code, names)
+            if all(map(find_spec, re.findall(r"^import (torch|jax)$", code, re.MULTILINE))):
+                exec(code, names)
         elif language == "toml":
             Path("mine.toml").write_text(code)
         elif language == "json":
