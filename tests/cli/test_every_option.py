@@ -61,7 +61,8 @@ COMMANDS = {
     "compile": [
         (
             "--device other.json | --out b.qasm | --layout 4,3,2,1,0 | --as-is | --qasm-version 2 | "
-            "--seed 5 | --decoupling XX | --twirling 1 | --approximate | --fractional | --json"
+            "--seed 5 | --decoupling XX | --twirling 1 | --approximate | --fractional | --json | "
+            "--route ibm | --param w=1"
         ),
         Use("dense.qasm --device grid.json -o a.qasm"),
         Use("native.qasm --device chip.json -o a.json --as-is"),
@@ -83,7 +84,7 @@ COMMANDS = {
         Use("runs/a.qasm values.json --device chip.json"),
     ],
     "fit": [
-        "--device other.json | --qubits 1 | --bit-order qiskit | --out b.json | --json",
+        "--device other.json | --qubits 1 | --bit-order qiskit | --out b.json | --route iqm | --json",
         Use("probes --device chip.json --qubits 0"),
         Use("runs runs.json --device chip.json --bit-order cirq -o a.json"),
     ],
@@ -105,7 +106,8 @@ COMMANDS = {
             "--label second | --ignore x | --classifier density | --device other.json | --shots 90 | "
             "--qubits 1 | --noise-scale 9 | --mitigation zne | --folds 3 | --save m.npz | "
             "--plot p.png | --model second.npz | --out p.csv | --export j | --seed 5 | --json | "
-            "--words x | --weight second | --class-weight 1=9 | --metric roc_auc | --probabilities"
+            "--words x | --weight second | --class-weight 1=9 | --metric roc_auc | --probabilities | "
+            "--route iqm"
         ),
         Use("few.csv --label first --device chip.json --shots 20 --folds 2 --save s.npz"),
         Use("table.csv --model model.npz", scores_on_stderr=True),
@@ -113,7 +115,7 @@ COMMANDS = {
     "fuse": [
         (
             "--out g.png | --rule paper | --device other-ions.json | --shots 3 | --noise-scale 2 | "
-            "--precision 6 | --truth a.png | --export j | --seed 5 | --json"
+            "--precision 6 | --truth a.png | --export j | --route iqm | --seed 5 | --json"
         ),
         Use("a.png b.png -o f.png", {"--rule": None}),
         Use("a.png b.png -o f.png --device ions.json --shots 1", {"--rule": None}),
@@ -135,7 +137,7 @@ COMMANDS = {
     "gan sample": [
         (
             "--out s.npz | --count 3 | --device other.json | --shots 9 | --noise-scale 2 | "
-            "--mitigation readout | --export j | --data other.npz | --classes 0 | --seed 5"
+            "--mitigation readout | --export j | --route iqm | --data other.npz | --classes 0 | --seed 5"
         ),
         Use("gan.npz --count 4"),
         Use("gan.npz --count 4 --device chip.json --export out --data images.npz"),
