@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from qhw.qsvm.penalty_path import penalty_path
 from qhw.qsvm.tabular import TabularClassifier
 from qhw.qsvm.training_rows import ClassWeight, Rows
 from qhw.qsvm.voting import class_pairs, votes_of
@@ -59,8 +59,7 @@ def pair_svms(
     Args:
         data: A kernel matrix or, with another of scikit-learn's `kernel`s, the points.
     """
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        svc = SVC(C=C, **kernel or {"kernel": "precomputed"}).fit(data, labels, weights)
+    svc = SVC(C=C, **kernel or {"kernel": "precomputed"}).fit(data, labels, weights)
     pairs = class_pairs(len(svc.classes_))
     coef, of_support = np.zeros((len(data), len(pairs))), labels[svc.support_]
     for column, (first, second) in enumerate(pairs):
@@ -86,14 +85,22 @@ def held_out(
     repair: Repair | None = None,
 ) -> tuple[Rows, np.ndarray]:
     """The rows that the folds hold out, and their [penalties, rows, pairs] of scores."""
-    scores, weights = [], rows.weights
+    scores, weights, pairs = [], rows.weights, class_pairs(len(rows.class_weight))
     for share in shares:
         train, held = np.flatnonzero(share < 1), np.flatnonzero(share)
         parts = matrix[np.ix_(train, train)], matrix[np.ix_(held, train)]
         fitted, others = repair(*parts) if repair else parts
-        left = (weights * (1 - share))[train]
-        svms = (pair_svms(fitted, rows.labels[train], left, penalty) for penalty in penalties)
-        scores.append([others @ coef + intercept for coef, intercept in svms])
+        labels, left = rows.labels[train], (weights * (1 - share))[train]
+        coef = np.zeros((len(penalties), len(train), len(pairs)))
+        intercept = np.zeros((len(penalties), 1, len(pairs)))
+        for column, (first, second) in enumerate(pairs):
+            own = np.flatnonzero((labels == first) | (labels == second))
+            part = np.ascontiguousarray(
+                fitted if len(pairs) == 1 else fitted[np.ix_(own, own)], float
+            )
+            found = penalty_path(part, labels[own] == second, left[own], np.array(penalties, float))
+            coef[:, own, column], intercept[:, 0, column] = found
+        scores.append(others @ coef + intercept)
     fold, at = np.nonzero(shares)
     counts = rows.counts[at] * shares[fold, at]
     return Rows(at, rows.labels[at], counts, rows.class_weight), np.concatenate(scores, axis=1)

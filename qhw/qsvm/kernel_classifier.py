@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import cirq
 import numpy as np
+from scipy.linalg import eigh
 from sklearn.utils.validation import check_is_fitted
 
 from qhw.core.errors import unknown
@@ -230,12 +231,13 @@ class KernelQSVC(QuantumClassifier):
         """The nearest positive semidefinite matrix, and the eigenvectors that it drops."""
         if self.device is None and self.shots is None:
             return matrix, matrix[:, :0]
-        values, vectors = np.linalg.eigh(matrix)
+        values, vectors = eigh(matrix, driver="evd", check_finite=False)
         negative = vectors[:, values < 0]
-        return _without(matrix, negative), negative
+        return matrix - negative * values[values < 0] @ negative.T, negative
 
     def _repair(self, matrix: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        repaired, negative = self._repaired(matrix)
+        """A fold's. Shot noise is far above single precision, which takes half the time."""
+        repaired, negative = self._repaired(matrix.astype(np.float32) if self.shots else matrix)
         return repaired, _without(rows, negative)
 
     def _tuned(

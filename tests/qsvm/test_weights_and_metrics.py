@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from qhw import qsvm
 from qhw.core.errors import InputError
 from qhw.qsvm import DensityMatrixSVC, KernelQSVC, ProjectedQSVC, VariationalQSVC
+from qhw.qsvm.penalty_path import penalty_path
 
 QUICK = [
     KernelQSVC(bandwidth=0.1, C=3),
@@ -104,3 +105,19 @@ def test_tuning_learns_from_a_table_of_few_patterns():
 def test_a_wrong_weight_or_metric_is_named(options, weights, message):
     with pytest.raises(InputError, match=message):
         DensityMatrixSVC(**options).fit(*lopsided(20, 0), weights)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_solver_for_tuning_finds_libsvms_solutions(seed):
+    X, y = lopsided(80, seed)
+    matrix = metrics.pairwise.rbf_kernel(X, gamma=0.2 * 4**seed) if seed else X @ X.T
+    weights, penalties = (
+        np.random.default_rng(seed).uniform(0.5, 2, 80) * (1 + 5 * y),
+        [0.01, 1, 30],
+    )
+    path = penalty_path(matrix, y, weights, np.array(penalties))
+    for penalty, coef, intercept in zip(penalties, *path, strict=True):
+        svc = SVC(kernel="precomputed", C=penalty, tol=1e-5).fit(matrix, y, weights)
+        np.testing.assert_allclose(
+            matrix @ coef + intercept, svc.decision_function(matrix), atol=0.02
+        )
