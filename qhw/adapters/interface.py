@@ -23,7 +23,7 @@ from qhw.core import limits
 from qhw.core.accuracy import accuracies, hits_by_class
 from qhw.core.errors import unknown
 from qhw.core.records import validate
-from qhw.device import Device, load_device, what_if_device
+from qhw.device import CALIBRATION_KEYS, Device, load_device, what_if_device
 from qhw.hardware import Bill, bill
 from qhw.noise import Noise
 from qhw.simulate import MITIGATIONS, Request, in_order
@@ -42,12 +42,10 @@ def listed(value: Any) -> list[Any]:
 
 
 def _device(value: Any) -> Device:
-    """A table holds the arguments of `what_if_device`."""
-    return (
-        validate(what_if_device, value, "a what-if device")
-        if isinstance(value, dict)
-        else load_device(value)
-    )
+    """A table holds the arguments of `what_if_device`, unless it is a calibration."""
+    if isinstance(value, dict) and value.keys().isdisjoint(CALIBRATION_KEYS):
+        return validate(what_if_device, value, "a what-if device")
+    return load_device(value)
 
 
 Count = Annotated[int, Field(ge=1, strict=True)]

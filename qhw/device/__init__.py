@@ -1,6 +1,12 @@
 """What a chip is, as plain data, and where such data comes from."""
 
-from qhw.device.catalogue import DeviceLike, device_names, load_device, load_devices
+from qhw.device.catalogue import (
+    CALIBRATION_KEYS,
+    DeviceLike,
+    device_names,
+    load_device,
+    load_devices,
+)
 from qhw.device.drift import drifted_device
 from qhw.device.earlier import as_begun, is_catalogued
 from qhw.device.fidelity import (
@@ -20,6 +26,7 @@ from qhw.device.trust import NoiseRange, Uncertainty
 from qhw.device.whatif import what_if_device
 
 __all__ = [
+    "CALIBRATION_KEYS",
     "DIRECTED_GATES",
     "ECHOED_GATES",
     "RADIANS_PER_NS_AND_KHZ",

@@ -17,6 +17,9 @@ from qhw.device.model import Device
 DeviceLike = Device | PathLike | Any
 """Whatever `load_device` takes. The SDKs are optional, so their classes cannot be named."""
 
+CALIBRATION_KEYS = frozenset({"format", "gates", "metrics", "observations", "paradigm"})
+"""Each kind of dictionary that `load_device` takes has one of these."""
+
 
 def device_names() -> list[str]:
     """The names in the bundled catalogue."""

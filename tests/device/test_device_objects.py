@@ -13,6 +13,7 @@ from vendor_files import google_calibration, loaded
 import qhw
 from qhw.core.errors import InputError
 from qhw.device import Clock, Service, device_to_dict
+from qhw.study import Study
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 a, b = cirq.LineQubit.range(2)
@@ -67,6 +68,12 @@ def test_an_object_goes_wherever_a_device_does(manila):
     for one in (manila.target, manila.properties().to_dict()):
         assert len(qhw.rank_devices(BELL, one)) == 1
         assert [len(verdict.device.qubits) for verdict in qhw.assess(BELL, one, seed=0)] == [5]
+
+
+def test_a_study_tells_properties_from_a_what_if_table(manila):
+    tables = [manila.properties().to_dict(), {"topology": "line", "qubits": 3}]
+    study = Study(name="both", devices=tables, models=[{"model": "mirror"}])
+    assert [len(device.qubits) for device in study.devices] == [5, 3]
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,9 @@ def damaged(data):
     [
         json.loads((FIXTURES / "device-1.json").read_text()),
         *(ibm_properties(), braket_properties(), ionq_properties(), google_calibration()),
+        json.loads((FIXTURES / "vendors" / "iqm-metrics.json").read_text()),
     ],
-    ids=["qhw", "ibm", "iqm", "ionq", "google"],
+    ids=["qhw", "ibm", "iqm", "ionq", "google", "iqm-direct"],
 )
 def test_devices(data):
     for copy in damaged(data):

@@ -38,7 +38,7 @@ def _of_document(data: Mapping[str, Any]) -> list[Shots]:
     if inner or not {"measuredQubits", "measurements", "resultTypes"} & {*data}:
         whole = (one for one in inner or () if isinstance(one, Mapping))
         return [shots for one in whole for shots in _of_document(one)]
-    rows, chances = data.get("measurements"), data.get("measurementProbabilities")
+    rows, chances = data.get("measurements"), data.get("measurementProbabilities") or {}
     if rows is None and not chances:
         raise InputError(f"{ORIGIN} has no measurements. Run the task with shots.")
     if data.get("measuredQubits") is None:
