@@ -156,7 +156,7 @@ def test_a_nearly_native_file_is_refused_for_what_is_not_native(cli, text, devic
     assert "Give the native circuit that ran" in ran.err
 
 
-def test_qhws_own_qasm_for_a_grid_is_taken_where_it_stands_or_refused(cli):
+def test_qhws_own_qasm_for_a_grid_is_taken_where_it_stands(cli):
     device = qhw.load_device("google-rainbow")
     bell = cirq.Circuit(cirq.H(a), cirq.CNOT(a, b))
     compiled = qhw.compile(bell, device, layout=device.live_pairs[1])
@@ -169,7 +169,7 @@ def test_qhws_own_qasm_for_a_grid_is_taken_where_it_stands_or_refused(cli):
         qhw.compare_counts(compiled, "counts.json").distance, abs=1e-5
     )
     Path("ran.qasm").write_text(compiled.to_qasm(2))
-    assert "Give the native circuit that ran" in cli(*command).err
+    assert json.loads(cli(*command).out) == found
 
 
 def test_a_gate_on_a_chips_grid_qubits_is_not_moved():
