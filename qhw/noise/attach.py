@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from qhw.circuit.native import NativeOp, ideal_ops, physical_qubits
 from qhw.circuit.ops import Conditioned, Record, Reset, moved
@@ -59,6 +60,8 @@ class _Builder:
         )
         self._misreading = _overriding(noise.acting, "misreading")
         self._timeline = Timeline.of(compiled, by_start=bool(self._between))
+        # A long circuit has few distinct gates, and their steps share one object for each.
+        self._ideal: dict[NativeOp, list[Any]] = {}
         self._repeated: dict[tuple, list[Draft]] = {}
         self._last_in_block = {
             (event.block, qubit): position
@@ -76,8 +79,7 @@ class _Builder:
         for position, event in enumerate(self._timeline.events):
             steps += before.get(position, ())
             first = len(steps)
-            ideal = ideal_ops(event.op) if isinstance(event.op, NativeOp) else [event.op]
-            steps += [Draft(part, None, (), event.block) for part in moved(ideal, self.wire)]
+            steps += [Draft(part, None, (), event.block) for part in self._without_error(event)]
             if event.calibration:
                 steps += self._after_gate(event)
             elif isinstance(event.op, Record | Reset):
@@ -87,6 +89,13 @@ class _Builder:
             if any(event.waits_ns):
                 steps += self._during_waits(event, position)
         return steps + before[len(self._timeline.events)]
+
+    def _without_error(self, event: Event) -> list[Any]:
+        if not isinstance(op := event.op, NativeOp):
+            return moved([op], self.wire)
+        if (parts := self._ideal.get(op)) is None:
+            parts = self._ideal[op] = moved(ideal_ops(op), self.wire)
+        return parts
 
     def _misread(self, op: Record | Reset) -> Iterator[Draft]:
         """A measurement's bit is wrong, or a reset leaves |1⟩, as often as the readout errs."""
@@ -110,15 +119,17 @@ class _Builder:
         assert isinstance(gate.op, NativeOp)
         steps = []
         for index, (source, strength) in enumerate(self._on_gates):
-            key = index, gate.op.qubits, gate.op.name, gate.block
+            key = index, gate.op.qubits, gate.op.name
             found = self._repeated.get(key)
             if found is None:
                 errors = source.after_gate(gate, self._timeline.device, strength)
-                found = self._placed(errors, source, gate.op.qubits, gate.block)
+                found = self._placed(errors, source, gate.op.qubits, None)
                 if source.repeats:
                     self._repeated[key] = found
             steps += found
-        return steps
+        if gate.block is None:
+            return steps
+        return [Draft(op, source, site, gate.block) for op, source, site, _ in steps]
 
     def _during_waits(self, event: Event, position: int) -> list[Draft]:
         steps = []

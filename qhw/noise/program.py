@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Final
 
 import cirq
@@ -70,6 +70,10 @@ class Program:
             angles.append(angle)
             return len(angles) - 1
 
+        @cache
+        def fixed(op: Rotation) -> Gate:
+            return Gate(op.qubits, rotation(op.word, op.angle.constant))
+
         steps = []
         for op, source, site, block in drafts:
             if not isinstance(op, _WITH_ANGLE):
@@ -77,7 +81,7 @@ class Program:
             elif isinstance(op, Rotation) and op.angle.terms:
                 op = Turn(op.qubits, op.word, column(op.angle))
             elif isinstance(op, Rotation):
-                op = Gate(op.qubits, rotation(op.word, op.angle.constant))
+                op = fixed(op)
             elif isinstance(op, Drawn):
                 drawn[len(angles)] = op.variable, op.spread
                 op = Turn(op.qubits, op.word, column(Angle()))
