@@ -27,6 +27,7 @@ from qhw.simulate.request import Request
 from qhw.simulate.reversible import (
     ENGINE,
     TWIRLED,
+    exact_chances,
     loading_from_symbols,
     packed,
     run_packed,
@@ -63,6 +64,7 @@ __all__ = [
     "as_measured",
     "effects_of",
     "error_budget",
+    "exact_chances",
     "expectations",
     "in_order",
     "loading_from_symbols",

@@ -2,11 +2,11 @@
 
 With noise, this is exact for the block-mode circuit with fresh random Z gates between its blocks on
 every shot. Those leave the ideal result unchanged and make each block's effect a table
-P(bits out | bits in), which qsim gives. They also stop coherent errors from adding up across
-blocks, so the engine's name says "twirled".
+P(bits out | bits in), which is worked out once. They also stop coherent errors from adding up
+across blocks, so the engine's name says "twirled".
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,8 +24,8 @@ from qhw.core.seeds import Seed, random_generator
 from qhw.core.threads import cores, map_in_threads
 from qhw.engines import Spread, require_result_size, variance_of_mean
 from qhw.engines.bitsliced import kernels
-from qhw.engines.bitsliced.tables import tables_of
-from qhw.noise import Noise, Target, noise_or_default, runnable
+from qhw.engines.bitsliced.tables import chance_of_one, tables_of
+from qhw.noise import Noise, Target, noise_or_default, program_of, runnable
 
 ENGINE, TWIRLED = "bit-sliced", "bit-sliced, twirled"
 
@@ -53,7 +53,7 @@ def run_reversible(
     ((count,),) = shapes
     words = {qubit: packed(np.asarray(bits, dtype=bool), 1)[0] for qubit, bits in inputs.items()}
     counts, shots, noisy = _counts(
-        target, words, shots, noise, seed, majority=False, by_rotation=by_rotation
+        target, words, count, shots, noise, seed, majority=False, by_rotation=by_rotation
     )
     require_result_size(count * counts.shape[1])
     value = np.array([unpacked(digits, count) / shots for digits in counts.swapaxes(0, 1)])
@@ -70,9 +70,40 @@ def run_packed(
     shots: int = 1,
     noise: Noise | None = None,
     seed: Seed = None,
+    count: int | None = None,
 ) -> np.ndarray:
-    """The same on rows from `packed`: [measured bit, word], set where most shots read 1."""
-    return _counts(target, inputs, shots, noise, seed, majority=True)[0][-1]
+    """The same on rows from `packed`: [measured bit, word], set where most shots read 1.
+
+    Args:
+        count: How many numbers were packed. The padding after them then takes no time for errors.
+    """
+    return _counts(target, inputs, count, shots, noise, seed, majority=True)[0][-1]
+
+
+def exact_chances(
+    compiled: Compiled,
+    inputs: Sequence[Any],
+    noise: Noise | None = None,
+    *,
+    by_rotation: bool = False,
+) -> np.ndarray:
+    """What `run_reversible` tends to with many shots, for a narrow circuit that measures one bit.
+
+    There is a chance for each number that the qubits of `inputs` can hold, the first its lowest bit.
+    """
+    loaded = tuple(map(compiled.qubits.index, inputs))
+    noise = noise_or_default(noise)
+    require_result_size(2 ** len(compiled.touched))
+
+    def of_each_input() -> np.ndarray:
+        tables = tables_of(compiled, noise, loaded, by_rotation)
+        (_,) = tables.read
+        state = np.zeros((tables.width, 2 ** len(loaded)), int)
+        for bit, at in enumerate(loaded):
+            state[tables.start[at]] = np.arange(2 ** len(loaded)) >> bit & 1
+        return chance_of_one(tables)[tuple(state)]
+
+    return program_of(compiled, noise).derived(("chances", loaded, by_rotation), of_each_input)
 
 
 def loading_from_symbols(
@@ -144,6 +175,7 @@ def unpacked(words: np.ndarray, count: int) -> np.ndarray:
 def _counts(
     target: Target,
     inputs: Mapping[Any, np.ndarray],
+    count: int | None,
     shots: int,
     noise: Noise | None,
     seed: Seed,
@@ -170,10 +202,9 @@ def _counts(
     counts[[digit for digit in range(digits) if start >> digit & 1]] = ~np.uint64(0)
     chunks = words.shape[1] // kernels.WORDS
     seeds = random_generator(seed).integers(2**64, size=chunks, dtype=np.uint64)
+    job = *tables.arrays, tables.width, wires, words, count or 64 * words.shape[1], tables.read
     map_in_threads(
-        lambda share: kernels.run_chunks(
-            *tables.arrays, tables.width, wires, words, tables.read, shots, seeds, share, counts
-        ),
+        lambda share: kernels.run_chunks(*job, shots, seeds, share, counts),
         np.array_split(np.arange(chunks), max(1, min(cores(), chunks))),
     )
     return counts, shots, noisy

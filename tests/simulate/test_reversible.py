@@ -5,9 +5,10 @@ from helpers import device_with
 
 import qhw
 from qhw.core.errors import InputError
+from qhw.engines.bitsliced.tables import tables_against_qsim
 from qhw.noise import program_of
 from qhw.noise.export import gates_of
-from qhw.simulate import run_reversible
+from qhw.simulate import exact_chances, run_reversible
 
 
 def random_reversible(seed, width, gates):
@@ -95,3 +96,23 @@ def test_errors_too_small_for_single_precision_still_add_up():
     compiled = qhw.compile(cirq.Circuit([cirq.CNOT(a, b)] * 2000), device, blocks=True)
     flipped = run_reversible(compiled, {b: np.ones(2**16)}, shots=200, seed=0).value[0].mean()
     assert flipped == pytest.approx(2000 * 5e-8 * 8 / 15, rel=0.15)
+
+
+@pytest.mark.parametrize("by_rotation", [False, True])
+def test_exact_chances_are_what_many_shots_tend_to(by_rotation):
+    circuit, qubits = random_reversible(3, 5, 12)
+    circuit = circuit[:-1] + cirq.measure(qubits[2], invert_mask=(by_rotation,))
+    compiled, noise = qhw.compile(circuit, "ibm-kingston", blocks=True), qhw.Noise(4)
+    loaded = [qubits[at] for at in (3, 0, 4, 1)]
+    inputs = {qubit: np.arange(16) >> bit & 1 for bit, qubit in enumerate(loaded)}
+    options = {"noise": noise, "by_rotation": by_rotation}
+    drawn = run_reversible(compiled, inputs, shots=20_000, seed=0, **options)
+    exact = exact_chances(compiled, loaded, **options)
+    np.testing.assert_array_less(np.abs(exact - drawn.value[0]), 4 * drawn.stderr[0])
+    assert 0.02 < exact.min() < 0.4 < 0.6 < exact.max() < 0.98
+
+
+@pytest.mark.parametrize("name", ["google-willow", "ibm-hanoi"])
+def test_the_tables_are_those_of_qsims_density_matrix(name):
+    compiled = qhw.compile(random_reversible(1, 4, 8)[0], name, blocks=True)
+    assert 0 < tables_against_qsim(compiled) < 1e-5

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,8 +33,11 @@ def groups_of(program: Program) -> list[Group]:
     for at, step in enumerate(program.steps):
         wires = step.op.qubits
         if step.block is not None:
-            latest.update(dict.fromkeys(wires, step.block))
-            groups.setdefault((step.block, -1), Group(step.block, [])).steps.append(step)
+            for wire in wires:
+                latest[wire] = step.block
+            if (group := groups.get((step.block, -1))) is None:
+                group = groups[step.block, -1] = Group(step.block, [])
+            group.steps.append(step)
         elif _is_phase(step):
             for block in {latest[w] for w in wires if w in latest and at < last[latest[w], w]}:
                 groups[block, -1].steps.append(step)
@@ -53,26 +56,30 @@ def cases_of(steps: list[Step], wires: tuple[int, ...], program: Program) -> Ite
     The neighbours outside are all 0 or all 1, and what is drawn for each shot is one deviation
     above or below its mean. That is right to second order in the phases of one block.
     """
-    has_neighbours = any(not set(step.op.qubits) <= set(wires) for step in steps)
-    has_draws = any(isinstance(step.op, Turn) for step in steps)
-    for bit, sign in product((0, 1)[: 1 + has_neighbours], (1, -1)[: 1 + has_draws]):
-        yield [_fixed(step, wires, program, bit, sign) for step in steps]
+    ops: list[Any] = [step.op for step in steps]
+    assert not {Wait, Fade} & set(map(type, ops)), "a block has neither barriers nor symbols"
+    inside = set(wires).issuperset
+    shared = [at for at, op in enumerate(ops) if not inside(op.qubits)]
+    drawn = [at for at, op in enumerate(ops) if type(op) is Turn] if program.drawn else []
+    for bit, sign in product((0, 1)[: 1 + bool(shared)], (1, -1)[: 1 + bool(drawn)]):
+        case = ops.copy()
+        for at in shared + drawn:
+            case[at] = _fixed(ops[at], wires, program, bit, sign)
+        yield case
 
 
-def _fixed(step: Step, wires: tuple[int, ...], program: Program, bit: int, sign: int) -> Fixed:
-    op = step.op
-    assert not isinstance(op, Wait | Fade), "a block has neither barriers nor symbols"
+def _fixed(op: Gate | Turn, wires: tuple[int, ...], program: Program, bit: int, sign: int) -> Gate:
     if isinstance(op, Turn):
         return Gate(op.qubits, rotation(op.word, sign * program.drawn[op.column][1]))
-    if isinstance(op, Gate) and not set(op.qubits) <= set(wires):
-        phases = op.matrix.diagonal().reshape((2,) * len(op.qubits))
-        given = phases[tuple(slice(None) if wire in wires else bit for wire in op.qubits)]
-        return Gate(tuple(wire for wire in op.qubits if wire in wires), np.diag(given.ravel()))
-    return op
+    phases = op.matrix.diagonal().reshape((2,) * len(op.qubits))
+    given = phases[tuple(slice(None) if wire in wires else bit for wire in op.qubits)]
+    return Gate(tuple(wire for wire in op.qubits if wire in wires), np.diag(given.ravel()))
 
 
 def _is_phase(step: Step) -> bool:
     op = step.op
     if isinstance(op, Turn):
         return set(op.word) == {"Z"}
-    return isinstance(op, Gate) and not np.any(op.matrix - np.diag(op.matrix.diagonal()))
+    return isinstance(op, Gate) and np.count_nonzero(op.matrix) == np.count_nonzero(
+        op.matrix.diagonal()
+    )

@@ -46,6 +46,7 @@ def run_chunks(
     wires: int,
     loaded: Array,
     inputs: Array,
+    used: int,
     read: Array,
     shots: int,
     seeds: Array,
@@ -63,12 +64,14 @@ def run_chunks(
         thresholds: [block, ideal output, pattern], the cumulative chance of flipping each pattern
             of its bits, as a fraction of the largest.
         inputs: [wire of `loaded`, word]. The other wires start as 0.
+        used: How many lanes hold inputs. The rest draw no errors.
         counts: [binary digit, read wire, word].
     """
     state = np.empty((wires, WORDS), np.uint64)
     upcoming = np.empty(len(blocks))  # lanes to pass before a block's next draw
-    lanes, one = 64 * WORDS, np.uint64(1)
+    one = np.uint64(1)
     for chunk in chunks:
+        lanes = min(64 * WORDS, used - chunk * 64 * WORDS)
         stream = seeds[chunk : chunk + 1].copy()
         for at in range(len(blocks)):
             upcoming[at] = (

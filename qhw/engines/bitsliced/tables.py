@@ -1,7 +1,7 @@
 """A reversible circuit as the bit-sliced engine's blocks, each with its table of errors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cirq
@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from qhw.circuit.angles import Angle, AngleTable
-from qhw.circuit.matrices import X, walsh, widen
+from qhw.circuit.matrices import X
 from qhw.circuit.native import NativeOp
 from qhw.circuit.ops import Gate, Rotation, moved
 from qhw.circuit.wide_gates import classical_name
@@ -17,8 +17,8 @@ from qhw.compiler import Compiled, native_gate, require_reversible
 from qhw.core.errors import InputError
 from qhw.engines.bitsliced import kernels
 from qhw.engines.bitsliced.blocks import Fixed, cases_of, groups_of
+from qhw.engines.bitsliced.chances import mean_tables
 from qhw.engines.distributions import bits_of
-from qhw.engines.pauli_vectors import z_places
 from qhw.engines.qsim import density
 from qhw.noise import (
     Noise,
@@ -28,10 +28,10 @@ from qhw.noise import (
     Step,
     Turn,
     program_of,
-    transfer_matrix,
 )
+from qhw.noise.attach import noisy_program
 
-_LEAST_FOR_QSIM = 1e-4  # its single precision would round smaller errors away
+_ROUNDING = 1e-14
 _KINDS = {
     "x": kernels.X,
     "cnot": kernels.CNOT,
@@ -58,6 +58,7 @@ class Tables(NamedTuple):
     width: int
     start: Sequence[int]  # the wire of each logical qubit
     read: np.ndarray
+    blocks: list[_Block]
 
 
 def tables_of(
@@ -94,67 +95,88 @@ def _tables(
         kind = kernels.X if bit.inverted else kernels.NOTHING
         blocks.append(_Block(kind, (bit.wire,), bit.confusion.T))
 
+    return Tables(_arrays(blocks), len(program.wires), start, np.array(program.measured), blocks)
+
+
+def chance_of_one(tables: Tables) -> np.ndarray:
+    """That the first measured bit reads 1, from each basis state: an axis for each wire.
+
+    It is carried backwards through the blocks, so one pass serves all inputs.
+    """
+    chance = np.zeros((2,) * tables.width)
+    np.moveaxis(chance, tables.read[0], 0)[1] = 1
+    for kind, wires, table in reversed(tables.blocks):
+        ideal, front = _IDEAL_OUTPUT[kind], range(len(wires))
+        after = np.moveaxis(chance, wires, front).reshape(len(ideal), -1)
+        before = after[ideal] if table is None else table @ after
+        chance = np.moveaxis(before.reshape(chance.shape), front, wires)
+    return chance.clip(0, 1)
+
+
+def _arrays(blocks: list[_Block]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The blocks, gaps and thresholds of `run_chunks`."""
     rows = np.array([(b.kind, len(b.wires), *(b.wires * 3)[:3]) for b in blocks], np.int64)
     gaps, thresholds = np.full(len(blocks), -1.0), np.zeros((len(blocks), 8, 8))
-    for at, (kind, _, table) in enumerate(blocks):
-        if table is None:
-            continue
-        ideal, size = np.array(_IDEAL_OUTPUT[kind]), len(table)
-        chances = np.take_along_axis(table, ideal[:, None] ^ np.arange(size), axis=1)
-        chances[:, 0] = 0
-        chances[chances < 1e-14] = 0  # rounding
-        if largest := min(1.0, chances.sum(axis=1).max()):
-            gaps[at] = -1 / math.log1p(-largest) if largest < 1 else 0.0
-            thresholds[at, ideal, :size] = np.cumsum(chances, axis=1) / largest
-    return Tables((rows, gaps, thresholds), len(program.wires), start, np.array(program.measured))
+    for kind, ideal in _IDEAL_OUTPUT.items():
+        size = len(ideal)
+        tables = {at: b.table for at, b in enumerate(blocks) if b.kind == kind}
+        noisy = np.array([at for at, table in tables.items() if table is not None], int)
+        flipped = np.array(ideal)[None, :, None] ^ np.arange(size)
+        chances = np.array([tables[at] for at in noisy]).reshape(-1, size, size)
+        chances = np.take_along_axis(chances, flipped, axis=2)
+        chances[..., 0] = 0
+        chances[chances < _ROUNDING] = 0
+        largest = np.minimum(1, chances.sum(axis=2).max(axis=1))
+        noisy, chances, largest = (array[largest > 0] for array in (noisy, chances, largest))
+        with np.errstate(divide="ignore"):  # a block that always errs has no gaps
+            gaps[noisy] = -1 / np.log1p(-largest)
+        thresholds[noisy[:, None], ideal, :size] = chances.cumsum(axis=2) / largest[:, None, None]
+    return rows, gaps, thresholds
 
 
 def _noisy_blocks(compiled: Compiled, program: Program) -> list[_Block]:
+    parts = list(_parts(compiled, program))
+    tables = iter(mean_tables([(wires, cases) for _, wires, cases in parts if cases]))
+    return [_Block(kind, wires, next(tables) if cases else None) for kind, wires, cases in parts]
+
+
+def _parts(
+    compiled: Compiled, program: Program
+) -> Iterator[tuple[int, tuple[int, ...], list[list[Fixed]]]]:
+    """The kind, wires and cases of each block or wait. One that never errs has no cases."""
     if compiled.blocks is None:
         raise InputError("The bit-sliced engine needs a circuit compiled with blocks=True.")
     wire = {qubit: at for at, qubit in enumerate(compiled.touched)}
-    tables: dict[tuple, np.ndarray] = {}
-    blocks = []
     for index, steps in groups_of(program):
         kind, wires = kernels.NOTHING, steps[0].op.qubits
         if index is not None:
             block = compiled.blocks[index]
             kind, wires = _KINDS[block.name], tuple(wire[qubit] for qubit in block.qubits)
-        table = None
-        if any(step.source for step in steps):
-            table = np.mean(
-                [_table(wires, ops, tables) for ops in cases_of(steps, wires, program)], 0
-            )
-        blocks.append(_Block(kind, wires, table))
-    return blocks
+        errs = any(step.source for step in steps)
+        yield kind, wires, list(cases_of(steps, wires, program)) if errs else []
 
 
-def _table(wires: tuple[int, ...], ops: list[Fixed], known: dict[tuple, np.ndarray]) -> np.ndarray:
-    """P(bits out | bits in) of the operations, from qsim's density matrix."""
-    local = range(len(wires))
-    inner = moved(ops, dict(zip(wires, local, strict=True)))
-    key = tuple((op.qubits, op.matrix.tobytes()) if isinstance(op, Gate) else op for op in inner)
-    if key in known:  # on a uniform device, nearly all blocks repeat
-        return known[key]
-    program = Program(
-        tuple(cirq.LineQubit.range(len(wires))),
-        tuple(map(Step, [*(Turn((wire,), "X", wire) for wire in local), *inner])),
-        AngleTable((), ()),
-        tuple(map(Readout, local)),
-    )
-    flips = math.pi * bits_of(np.arange(2 ** len(wires)), len(wires))
-    table = np.concatenate(list(density.distributions(program, flips)))
-    if 1 - table.max(axis=1).min() < _LEAST_FOR_QSIM:
-        table = _in_double_precision(inner, len(wires))
-    return known.setdefault(key, table)
-
-
-def _in_double_precision(ops: list[Fixed], width: int) -> np.ndarray:
-    strings = z_places(np.arange(2**width), range(2 * width - 2, -1, -2))
-    whole = np.eye(4**width)[:, strings]
-    for op in ops:
-        whole = widen(transfer_matrix(op), op.qubits, range(width)) @ whole
-    return walsh(walsh(whole[strings]).T) / 2**width
+def tables_against_qsim(compiled: Compiled) -> float:
+    """The largest difference from qsim's density matrix, in one noisy block of each kind."""
+    chosen = {
+        kind: (wires, cases[0])
+        for kind, wires, cases in _parts(compiled, program_of(compiled))
+        if cases
+    }
+    differences = [0.0]
+    for wires, ops in chosen.values():
+        local = range(len(wires))
+        inner = moved(ops, dict(zip(wires, local, strict=True)))
+        program = Program(
+            tuple(cirq.LineQubit.range(len(wires))),
+            tuple(map(Step, [*(Turn((wire,), "X", wire) for wire in local), *inner])),
+            AngleTable((), ()),
+            tuple(map(Readout, local)),
+        )
+        flips = math.pi * bits_of(np.arange(2 ** len(wires)), len(wires))
+        theirs = np.concatenate(list(density.distributions(program, flips)))
+        differences.append(np.abs(mean_tables([(wires, [ops])])[0] - theirs).max())
+    return float(max(differences))
 
 
 def _loading(compiled: Compiled, qubit: int, noise: Noise) -> np.ndarray | None:
@@ -184,7 +206,7 @@ def _loaded(
 ) -> np.ndarray | None:
     """The chances of 0 and 1 after those gates; None if they never err."""
     alone = Compiled(compiled.device, tuple(ops), compiled.qubits[:1], (qubit,), (qubit,), (), ())
-    program = program_of(alone, noise)
+    program = noisy_program(alone, noise)  # kept, these would push the circuit's own out
     if not any(step.source for step in program.steps):
         return None
-    return _table((0,), next(cases_of(list(program.steps), (0,), program)), {})[0]
+    return mean_tables([((0,), [next(cases_of(list(program.steps), (0,), program))])])[0][0]
