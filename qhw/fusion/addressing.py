@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cirq
 
 from qhw.core.errors import InputError
-from qhw.fusion.arithmetic import Module, Register, set_bits
+from qhw.fusion.arithmetic import Module, Register, increment, set_bits
 
 AROUND = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 """The rows and columns to the eight neighbours, in the order of their pulses."""
@@ -27,12 +27,7 @@ class CyclicShift(Module):
         if self.step not in (1, -1):
             raise InputError(f"A cyclic shift is by 1 or −1, not {self.step}.")
         bits, scratch = registers
-        ones = [bits[0], *scratch]  # ones[k]: the bits up to k are all set
-        gather = [cirq.TOFFOLI(ones[k], bits[k + 1], ones[k + 1]) for k in range(len(scratch))]
-        ops = list(gather)
-        for k in reversed(range(len(bits) - 1)):
-            ops += [cirq.CNOT(ones[k], bits[k + 1]), *gather[max(0, k - 1) : k]]
-        return [*ops, cirq.X(bits[0])][:: self.step]
+        return [*increment(bits[0], bits[1:], scratch), cirq.X(bits[0])][:: self.step]
 
 
 @dataclass(frozen=True)

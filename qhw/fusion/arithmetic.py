@@ -76,10 +76,8 @@ class Adder(Module):
         return {"a": self.width, "b": self.width, "carry": int(self.carry), "scratch": 1}
 
     def build(self, *registers: Register) -> Iterable[cirq.OP_TREE]:
-        a, b, carry, scratch = registers
-        yield _carries(a, b, scratch[0]), [cirq.CNOT(a[-1], qubit) for qubit in carry]
-        for x, y, z in reversed(list(zip([*scratch, *a], b, a, strict=False))):
-            yield cirq.TOFFOLI(x, y, z), cirq.CNOT(z, x), cirq.CNOT(x, y)
+        a, b, carry, (zero,) = registers
+        return addition(a, b, zero, increment(a[-1], carry, ()))
 
 
 @dataclass(frozen=True)
@@ -114,13 +112,8 @@ class Comparator(Module):
         return {"a": self.width, "b": self.width, "e1": 1, "e0": 1, "scratch": 1}
 
     def build(self, *registers: Register) -> Iterable[cirq.OP_TREE]:
-        a, b, (e1,), (e0,), (scratch,) = registers
-        for left, right, flag in (
-            (a, b, e1),
-            (b, a, e0),
-        ):  # left + NOT right overflows if left > right
-            there = [*cirq.X.on_each(right), *_carries(left, right, scratch)]
-            yield there, cirq.CNOT(left[-1], flag), there[::-1]
+        a, b, (e1,), (e0,), (zero,) = registers
+        return exceeds(a, b, e1, zero), exceeds(b, a, e0, zero)
 
 
 @dataclass(frozen=True)
@@ -149,6 +142,35 @@ def set_bits(value: int, register: Register) -> list[cirq.Qid]:
     if not 0 <= value < 2 ** len(register):
         raise InputError(f"{value} does not fit in {len(register)} bits.")
     return [qubit for bit, qubit in enumerate(register) if value >> bit & 1]
+
+
+def addition(
+    a: Register, b: Register, carry_in: cirq.Qid, on_overflow: Iterable[cirq.Operation]
+) -> list[cirq.Operation]:
+    """b += a + carry_in. `on_overflow` runs while a's highest qubit holds the carry out."""
+    sums = [
+        op
+        for x, y, z in reversed(list(zip([carry_in, *a], b, a, strict=False)))
+        for op in (cirq.TOFFOLI(x, y, z), cirq.CNOT(z, x), cirq.CNOT(x, y))
+    ]
+    return [*_carries(a, b, carry_in), *on_overflow, *sums]
+
+
+def increment(control: cirq.Qid, bits: Register, scratch: Register) -> list[cirq.Operation]:
+    """bits += control, modulo their width. It takes two scratch qubits fewer than bits."""
+    if len(bits) < 2:
+        return [cirq.CNOT(control, bit) for bit in bits]
+    if len(bits) == 2:
+        return [cirq.TOFFOLI(control, *bits), cirq.CNOT(control, bits[0])]
+    carry = cirq.TOFFOLI(control, bits[0], scratch[0])
+    higher = increment(scratch[0], bits[1:], scratch[1:])
+    return [carry, *higher, carry, cirq.CNOT(control, bits[0])]
+
+
+def exceeds(a: Register, b: Register, flag: cirq.Qid, zero: cirq.Qid) -> list[cirq.Operation]:
+    """Flips the flag if a > b, which is when a + NOT b overflows."""
+    there = [*cirq.X.on_each(b), *_carries(a, b, zero)]
+    return [*there, cirq.CNOT(a[-1], flag), *there[::-1]]
 
 
 def _gated(control: cirq.Qid, source: Register, target: Register) -> list[cirq.Operation]:

@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import cirq
 import numpy as np
 
 from qhw.core.errors import InputError, require_count
-from qhw.fusion.addressing import Load, Neighbourhood
-from qhw.fusion.arithmetic import Adder, Comparator, Convolution, Initialise, Multiplier, Register
+from qhw.fusion.addressing import CyclicShift, Load, Neighbourhood
+from qhw.fusion.arithmetic import Register
+from qhw.fusion.workspace import Number, Workspace
 
 TAU, V_T, SIGMA, BETA = 83, 4000, 1, 0.1
 CORNER = 0.707
@@ -65,7 +66,9 @@ class Neuron:
     Attributes:
         first, second: The two 8-bit pixels.
         pulse, around: The last pulse of the pixel and those of its eight neighbours.
-        threshold, activity: T and U. The iteration leaves its new T, U and pulse in these.
+        threshold: T, which the iteration updates in place.
+        outputs: The new pulse, T and U.
+        iteration: Its gates. They use up the pixels and the old pulses.
     """
 
     def __init__(self, rule: PaperRule) -> None:
@@ -73,9 +76,13 @@ class Neuron:
         self.first, self.second, self.around = (_register(n, 8) for n in ("s1_", "s2_", "around"))
         self.pulse = _register("p", 1)
         self.threshold = _register("t", bits + THRESHOLD_WHOLE_BITS)
-        self.activity = _register("u", bits + ACTIVITY_WHOLE_BITS)
-        self.outputs = [*self.pulse, *self.threshold, *self.activity]
-        self._scratch = _register("scratch", len(self.threshold) + 1)
+        work = Workspace()
+        self._decay(work)
+        activity = self._activity(work)
+        self.outputs = [work.exceeds(activity, self.threshold), *self.threshold, *activity]
+        # A coarse rule has no gate on the lowest bits of a pixel, or none on the neighbours.
+        inputs = cirq.I.on_each(self.first + self.second + self.around)
+        self.iteration = [*inputs, *work.ops]
 
     @cached_property
     def per_pixel(self) -> cirq.FrozenCircuit:
@@ -92,7 +99,7 @@ class Neuron:
         y, x = (
             _register(n, side.bit_length() - 1) for n, side in zip("yx", first.shape, strict=True)
         )
-        scratch = _register("scratch", len(x) + len(y) + 1)
+        scratch = _register(Workspace.PREFIX, len(x) + len(y) + 1)
         loads = [
             Load(tuple(values.ravel().tolist()), len(data))(*x, *y, *data, *scratch)
             for values, data in (
@@ -105,67 +112,38 @@ class Neuron:
         loads.append(near(*x, *y, *self.pulse, *self.around, *scratch))
         return cirq.Circuit(loads, self.iteration, cirq.measure(*self.outputs, key="m")), [*x, *y]
 
-    @cached_property
-    def iteration(self) -> list[cirq.Operation]:
-        """Five multipliers, four adders, a convolution, a comparator and three register swaps."""
-        rule, bits, scratch = self.rule, self.rule.precision, self._scratch
-        ops: list[cirq.OP_TREE] = [cirq.I.on_each(self.first + self.second)]
+    def _decay(self, work: Workspace) -> None:
+        """T = exp(−1/τ) T + V P, by taking from T the little that it loses."""
+        bits, threshold = self.rule.precision, Number.of(self.threshold)
+        loss = work.weighted_sum([(2**bits - self.rule.decay, threshold)])
+        has_fraction = work.any_of(loss.bits[: bits - loss.shift])  # T is rounded down
+        work.subtract(loss.without_lowest(bits), self.threshold, borrow=has_fraction)
+        # In twelve bits, adding 4000 is taking away 96, which has fewer ones.
+        wrapped = work.weighted_sum([(2**THRESHOLD_WHOLE_BITS - V_T, Number.of(self.pulse))])
+        work.subtract(wrapped, self.threshold[bits:])
 
-        def constant(name: str, value: int, width: int = 0) -> Register:
-            target = _register(name, width or max(1, value.bit_length()))
-            ops.append(Initialise(len(target), value)(*target))
-            return target
-
-        def product(name: str, a: Register, b: Register) -> Register:
-            result = _register(name, len(a) + len(b))
-            ops.append(
-                Multiplier(len(a), len(b)).on_registers(a=a, b=b, product=result, scratch=scratch)
-            )
-            return result
-
-        def add(a: Register, b: Register) -> None:
-            ops.append(Adder(len(b), carry=False).on_registers(a=a, b=b, scratch=scratch))
-
-        width = max(1, rule.fixed(rule.coupling).bit_length())
-        edge = constant("edge", rule.fixed(rule.coupling), width)
-        corner = constant("corner", rule.fixed(rule.coupling * CORNER), width)
-        linking = _register("linking", (2**bits + 7 * rule.fixed(rule.coupling)).bit_length())
-        ops.append(
-            Convolution(width, len(linking)).on_registers(
-                pulses=self.around, edge=edge, corner=corner, total=linking, scratch=scratch
-            )
+    def _activity(self, work: Workspace) -> Register:
+        """U = (1 + β H¹)(1 + β H²) + σ, multiplied out so that the ones take no qubits."""
+        rule, bits = self.rule, self.rule.precision
+        edges, corners = (
+            reduce(work.add, [Number.of([pulse]) for pulse in self.around[start::2]])
+            for start in (0, 1)
         )
-        beta, factors = constant("beta", rule.fixed(BETA)), []
-        for name, pixel in (("1_", self.first), ("2_", self.second)):
-            channel = _register(f"h{name}", len(linking))
+        weights = rule.fixed(rule.coupling * CORNER), rule.fixed(rule.coupling)
+        linking = work.weighted_sum(zip(weights, (corners, edges), strict=True))
+        fractions = []
+        for pixel in (self.first, self.second):
             # A pixel over 255 is its eight bits repeated after the binary point.
-            ops.append([cirq.CNOT(pixel[(k - bits) % 8], channel[k]) for k in range(bits)])
-            add(linking, channel)
-            fraction = list(
-                product(f"beta_h{name}", channel, beta)[bits : 2 * bits]
-            )  # β H is below 1
-            factors.append([*fraction, *constant(f"one{name}", 1 << (bits - len(fraction)))])
-        activity = [*product("new_u", *factors)[bits:], *_register("new_u_top", 1)]
-        add(constant("sigma", SIGMA, ACTIVITY_WHOLE_BITS), activity[bits:])
-
-        threshold = product("new_t", self.threshold, constant("decay", rule.decay, bits))[bits:]
-        rise = product("rise", constant("v", V_T), self.pulse)
-        add(rise[:THRESHOLD_WHOLE_BITS], threshold[bits:])
-        wide = [*activity, *_register("pad", len(threshold) - len(activity))]
-        (e1, e0), fired = _register("e", 2), _register("new_p", 1)
-        ops.append(
-            Comparator(len(wide)).on_registers(
-                a=wide, b=threshold, e1=[e1], e0=[e0], scratch=scratch
-            )
-        )
-        ops.append(cirq.CNOT(e1, *fired))
-        ops.append(
-            [
-                cirq.SWAP(*pair)
-                for pair in zip([*fired, *threshold, *activity], self.outputs, strict=True)
-            ]
-        )
-        return list(cirq.flatten_to_ops(ops))
+            repeats = work.copy([pixel[(k - bits) % 8] for k in range(bits - 8)])
+            channel = work.add(Number.of([*repeats, *pixel][-bits:]), linking)
+            fractions.append(work.weighted_sum([(rule.fixed(BETA), channel)]).without_lowest(bits))
+        first, second = fractions
+        product = work.multiply(first, second).without_lowest(bits)
+        above_one = work.add(work.add(first, product), second).bits
+        activity = [*above_one, *work.take(bits + ACTIVITY_WHOLE_BITS - len(above_one))]
+        assert 1 + SIGMA == 2, "adding it is counting up from the second whole bit"
+        work.ops.append(CyclicShift(ACTIVITY_WHOLE_BITS - 1)(*activity[bits + 1 :]))
+        return activity
 
 
 def normalised(activity: np.ndarray) -> np.ndarray:
