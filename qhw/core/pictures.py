@@ -132,8 +132,11 @@ def _pixels(image: Image.Image, path: PathLike) -> np.ndarray:
     signed = _SIGNED in tags.get(_TAG.SampleFormat, ())
     if upright.mode[0] in "IF" or signed:
         pixels = np.asarray(upright)
-        if upright.mode == "F" or pixels.max() > 65535:
-            raise InputError(f"{path} holds fractions or 32-bit values. Save it with 8 or 16 bits.")
+        if upright.mode == "F":
+            pixels = _whole_numbers(pixels, path)
+            bits = 16
+        if pixels.max() > 65535:
+            raise InputError(f"{path} holds values above 65,535. Save it with 8 or 16 bits.")
         if pixels.min() < 0 or (bits == 8 and signed and pixels.max() > 127):
             raise InputError(
                 f"{path} holds signed values below 0, and does not say which is black. Shift or "
@@ -153,6 +156,18 @@ def _pixels(image: Image.Image, path: PathLike) -> np.ndarray:
     )
     if upright.mode == "P" and (pixels[..., :3] == pixels[..., :1]).all():  # a palette of greys
         return pixels[..., [0, 3]] if alpha else pixels[..., 0]
+    return pixels
+
+
+def _whole_numbers(pixels: np.ndarray, path: PathLike) -> np.ndarray:
+    """Floats run from 0 to 1 by convention, unless a program only converted a camera's counts."""
+    if pixels.min() >= 0 and pixels.max() <= 1:
+        return np.rint(pixels * 65535)
+    if not (np.isfinite(pixels).all() and (pixels == np.rint(pixels)).all()):
+        raise InputError(
+            f"{path} holds fractions outside 0 to 1, or gaps, and does not say what is black and "
+            "white. Scale them to that range, or save it with 8 or 16 bits."
+        )
     return pixels
 
 

@@ -34,9 +34,19 @@ def test_signed_values_are_read_unless_some_are_negative(tiff, kind):
         tiff(values - 60)
 
 
-def test_fractions_are_refused(tiff):
-    with pytest.raises(InputError, match="fractions"):
-        tiff(GREY / np.float32(255))
+def test_floats_are_read_where_their_scale_is_plain(tiff):
+    fractions = tiff(GREY / np.float32(255))
+    np.testing.assert_array_equal(fractions, GREY * np.uint16(257), strict=True)
+    np.testing.assert_array_equal(tiff(GREY * np.float32(9)), GREY * np.uint16(9), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [(1.5, "outside 0 to 1"), (np.nan, "gaps"), (np.inf, "gaps"), (-2, "below 0"), (1e6, "above")],
+)
+def test_other_floats_are_refused(tiff, value, message):
+    with pytest.raises(InputError, match=message):
+        tiff(np.array([[0, 1, value]], np.float32))
 
 
 def test_deep_colour_by_planes_and_with_further_samples(tiff):
