@@ -1,7 +1,6 @@
 """Doing one search: for a verdict's cause, the noise at which it turns, and its remedies."""
 
 import math
-from dataclasses import replace
 
 from qhw import hardware
 from qhw.adapters.interface import Shared
@@ -16,10 +15,10 @@ from qhw.study.runs import Runs
 from qhw.study.subject import ModelSubject
 from qhw.study.verdict import A_TENTH
 from qhw.verdicts import (
+    FAILS,
     INCONCLUSIVE,
     NO_SIGNAL,
     SURVIVES,
-    Advice,
     Criterion,
     Interval,
     Judge,
@@ -32,10 +31,12 @@ from qhw.verdicts import (
     gap_of,
     settling_of,
 )
-from qhw.verdicts.breaking import first_root
+from qhw.verdicts.advice.remedy import needed_errors
+from qhw.verdicts.breaking import FINE, Resolution, first_root
 from qhw.verdicts.verdict import over_range, scales_of
 
 _PLENTY = 100  # times the shots
+_SWAMPING = 20  # errors in a shot, at which hardly one in 10^9 has none
 
 
 @quiet()
@@ -88,6 +89,10 @@ class _Inquiry:
         self.ends, self.finding = ends, finding
         self.setup = Setup(subject.compiled, runs.shots)
         self.judge = self._judge(search.margin)
+        # Then neither more shots nor a chip without one source of error would show any gain.
+        self.is_swamped = not subject.model.RUNS_REQUESTS and subject.compiled.loss > _SWAMPING
+        # It then breaks at a few errors in a shot, and each run is slow.
+        self.resolution = Resolution(2 / subject.compiled.loss, 0.25) if self.is_swamped else FINE
 
     def run(self) -> None:
         finding, verdict = self.finding, self.ends[0].spanning(self.ends).verdict
@@ -98,7 +103,11 @@ class _Inquiry:
         finding.breaks_at = self._breaking(self.judge)
         finding.loses_tenth = self._breaking(self._judge(A_TENTH)).value
         finding.below_baseline = self._below_baseline()
-        if self.search.condition.noise == CALIBRATED:  # blame and advice know only its sources
+        if self.search.condition.noise != CALIBRATED:  # blame and advice know only its sources
+            return
+        if self.is_swamped and verdict == FAILS:
+            finding.needed_errors = needed_errors(self.subject.compiled, finding.breaks_at.value)
+        else:
             self._blame()
             # With no loss to win back, only more sampling stands between it and surviving.
             likely = finding.settled_by and finding.settled_by.verdict
@@ -111,7 +120,9 @@ class _Inquiry:
         return Judge(self.subject, self.subject.compiled, Criterion(margin), seeds)
 
     def _breaking(self, judge: Judge) -> Interval:
-        return breaking_scale(lambda scale: judge.standing(self.setup, Noise(scale)))
+        return breaking_scale(
+            lambda scale: judge.standing(self.setup, Noise(scale)), self.resolution
+        )
 
     def _settle(self, verdict: str) -> None:
         compiled, shots = self.setup.compiled, self.setup.shots
@@ -148,7 +159,7 @@ class _Inquiry:
                 return -gap_of(list(zip(ours, theirs, strict=True)))[which] / lead
 
             tried = {0.0, 1.0, *(row.noise_scale for row in self.subject.curve)}
-            return first_root(deficit, sorted(tried))
+            return first_root(deficit, sorted(tried), self.resolution)
 
         expected, *ends = map(crossing, range(3))
         return Interval(expected, min(expected, *ends), max(expected, *ends))
@@ -190,5 +201,5 @@ class _Inquiry:
         self.finding.remedies, self.finding.tried = remedies, advice.tried
         self.finding.too_slow = sum("effort" in why for why in advice.skipped.values())
         # From the study's own breaking scale, which rests on all of its seeds.
-        before = replace(advice.before, breaks_at=self.finding.breaks_at)
-        self.finding.needed_errors = Advice([], before, subject.compiled).needed_errors
+        assert self.finding.breaks_at is not None
+        self.finding.needed_errors = needed_errors(subject.compiled, self.finding.breaks_at.value)

@@ -2,22 +2,39 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from qhw.verdicts.judge import Standing
 from qhw.verdicts.kept import Interval
 
 LARGEST_SCALE = 20.0
 _MOST_STEPS = 8
-_CLOSE = 0.04  # of the margin, or of the scale
 _FASTEST_GROWTH = 4
 
 
-def breaking_scale(standing_at: Callable[[float], Standing]) -> Interval:
+class Resolution(NamedTuple):
+    """
+    Attributes:
+        unit: The scale to try first.
+        close: A search ends within this share of the margin or of the scale, or below this share
+            of the unit.
+    """
+
+    unit: float = 1.0
+    close: float = 0.04
+
+
+FINE = Resolution()
+
+
+def breaking_scale(
+    standing_at: Callable[[float], Standing], resolution: Resolution = FINE
+) -> Interval:
     """Where the expected loss passes the margin, and where the ends of its interval do.
 
     It is 0 if that holds without noise, and infinite if not by `LARGEST_SCALE`.
     """
-    known = {scale: standing_at(scale) for scale in (0.0, 1.0)}
+    known = {scale: standing_at(scale) for scale in (0.0, resolution.unit)}
 
     def crossing(which: int) -> float:
         def excess(scale: float) -> float:
@@ -25,13 +42,15 @@ def breaking_scale(standing_at: Callable[[float], Standing]) -> Interval:
                 known[scale] = standing_at(scale)
             return known[scale].shortfalls[which] / known[scale].margin - 1
 
-        return first_root(excess, sorted(known))
+        return first_root(excess, sorted(known), resolution)
 
     expected, least, most = crossing(1), crossing(0), crossing(2)
     return Interval(expected, min(most, expected), max(least, expected))
 
 
-def first_root(excess: Callable[[float], float], tried: list[float]) -> float:
+def first_root(
+    excess: Callable[[float], float], tried: list[float], resolution: Resolution = FINE
+) -> float:
     """The least scale at which `excess` is above 0, starting from the scales already tried."""
     if excess(0.0) > 0:
         return 0.0
@@ -45,10 +64,11 @@ def first_root(excess: Callable[[float], float], tried: list[float]) -> float:
         growth = min(max(-1.2 * excess(0.0) / risen, 1.3), _FASTEST_GROWTH)
         scale = min(below * growth, LARGEST_SCALE)
         below, above = (below, scale) if excess(scale) > 0 else (scale, above)
+    unit, close = resolution
     for step in range(_MOST_STEPS):
         under, over = excess(below), excess(above)
         scale = below + (above - below) * under / (under - over)
-        if min(-under, over) < _CLOSE or above - below < _CLOSE * above or above < _CLOSE:
+        if min(-under, over) < close or above - below < close * above or above < close * unit:
             break
         if step % 2:  # a curve that flattens keeps straight lines on one side of its root
             scale = math.sqrt(scale * max(below, scale / _FASTEST_GROWTH))
