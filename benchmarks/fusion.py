@@ -32,18 +32,21 @@ def against_peers() -> Iterator[list[Any]]:
         f"{ours / theirs:.1f}x as long",
     ]
 
-    ours, found = timed(lambda: fusion.fuse(a, b, device="ibm-hanoi", shots=15, seed=0))
-    ours /= found.circuits * found.shots
+    # Shot by shot, as Aer must. `fuse` draws from each pattern's exact chance, which is quicker.
+    compiled = fusion.compiled_neuron("select", qhw.load_device("ibm-hanoi"))
+    pixels = dict(
+        zip(neuron.INPUTS, np.random.default_rng(0).integers(2, size=(10, a.size)), strict=True)
+    )
+    ours, _ = timed(lambda: run_reversible(compiled, pixels, shots=45, seed=0))
+    ours /= 45 * a.size
     inputs = {qubit: np.array([at % 3 == 0]) for at, qubit in enumerate(neuron.INPUTS)}
-    loaded, params = loading_from_symbols(found.compiled, inputs)
+    loaded, params = loading_from_symbols(compiled, inputs)
     source = qasm3.loads(loaded.to_qasm()).assign_parameters({k: v[0] for k, v in params.items()})
     aer = AerSimulator(
         method="matrix_product_state", noise_model=NoiseModel.from_backend(FakeHanoiV2())
     )
     theirs, result = timed(lambda: aer.run(source, shots=AER_SHOTS, seed_simulator=0).result())
-    fired = run_reversible(
-        found.compiled, inputs, shots=10_000, noise=qhw.Noise(without="idle")
-    ).value
+    fired = run_reversible(compiled, inputs, shots=10_000, noise=qhw.Noise(without="idle")).value
     np.testing.assert_allclose(result.get_counts().get("1", 0) / AER_SHOTS, fired[0, 0], atol=0.12)
     theirs /= AER_SHOTS
     yield [

@@ -10,33 +10,40 @@ import numpy as np
 import pandas as pd
 
 from qhw import fusion
-from qhw.fusion.colour import blended
 
 pairs = {
     f.name: [fusion.read_picture(p) for p in sorted(f.iterdir())] for f in map(Path, sys.argv[1:])
 }
-rows = {}
-for name, (a, b) in (pairs or {"brain": list(fusion.brain_pair())}).items():
+scores, closeness = {}, {}
+for name, (a, b) in (pairs or {"focus": list(fusion.focus_pair())}).items():
     x, y = fusion.eight_bit_grey(a, b)
-    paper, classical = fusion.fuse(x, y, "paper").image, fusion.classical_dpcnn(x, y)
+    coins = np.random.default_rng(0).random((fusion.LAYERS, *x.shape)) < 0.5
+    papers = {bits: fusion.fuse(x, y, fusion.PaperRule(bits)).image for bits in (8, 18)}
     images = {
-        "select": fusion.eight_bit_grey(a, b, fusion.fuse(a, b).image)[2],
-        "on willow": fusion.eight_bit_grey(
-            a, b, fusion.fuse(a, b, device="google-willow", seed=0).image
-        )[2],
-        "paper": paper,
-        "average": np.rint(x / 2 + y / 2),
-        "random mask": np.rint(blended(x, y, np.random.default_rng(0).random(x.shape) < 0.5)),
-        "a alone": x,
-        "b alone": y,
+        "select": fusion.fuse(a, b).image,
+        "on willow": fusion.fuse(a, b, device="google-willow", seed=0).image,
+        "random mask": fusion.decided(a, b, coins, fusion.glows(*fusion.unrounded_grey(a, b))),
     }
-    rows[name] = {key: f"{fusion.qabf(x, y, image):.2f}" for key, image in images.items()}
-    rows[name]["within one level"] = f"{(np.abs(paper.astype(int) - classical) <= 1).mean():.2%}"
-    ratio = fusion.mutual_information(x, y, paper) / fusion.mutual_information(x, y, classical)
-    rows[name]["MI apart"] = f"{abs(ratio - 1):.2%}"
-print(
-    "Qabf, and the paper's rule against floating point", pd.DataFrame(rows).T.to_string(), sep="\n"
-)
+    greys = {key: fusion.eight_bit_grey(a, b, image)[2] for key, image in images.items()}
+    greys |= {"paper": papers[18], "average": np.rint(x / 2 + y / 2), "a alone": x, "b alone": y}
+    scores[name] = pd.DataFrame({key: fusion.score_fusion(x, y, f) for key, f in greys.items()})
+
+    classical = fusion.classical_dpcnn(x, y)
+    for bits, paper in papers.items():
+        apart = np.abs(paper.astype(int) - classical)
+        ratio = fusion.mutual_information(x, y, paper) / fusion.mutual_information(x, y, classical)
+        closeness[bits, name] = {
+            "within one level": (apart <= 1).mean(),
+            "median": np.median(apart),
+            "mean": apart.mean(),
+            "correlation": np.corrcoef(paper.ravel(), classical.ravel())[0, 1],
+            "MI apart": abs(ratio - 1),
+        }
+for metric in ("qabf", "edge_gain", "highlights"):
+    table = pd.concat(scores).xs(metric, level=1)
+    print(metric, table.to_string(float_format="{:.3f}".format), "", sep="\n")
+table = pd.DataFrame(closeness).T.sort_index()
+print("The paper's rule against floating point, by bits", table.round(4).to_string(), sep="\n")
 
 counted = [
     {

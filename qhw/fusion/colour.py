@@ -1,27 +1,51 @@
 """The fused image in its sources' colours, depth and transparency."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from qhw.core.pictures import luminance
+from qhw.fusion import multiband, select
 from qhw.fusion.images import Parts, checked_images, common_depth, full_scale, peak
-from qhw.fusion.select import blend
+
+
+def decided(
+    a: np.ndarray, b: np.ndarray, pulses: np.ndarray, glows: Sequence[np.ndarray]
+) -> np.ndarray:
+    """The image that the select rule's two layers of pulses ask for."""
+    parts, white = _parts(a, b)
+
+    def blend(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        scale = np.float32(white / 255)
+        x = select.lit(first, second, scale * glows[0])
+        y = select.lit(second, first, scale * glows[1])
+        return select.blend(x, y, pulses).clip(0, white)
+
+    return _combined(parts, blend, _tinted_as_brightly)
 
 
 def blended(a: np.ndarray, b: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Two colour images blend channel by channel. Beside a grey one, a colour image keeps its hues."""
-    parts, _ = _parts(a, b)
-    if not any(part.is_grey for part in parts):
-        first, second = (part.colours for part in parts)
-        return _assembled(parts, lambda k: blend(first[..., k], second[..., k], mask))
-    return _tinted(parts, blend(luminance(parts[0].colours), luminance(parts[1].colours), mask))
+    """A multiband blend, of a where the mask is set and b elsewhere."""
+    return _combined(_parts(a, b)[0], partial(multiband.blend, mask=mask), _tinted)
 
 
 def tinted(a: np.ndarray, b: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """An 8-bit grey result with the mean hues of the sources that have any."""
     parts, white = _parts(a, b)
     return _tinted(parts, grey * np.float32(white / 255))
+
+
+def _combined(
+    parts: list[Parts],
+    blend: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    tint: Callable[[list[Parts], np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Two colour images blend channel by channel. Beside a grey one, a colour image keeps its hues."""
+    first, second = (part.colours for part in parts)
+    if not any(part.is_grey for part in parts):
+        return _assembled(parts, lambda k: blend(first[..., k], second[..., k]))
+    return tint(parts, blend(luminance(first), luminance(second)))
 
 
 def _parts(a: np.ndarray, b: np.ndarray) -> tuple[list[Parts], int]:
@@ -48,6 +72,13 @@ def _tinted(parts: list[Parts], brightness: np.ndarray) -> np.ndarray:
         parts,
         lambda k: brightness + sum(c[..., k] - luminance(c) for c in hued) / max(1, len(hued)),
     )
+
+
+def _tinted_as_brightly(parts: list[Parts], brightness: np.ndarray) -> np.ndarray:
+    """A strong hue clips a channel. The others then make up most of the brightness that it lost."""
+    if all(part.is_grey for part in parts):
+        return _tinted(parts, brightness)
+    return _tinted(parts, 2 * brightness - luminance(_tinted(parts, brightness)))
 
 
 def _assembled(parts: list[Parts], channel: Callable[[int], np.ndarray]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The bundled pair of images, what an image must be, and bringing two to a common form."""
+"""The bundled pairs of images, what an image must be, and bringing two to a common form."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +12,22 @@ from qhw.core.pictures import is_dark_ink, luminance, opacity, read_picture, whi
 
 def brain_pair() -> tuple[np.ndarray, np.ndarray]:
     """A T1 and a proton-density MRI slice of one brain, 217 × 181, from ITK's example data."""
-    files = (Path(__file__).parent / "data" / f"brain_{name}.png" for name in ("t1", "pd"))
-    t1, density = eight_bit_grey(*map(read_picture, files))
+    t1, density = eight_bit_grey(_bundled("brain_t1"), _bundled("brain_pd"))
     return t1, density
+
+
+def focus_pair() -> tuple[np.ndarray, np.ndarray]:
+    """One photograph of 128 × 128, blurred as if focused near and as if focused far."""
+    return _bundled("focus_near"), _bundled("focus_far")
+
+
+def focus_truth() -> np.ndarray:
+    """The photograph behind `focus_pair`, which a perfect fusion would give."""
+    return _bundled("focus_truth")
+
+
+def _bundled(name: str) -> np.ndarray:
+    return read_picture(Path(__file__).parent / "data" / f"{name}.png")
 
 
 def checked_images(*images: np.ndarray) -> list[np.ndarray]:
@@ -53,11 +66,17 @@ def eight_bit_grey(*images: np.ndarray) -> list[np.ndarray]:
 
     What is transparent counts as black, or around dark ink as white.
     """
-    arrays = common_depth(checked_images(*images))
+    arrays = checked_images(*images)
     if all(array.ndim == 2 and array.dtype == np.uint8 for array in arrays):
         return arrays
+    return [np.rint(grey).astype(np.uint8) for grey in unrounded_grey(*images)]
+
+
+def unrounded_grey(*images: np.ndarray) -> list[np.ndarray]:
+    """The same as float32, with the finer steps of deep and colour images."""
+    arrays = common_depth(checked_images(*images))
     white = peak(arrays)
-    return [np.rint(_as_seen(array, white)).astype(np.uint8) for array in arrays]
+    return [_as_seen(array, white) for array in arrays]
 
 
 def _as_seen(image: np.ndarray, white: int) -> np.ndarray:

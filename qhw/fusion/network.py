@@ -1,25 +1,26 @@
 """`fuse`: run a neuron's circuit for every pixel, and make the image from its results."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cirq
 import numpy as np
+from scipy import special
 
 from qhw.compiler import Compiled, compiled_once
 from qhw.core import limits
-from qhw.core.errors import InputError, require_count, unknown
+from qhw.core.errors import DoesNotFitError, InputError, require_count, unknown
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import Device, DeviceLike, load_device
 from qhw.fusion import colour, neuron, paper, select
 from qhw.fusion.dpcnn import PaperRule
-from qhw.fusion.images import eight_bit_grey
+from qhw.fusion.images import eight_bit_grey, unrounded_grey
 from qhw.noise import Noise, Target
-from qhw.simulate import ENGINE, TWIRLED, packed, run_packed, unpacked
+from qhw.simulate import ENGINE, TWIRLED, exact_chances, packed, run_packed, unpacked
 
 RULES, FORMS = ("select", "paper"), ("per-pixel", "superposed")
 USUAL_SHOTS = 15
+_CHIP_PRECISION = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,10 @@ class Fusion:
 
     Attributes:
         image: Of the sources' size, depth and channels.
-        history: The pulses of each iteration, 64 pixels to a word.
-        shots: For each pixel in each iteration.
+        history: The pulses of each iteration, 64 neurons to a word.
+        shots: For each neuron in each iteration.
         compiled: The neuron on the device, if there was one.
+        layers: How many neurons a pixel has.
     """
 
     image: np.ndarray
@@ -38,11 +40,17 @@ class Fusion:
     shots: int
     engine: str
     compiled: Compiled | None
+    layers: int = 1
 
     @property
     def pulses(self) -> np.ndarray:
-        """The last pulse of each pixel. Under the select rule, True where the first source won."""
-        return unpacked(self.history[-1:], self._pixels).reshape(self.image.shape[:2]) > 0
+        """The last pulse of each pixel. Under the select rule, True where a's edges won."""
+        return self.pulses_by_layer[0]
+
+    @property
+    def pulses_by_layer(self) -> np.ndarray:
+        """The select rule's second layer is True where a's brightness won."""
+        return unpacked(self.history[-1:], self._neurons).reshape(-1, *self.image.shape[:2]) > 0
 
     @property
     def iterations(self) -> int:
@@ -50,11 +58,11 @@ class Fusion:
 
     @property
     def circuits(self) -> int:
-        """Runs of the per-pixel circuit: one for each pixel in each iteration."""
-        return self._pixels * self.iterations
+        """Runs of the per-pixel circuit: one for each neuron in each iteration."""
+        return self._neurons * self.iterations
 
     def pulse_error_rate(self, ideal: "Fusion") -> float:
-        """The share of pixels whose pulses differ from those of `ideal` in any iteration."""
+        """The share of neurons whose pulses differ from those of `ideal` in any iteration."""
         common = min(self.iterations, ideal.iterations)
         rows = [
             self.history[:common] ^ ideal.history[:common],
@@ -62,12 +70,12 @@ class Fusion:
             ideal.history[common:],
         ]
         return float(
-            unpacked(np.bitwise_or.reduce(np.vstack(rows), keepdims=True), self._pixels).mean()
+            unpacked(np.bitwise_or.reduce(np.vstack(rows), keepdims=True), self._neurons).mean()
         )
 
     @property
-    def _pixels(self) -> int:
-        return self.image.shape[0] * self.image.shape[1]
+    def _neurons(self) -> int:
+        return self.layers * self.image.shape[0] * self.image.shape[1]
 
 
 def fuse(
@@ -85,11 +93,11 @@ def fuse(
     """Fuses two aligned images: grey or colour, with alpha or without, as uint8 or uint16.
 
     Args:
-        rule: Under "select", each pixel's neuron compares the images' local activity, helped by its
-            neighbours' last pulses, and its own pulse says which source wins there. "paper", or a
-            `PaperRule` with other settings, is the paper's network, which fits no real chip.
+        rule: Under "select", two neurons for each pixel, helped by their neighbours' last pulses,
+            choose whose edges and whose brightness it takes. "paper", or a `PaperRule` with other
+            settings, is the paper's network. At a precision of 8 it fits ibm-kingston.
         device: Run the neuron compiled for this device, under its noise.
-        shots: On a device, for each pixel in each iteration; by default 15. The majority decides
+        shots: On a device, for each neuron in each iteration; by default 15. The majority decides
             each bit, and a tie counts as 0.
         iterations: Of the select rule; by default 3. The paper's runs until all neurons have fired.
         form: For the paper's rule, "superposed" holds the address in superposition and loads the
@@ -107,37 +115,31 @@ def fuse(
         raise InputError(
             "The paper's rule runs until every neuron has fired. Leave iterations= out."
         )
-    first, second = eight_bit_grey(a, b)
+    first, second = (unrounded_grey if rule == "select" else eight_bit_grey)(a, b)
     votes = require_count("shots", USUAL_SHOTS if shots is None else shots, limits.SHOTS)
     rng = random_generator(seed)
     compiled = None if device is None else compiled_neuron(rule, load_device(device))
 
     def run(target: Target, inputs: dict) -> np.ndarray:
-        return run_packed(target, inputs, shots=votes, noise=noise, seed=rng)
+        return run_packed(target, inputs, shots=votes, noise=noise, seed=rng, count=first.size)
+
+    def fire(patterns: np.ndarray) -> np.ndarray:
+        if compiled:  # so few inputs occur that each one's chance costs less than its shots
+            chance = exact_chances(compiled, neuron.INPUTS, noise)
+            majority = special.bdtrc(votes // 2, votes, chance)
+            return rng.random(patterns.shape) < majority[patterns]
+        inputs = dict(zip(neuron.INPUTS, packed(patterns, len(neuron.INPUTS)), strict=True))
+        return unpacked(run_packed(circuit_of(rule), inputs), patterns.size)
 
     if isinstance(rule, PaperRule):
         grey, history = paper.iterate(first, second, rule, run, compiled, form == "superposed")
         image = colour.tinted(a, b, grey)
     else:
-
-        def fire(patterns: np.ndarray) -> np.ndarray:
-            inputs = dict(zip(neuron.INPUTS, packed(patterns, len(neuron.INPUTS)), strict=True))
-            return unpacked(run(compiled or circuit_of(rule), inputs), patterns.size)
-
-        image, history = selected(a, b, select.stimuli(first, second), fire, iterations)
-    return Fusion(image, history, votes, ENGINE if device is None else TWIRLED, compiled)
-
-
-def selected(
-    a: np.ndarray,
-    b: np.ndarray,
-    stimulus: np.ndarray,
-    fire: Callable[[np.ndarray], np.ndarray],
-    iterations: int | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The select rule's image and history, wherever `fire` gets its pulses from."""
-    mask, history = select.iterate(stimulus, fire, iterations)
-    return colour.blended(a, b, mask), history
+        glows = select.glows(first, second)
+        pulses, history = select.iterate(select.stimuli(first, second, glows), fire, iterations)
+        image = colour.decided(a, b, pulses, glows)
+    layers = 1 if isinstance(rule, PaperRule) else select.LAYERS
+    return Fusion(image, history, votes, ENGINE if device is None else TWIRLED, compiled, layers)
 
 
 def rule_of(rule: str | PaperRule) -> str | PaperRule:
@@ -156,4 +158,11 @@ def circuit_of(rule: str | PaperRule = "select") -> cirq.FrozenCircuit:
 
 
 def compiled_neuron(rule: str | PaperRule, device: Device) -> Compiled:
-    return compiled_once(circuit_of(rule), device, True)
+    try:
+        return compiled_once(circuit_of(rule), device, True)
+    except DoesNotFitError as error:
+        if not isinstance(rule := rule_of(rule), PaperRule) or rule.precision <= _CHIP_PRECISION:
+            raise
+        qubits = len(circuit_of(replace(rule, precision=_CHIP_PRECISION)).all_qubits())
+        fix = f"Lower the precision: at {_CHIP_PRECISION} bits the rule takes {qubits} qubits."
+        raise DoesNotFitError.because(device.name, error.reasons, fix) from error

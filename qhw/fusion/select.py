@@ -1,17 +1,34 @@
-"""The classical steps of the select rule: what the neurons see, and what their pulses decide."""
+"""The classical steps of the select rule: what the neurons see, and what their pulses decide.
 
-from collections.abc import Callable
+A pixel has two neurons. One chooses whose edges it takes, and the other whose brightness. The
+constants were chosen on some pairs and checked on others, as docs/fusion.md says. Images
+are float32 from 0 to 255, as `unrounded_grey` gives them.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from qhw.core.errors import require_count
-from qhw.core.threads import map_in_threads
+from qhw.core.threads import cores, map_in_threads
 from qhw.simulate import packed
 
-_SMOOTHING = 2.0  # pixels
+LAYERS = 2
+
 _STIMULUS_BITS, _NEIGHBOURS = 6, 4  # a neuron's input: the stimulus, and above it their pulses
-_BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
+# In pixels.
+_ACTIVITY_BLUR, _BRIGHTNESS_BLUR, _HIGHLIGHT_BLUR, _SURROUND, _REACH_OF_EDGES = 2, 4, 2, 41, 5
+# A blurred edge has as much slope as a sharp one, only spread out, but it has less curvature.
+_CURVATURE_SHARE = 0.6
+# What each grey level of being the brighter counts beside the activity, in each layer.
+_WORTH_OF_BRIGHTNESS = 0.01, 0.5
+_LEAST_SALIENCE = 1e-3  # two flat patches tie
+# How far a highlight is above its image's median, in steps from there to the 95th percentile.
+_RARE, _FULLY_RARE = 14, 21
+_FULL_GLOW = 1.25  # times what the other's ground is the brighter by
+_WORTH_OF_GLOW = 5
+_UNSEEN = 3  # grey levels; a ground that is no brighter than this hides nothing
 
 
 def iterate(
@@ -20,31 +37,64 @@ def iterate(
     """The last pulses, and those of all iterations packed. The first sees its neighbours evenly split.
 
     Args:
-        fire: From each pixel's input bits, as a number, to its pulse.
+        stimulus: One layer of neurons, or several that are not linked to each other.
+        fire: From each neuron's input bits, as a number, to its pulse.
     """
     history = []
     around: np.ndarray = np.full(stimulus.shape, 0b0101, np.uint16)
+    border = [(0, 0)] * (stimulus.ndim - 2) + [(1, 1)] * 2
     for _ in range(3 if iterations is None else require_count("iterations", iterations, 1000)):
-        pulses = fire(stimulus | around << _STIMULUS_BITS).reshape(around.shape).astype(np.uint16)
+        pulses = fire(stimulus | around << _STIMULUS_BITS).reshape(around.shape).astype(np.uint8)
         history.append(packed(pulses, 1)[0])
-        edged = np.pad(pulses, 1, mode="edge")  # at the border, a pixel is its own neighbour
-        around = (
-            edged[:-2, 1:-1] | edged[2:, 1:-1] << 1 | edged[1:-1, :-2] << 2 | edged[1:-1, 2:] << 3
-        )
+        edged = np.pad(pulses, border, mode="edge")  # at the border, a pixel is its own neighbour
+        vertical = edged[..., :-2, 1:-1] | edged[..., 2:, 1:-1] << 1
+        horizontal = edged[..., 1:-1, :-2] | edged[..., 1:-1, 2:] << 1
+        around = (vertical | horizontal << 2).astype(np.uint16)
     return pulses > 0, np.array(history)
 
 
-def stimuli(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Each image's local activity in three bits, a's lowest: the root of its smoothed Sobel magnitude."""
+def glows(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
+    """For each image, by how much its rare highlights must lighten the other to be seen.
 
-    def root(image: np.ndarray) -> np.ndarray:
-        magnitude = np.hypot(*(ndimage.sobel(image, axis, np.float32) for axis in (0, 1)))
-        return np.sqrt(ndimage.gaussian_filter(magnitude, _SMOOTHING))
+    Fluorescence is all that its channel shows, and yet it is darker than a bright field.
+    """
+    ground = ndimage.uniform_filter(b - a, _SURROUND)
 
-    roots = map_in_threads(root, [a, b])
-    top = float(np.percentile(np.maximum(*roots), 99)) or 1.0
-    first, second = (np.minimum(one * (8 / top), 7).astype(np.uint8) for one in roots)
-    return first | second << 3
+    def glow(image: np.ndarray, darker_by: np.ndarray) -> np.ndarray:
+        level = ndimage.gaussian_filter(image, _HIGHLIGHT_BLUR)
+        usual, high = np.percentile(level[::2, ::2], [50, 95]).tolist()
+        spreads = (level - usual) / (high - usual + 1)
+        rarity = np.clip((spreads - _RARE) / (_FULLY_RARE - _RARE), 0, 1)
+        return _FULL_GLOW * rarity * np.maximum(darker_by - _UNSEEN, 0)
+
+    return map_in_threads(lambda both: glow(*both), [(a, ground), (b, -ground)])
+
+
+def lit(image: np.ndarray, other: np.ndarray, glow: np.ndarray) -> np.ndarray:
+    """Near its glow it is at least the other plus that, so that choosing it there leaves no seam."""
+    if not glow.any():
+        return image.astype(np.float32)
+    near = ndimage.maximum_filter(glow > 0, 5)
+    return np.where(near, np.maximum(image, other + glow), image)
+
+
+def stimuli(a: np.ndarray, b: np.ndarray, glowing: Sequence[np.ndarray]) -> np.ndarray:
+    """[layer, height, width]: each image's salience in eighths of the greater, a's bits lowest."""
+    activities = map_in_threads(_activity, [a, b])
+    for activity, glow in zip(activities, glowing, strict=True):
+        activity += _WORTH_OF_GLOW * glow + _LEAST_SALIENCE
+    brighter = ndimage.gaussian_filter(a - b, _BRIGHTNESS_BLUR)
+
+    def layer(worth: float) -> np.ndarray:
+        x, y = (
+            activity + np.maximum(sign * worth * brighter, 0)
+            for activity, sign in zip(activities, (1, -1), strict=True)
+        )
+        eighth = np.maximum(x, y) / 8
+        low, high = (np.minimum(salience / eighth, 7).astype(np.uint8) for salience in (x, y))
+        return low | high << 3
+
+    return np.array(map_in_threads(layer, _WORTH_OF_BRIGHTNESS))
 
 
 def patterns_of(stimulus: np.ndarray) -> np.ndarray:
@@ -53,33 +103,31 @@ def patterns_of(stimulus: np.ndarray) -> np.ndarray:
     return (np.unique(stimulus).astype(int)[:, None] | around).ravel()
 
 
-def blend(a: np.ndarray, b: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Takes a where the mask is set and b elsewhere, each frequency band over its own distance.
+def blend(a: np.ndarray, b: np.ndarray, pulses: np.ndarray) -> np.ndarray:
+    """The image F with the least |∇F − G|² + |F − M|² / reach², from two of float32.
 
+    G has a's slopes where the first layer fired, and M has a's values where the second did.
     Copying the winner's pixel would leave blotches and false rims.
     """
-    levels = max(0, min(a.shape).bit_length() - 4)
-    chosen = _weighted(a.astype(np.float32) - b, mask.astype(np.float32), levels)
-    return b + chosen
+    edges, brightness = pulses
+    difference = a - b
+    chosen = difference * brightness  # M − b
+    source = np.zeros_like(chosen)
+    for before, after in (np.s_[:-1, :], np.s_[1:, :]), (np.s_[:, :-1], np.s_[:, 1:]):
+        share = np.add(edges[before], edges[after], dtype=np.float32) / 2
+        missing = share * (difference[after] - difference[before]) - chosen[after] + chosen[before]
+        source[after] += missing
+        source[before] -= missing
+    # Cosines are the eigenvectors of the Laplacian with mirrored borders.
+    down, across = (2 - 2 * np.cos(np.pi * np.arange(n, dtype=np.float32) / n) for n in a.shape)
+    spectrum = fft.dctn(source, overwrite_x=True, workers=cores())
+    spectrum /= down[:, None] + (across + _REACH_OF_EDGES**-2)
+    return b + chosen + fft.idctn(spectrum, overwrite_x=True, workers=cores())
 
 
-def _weighted(difference: np.ndarray, weight: np.ndarray, levels: int) -> np.ndarray:
-    """Each level of the difference's Laplacian pyramid, times that level of the weight's."""
-    if not levels:
-        return difference * weight
-    coarse = _halved(difference)
-    detail = difference - _doubled(coarse, difference.shape)
-    return detail * weight + _doubled(_weighted(coarse, _halved(weight), levels - 1), weight.shape)
-
-
-def _halved(image: np.ndarray) -> np.ndarray:
-    rows = ndimage.convolve1d(image, _BINOMIAL, axis=1, mode="mirror")[:, ::2]
-    return ndimage.convolve1d(rows, _BINOMIAL, axis=0, mode="mirror")[::2]
-
-
-def _doubled(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    for axis in (0, 1):
-        spread = np.zeros((shape[0], shape[1] if axis else image.shape[1]), np.float32)
-        spread[np.s_[:, ::2] if axis else np.s_[::2]] = image
-        image = ndimage.convolve1d(spread, 2 * _BINOMIAL, axis=axis, mode="mirror")
-    return image
+def _activity(image: np.ndarray) -> np.ndarray:
+    """Slope and curvature, in grey levels a pixel."""
+    slope = np.hypot(*(ndimage.sobel(image, axis) for axis in (0, 1))) / 8
+    curvature = np.abs(ndimage.laplace(image)) / 4
+    mixed = (1 - _CURVATURE_SHARE) * slope + _CURVATURE_SHARE * curvature
+    return ndimage.gaussian_filter(mixed, _ACTIVITY_BLUR)

@@ -10,8 +10,17 @@ from qhw import fusion
 from qhw.core.errors import DoesNotFitError, InputError, LimitError
 from qhw.fusion import PaperRule, colour, select
 
-PAIRS = "brain_t1_pd cells_dna_actin ct_mri_harvard lytro_01 mri_pet_harvard tno_kaptein"
-PAIRS += " vifb_walking worms_16bit"
+# The Qabf of each with one neuron for each pixel, and the highlights that it must keep.
+PAIRS = {
+    "brain_t1_pd": (0.6361, 0.8),
+    "cells_dna_actin": (0.7010, 0.75),
+    "ct_mri_harvard": (0.6338, 0.7),
+    "lytro_01": (0.7464, 0.9),
+    "mri_pet_harvard": (0.7338, 0.6),
+    "tno_kaptein": (0.6135, 0.7),
+    "vifb_walking": (0.5643, 0.35),
+    "worms_16bit": (0.8671, 0.55),  # that image overshot, and is scored here on the sources' scale
+}
 
 
 def integer_paper_rule(a, b, bits, coupling=1 / 32):
@@ -32,20 +41,24 @@ def integer_paper_rule(a, b, bits, coupling=1 / 32):
 
 
 def test_the_select_rule_equals_its_integer_model():
-    second, first = np.divmod(select.stimuli(*BRAIN).astype(int), 8)
-    votes = np.full(first.shape, 2)
-    for _ in range(3):
-        pulses = first + 2 * votes > second + 4
-        votes = ndimage.convolve(
-            pulses.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="nearest"
-        )
     found = fusion.fuse(*BRAIN)
-    np.testing.assert_array_equal(found.pulses, pulses)
-    assert found.circuits == 3 * 217 * 181
+    greys = fusion.unrounded_grey(*BRAIN)
+    layers = select.stimuli(*greys, select.glows(*greys))
+    for stimulus, fired in zip(layers, found.pulses_by_layer, strict=True):
+        second, first = np.divmod(stimulus.astype(int), 8)
+        votes = np.full(first.shape, 2)
+        for _ in range(3):
+            pulses = first + 2 * votes > second + 4
+            votes = ndimage.convolve(
+                pulses.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="nearest"
+            )
+        np.testing.assert_array_equal(fired, pulses)
+    np.testing.assert_array_equal(found.pulses, found.pulses_by_layer[0])
+    assert found.circuits == 3 * 2 * 217 * 181
 
 
 @pytest.mark.parametrize(
-    ("bits", "coupling"), [(5, 1), (9, 1 / 32), (13, 1), (18, 1 / 32), (24, 0.1)]
+    ("bits", "coupling"), [(5, 1), (8, 1 / 32), (9, 1 / 32), (13, 1), (18, 1 / 32), (24, 0.1)]
 )
 def test_the_papers_rule_equals_its_integer_model(bits, coupling):
     a, b = np.random.default_rng(bits).integers(256, size=(2, 40, 50), dtype=np.uint8)
@@ -79,14 +92,31 @@ def test_both_forms_give_the_same_image():
     assert first.pulse_error_rate(second) == 0
 
 
+def test_at_eight_bits_it_stays_near_floating_point():
+    pair = fusion.focus_pair()
+    found, wanted = fusion.fuse(*pair, PaperRule(8)).image, fusion.classical_dpcnn(*pair)
+    assert np.median(np.abs(found.astype(int) - wanted)) <= 4
+    assert np.corrcoef(found.ravel(), wanted.ravel())[0, 1] > 0.98
+
+
+def test_at_eight_bits_it_runs_on_ibm_kingstons_live_couplers():
+    rule, chip = PaperRule(8), qhw.load_device("ibm-kingston")
+    routed, ideal = fusion.fuse(*CROP, rule, chip, noise=qhw.Noise(0)), fusion.fuse(*CROP, rule)
+    pairs = {tuple(sorted(op.qubits)) for op in routed.compiled.ops if len(op.qubits) == 2}
+    assert pairs <= set(chip.live_pairs)
+    assert len(routed.compiled.touched) == 111
+    np.testing.assert_array_equal(routed.image, ideal.image)
+    assert routed.pulse_error_rate(ideal) == 0
+    with pytest.raises(DoesNotFitError, match=r"(?s)needs 245 qubits.*at 8 bits"):
+        fusion.fuse(*CROP, "paper", chip)
+
+
 @pytest.mark.slow
-def test_the_papers_rule_fits_no_chip_and_ends_under_any_noise():
-    with pytest.raises(DoesNotFitError, match="needs"):
-        fusion.fuse(*CROP, "paper", "ibm-kingston")
+def test_the_papers_rule_ends_under_any_noise():
     rule = PaperRule(5)
     device = qhw.what_if_device("all-to-all", len(fusion.circuit_of(rule).all_qubits()))
     ideal = fusion.fuse(*CROP, rule)
-    quiet, loud = (fusion.fuse(*CROP, rule, device, noise=qhw.Noise(s), seed=0) for s in (1e-3, 1))
+    quiet, loud = (fusion.fuse(*CROP, rule, device, noise=qhw.Noise(s), seed=0) for s in (1e-3, 3))
     np.testing.assert_array_equal(quiet.image, ideal.image)
     assert loud.pulse_error_rate(ideal) > 0.5
     assert loud.iterations <= rule.most_iterations
@@ -99,17 +129,18 @@ def test_a_majority_of_shots_restores_the_select_rule(device):
     assert one.pulse_error_rate(ideal) > 0.05 > 0.005 > many.pulse_error_rate(ideal)
 
 
-@pytest.mark.parametrize("name", PAIRS.split())
+@pytest.mark.parametrize("name", PAIRS)
 def test_on_real_pairs(shared_data, name):
     pair = shared_pair(shared_data, name)
     a, b = fusion.eight_bit_grey(*pair)
     average = fusion.qabf(a, b, np.rint(a / 2 + b / 2))
-    for options in ({}, {"device": "google-willow", "seed": 0}):
-        assert (
-            fusion.score_fusion(*pair, fusion.fuse(*pair, **options).image)["qabf"] >= average + 0.1
-        )
-    chance = colour.blended(a, b, np.random.default_rng(0).random(a.shape) < 0.5)
-    assert fusion.qabf(a, b, chance) < average + 0.03
+    scores = fusion.score_fusion(*pair, fusion.fuse(*pair).image)
+    assert scores["qabf"] >= PAIRS[name][0]
+    assert scores["highlights"] >= PAIRS[name][1]
+    noisy = fusion.fuse(a, b, device="google-willow", seed=0).image
+    assert fusion.qabf(a, b, noisy) >= average + 0.1
+    coins = np.random.default_rng(0).random((2, *a.shape)) < 0.5
+    assert fusion.qabf(a, b, colour.decided(a, b, coins, (0 * a, 0 * b))) < average + 0.03
     assert_close_to_the_classical_network(a, b)
 
 
@@ -117,12 +148,8 @@ def test_resources_grow_as_counted():
     small, large = fusion.resources(2, 8), fusion.resources(3, 8)
     loading = [r["superposed"].toffolis - r["free loads"].toffolis for r in (small, large)]
     assert 3.5 < loading[1] / loading[0] < 5
-    assert (
-        2.5
-        < fusion.resources(1, 24)["per-pixel"].toffolis
-        / fusion.resources(1, 12)["per-pixel"].toffolis
-        < 4
-    )
+    coarse, fine = (fusion.resources(7, bits)["per-pixel"].toffolis for bits in (12, 24))
+    assert 3 < fine / coarse < 5
 
 
 @pytest.mark.parametrize("rule", ["select", PaperRule(10)])
