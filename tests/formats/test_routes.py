@@ -67,12 +67,6 @@ def test_the_file_reads_back_onto_the_same_qubits_with_the_same_noise(tmp_path, 
         (
             "iqm-garnet",
             "iqm",
-            [cirq.H(c), cirq.CZ(b, c).with_classical_controls("m"), cirq.H(b), cirq.measure(b)],
-            "only one-qubit gates",
-        ),
-        (
-            "iqm-garnet",
-            "iqm",
             [
                 cirq.measure(b, key="n"),
                 cirq.H(a).with_classical_controls("m", "n"),
@@ -86,6 +80,12 @@ def test_what_a_format_cannot_hold_is_refused(device, route, ending, message):
     first = MEASURED[:-1] if isinstance(ending, cirq.Operation) else MEASURED
     with pytest.raises(DoesNotFitError, match=message):
         qhw.compile(first + cirq.Circuit(ending), device).export(route)
+
+
+def test_iqm_refuses_a_conditioned_cz():
+    circuit = cirq.Circuit(cirq.measure(b, key="m"), cirq.CZ(b, c).with_classical_controls("m"))
+    with pytest.raises(DoesNotFitError, match="only one-qubit gates"):
+        qhw.compile(circuit + cirq.measure(c), "iqm-garnet", as_is=True).export()
 
 
 @pytest.mark.parametrize("device", ["ionq-forte", "rigetti-ankaa", "google-willow"])
