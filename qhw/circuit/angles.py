@@ -74,6 +74,12 @@ class Angle:
         """As a float, or as a sympy expression if it has symbols."""
         if not self.terms:
             return float(self.constant)
+        if len(self.terms) == 1 and self.terms[0][0].is_Symbol:
+            # It is canonical already, and sympy is slow to see that.
+            [(term, weight)] = self.terms
+            term = term if weight == 1 else sympy.Mul(sympy.Float(weight), term, evaluate=False)
+            constant = sympy.Float(self.constant)
+            return sympy.Add(constant, term, evaluate=False) if self.constant else term
         parts = [term if weight == 1 else weight * term for term, weight in self.terms]
         return sympy.Add(*parts, self.constant or 0)
 

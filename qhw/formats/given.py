@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -62,6 +63,7 @@ def given(circuit: CircuitLike, observables: Any = None, params: ParamsLike | No
         qubits = () if isinstance(observables, str | None) else circuit.all_qubits()
         return Given(circuit, as_observables(observables, qubits), params)
     own, width, physical = None, None, False
+    declared: Sequence[cirq.Qid]
     if isinstance(circuit, str | os.PathLike):
         read = reading.read_circuit_file if is_path(circuit) else reading.read_circuit_text
         source = read(os.fspath(circuit))

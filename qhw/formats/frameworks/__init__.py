@@ -3,4 +3,5 @@
 
 def comes_from(package: str, thing: object) -> bool:
     """Whether its class or one above it is that package's."""
-    return any(kind.__module__.partition(".")[0] == package for kind in type(thing).__mro__)
+    modules = (kind.__module__ or "" for kind in type(thing).__mro__)  # Qiskit's gates have None
+    return any(module.partition(".")[0] == package for module in modules)

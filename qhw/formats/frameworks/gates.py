@@ -1,6 +1,6 @@
 """What the readers of Qiskit's and PennyLane's circuits share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import cirq
@@ -13,7 +13,7 @@ from qhw.circuit.symbol_order import declaring
 from qhw.circuit.ticks import DT
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError
-from qhw.formats.qasm.library import Expansion
+from qhw.formats.qasm.library import GATES, Expansion
 
 _SINGLE_PRECISION = 1e-5
 
@@ -25,6 +25,11 @@ def angle(value: Any) -> Any:
     if np.iscomplexobj(value):
         value = value.real if abs(value.imag) < 1e-12 else complex(value)
     return Angle.of(value).constant
+
+
+def library_gate(name: str, angles: Iterable[Any]) -> Expansion:
+    """By its name in OpenQASM. An `Angle` turns to half turns far faster than sympy's expression."""
+    return GATES[name].at([one if type(one) is float else Angle.of(one) for one in angles])
 
 
 def of_matrix(name: str, width: int, matrix: Callable[[], np.ndarray]) -> Expansion:

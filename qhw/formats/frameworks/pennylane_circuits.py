@@ -15,11 +15,11 @@ from qhw.circuit.ops import require_size
 from qhw.circuit.parameters import ParamsLike
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError
-from qhw.formats.frameworks.gates import angle, declared, of_matrix
+from qhw.formats.frameworks.gates import angle, declared, library_gate, of_matrix
 from qhw.formats.frameworks.observables import qubit_of
 from qhw.formats.frameworks.qnodes import as_refusal, recorded
 from qhw.formats.frameworks.tracing import traced_in
-from qhw.formats.qasm.library import GATES, Expansion
+from qhw.formats.qasm.library import Expansion
 from qhw.formats.qasm.modifiers import controlled
 
 Controls = tuple[tuple[Any, int], ...]
@@ -159,7 +159,7 @@ def _source(bit: int) -> tuple[str, Reading]:
 def _expansion(op: Any) -> Expansion | None:
     """None if it goes by its decomposition."""
     if name := _STANDARD.get(type(op)):
-        return GATES[name].at(list(map(_angle, op.data)))
+        return library_gate(name, map(_angle, op.data))
     if isinstance(op, _NO_EFFECT):
         return Expansion([])
     if isinstance(op, qml.GlobalPhase):
@@ -195,6 +195,6 @@ def _numbers(matrix: Any) -> np.ndarray:
 
 
 def _angle(value: Any) -> Any:
-    if type(value) is float and math.isfinite(value):
-        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
     return angle((traced_in(value) or qml.math.unwrap([value]))[0])

@@ -25,7 +25,7 @@ from qhw.core.recent import Recent
 from qhw.formats.frameworks.gates import declared
 from qhw.formats.frameworks.qiskit_conditions import cases_of, equal
 from qhw.formats.frameworks.qiskit_gates import expansion
-from qhw.formats.qasm.building import Bit, Builder, wait_gate
+from qhw.formats.qasm.building import Bit, Builder
 
 _NO_TURN = cirq.Z**0
 _converted = Recent(8)
@@ -147,10 +147,9 @@ class _Walk:
                 (body.assign_parameters({counter: v}) if counts else body, ALWAYS) for v in values
             )
         elif isinstance(op, BoxOp) and op.duration is None:
-            edge = [(wait_gate(len(on)), on, ())] if on else []  # no gate may move in or out
-            self.builder.steps += edge
+            start = len(self.builder.steps)
             self.through(op.body, on, into, cases)
-            self.builder.steps += edge
+            self.builder.fence(start)
             return
         else:
             raise InputError(

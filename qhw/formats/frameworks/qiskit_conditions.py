@@ -18,7 +18,8 @@ Readings = Mapping[Clbit, int]
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{"BIT_AND": operator.and_, "BIT_OR": operator.or_, "BIT_XOR": operator.xor},
     **{"LOGIC_AND": operator.and_, "LOGIC_OR": operator.or_},
-    **{"BIT_NOT": operator.invert, "LOGIC_NOT": operator.not_},
+    "BIT_NOT": operator.invert,
+    "LOGIC_NOT": operator.not_,
     **{"EQUAL": operator.eq, "NOT_EQUAL": operator.ne, "LESS": operator.lt, "GREATER": operator.gt},
     **{"LESS_EQUAL": operator.le, "GREATER_EQUAL": operator.ge, "SHIFT_RIGHT": operator.rshift},
     **{"ADD": operator.add, "SUB": operator.sub, "MUL": operator.mul},
@@ -28,7 +29,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 def cases_of(condition: Any, readings: Readings) -> Cases:
     """Of an expression, or of a bit or a register with its value."""
     if isinstance(condition, tuple):
-        return equal(*condition, readings)
+        return equal(condition[0], condition[1], readings)
     return _tabulated(condition, readings, bool)
 
 

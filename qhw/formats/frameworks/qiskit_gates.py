@@ -22,10 +22,10 @@ from qiskit.quantum_info import Clifford
 
 from qhw.circuit.ops import require_size
 from qhw.core.errors import InputError
-from qhw.formats.frameworks.gates import angle, of_matrix
+from qhw.formats.frameworks.gates import angle, library_gate, of_matrix
 from qhw.formats.qasm import modifiers
 from qhw.formats.qasm.building import wait_gate
-from qhw.formats.qasm.library import GATES, Expansion, Part
+from qhw.formats.qasm.library import Expansion, Part
 
 _RENAMED = {"global_phase": "gphase", "mcx": "c3x"}
 _NANOS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0, "ps": 1e-3}
@@ -64,7 +64,7 @@ def expansion(item: CircuitInstruction) -> Expansion:
 # The same gates then serve the next call, by which an unchanged circuit is known.
 @lru_cache(maxsize=8192)
 def _standard(name: str, *params: Any) -> Expansion:
-    return GATES[_RENAMED.get(name, name)].at(list(map(_angle, params)))
+    return library_gate(_RENAMED.get(name, name), map(_angle, params))
 
 
 def _angle(value: Any) -> Any:

@@ -58,7 +58,7 @@ def recorded(qnode: Any, params: ParamsLike | None) -> Recorded:
     values |= {name: _as_array(value) for name, value in numbers.items()}
 
     def tape_of(arguments: dict[str, Any]) -> Any:
-        bound = inspect.BoundArguments(signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(signature, arguments)
         with as_refusal(any(map(traced_in, arguments.values()))):
             tapes, _ = qml.workflow.construct_batch(qnode, "user")(*bound.args, **bound.kwargs)
         if len(tapes) != 1:
