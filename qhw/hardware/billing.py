@@ -15,9 +15,11 @@ from qhw.circuit.parameters import by_name
 from qhw.compiler import Compiled
 from qhw.core import limits
 from qhw.core.errors import InputError, require_count
-from qhw.device import Device, Price
+from qhw.device import Price
 from qhw.hardware.splitting import LOAD_MS, UNKNOWN_GATE_US, kind_of, pause_after_shot_us, split
 from qhw.simulate import Request
+
+_NO_PRICE = "Where the price is unknown, give one in the device file, or as price=."
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ def bill(
     notes = _time_notes(compiled, pause_us, load_ms, is_given=reset_us is not None)
     if run_shots.total() > rows * sum(wanted):
         notes.append(f"{device.name} runs at least {device.service.min_shots:,} shots a circuit.")
-    notes.append(_price_note(device, price))
+    notes.append(_NO_PRICE if price is None else f"The price is {price}.")
     found = Bill(
         rows * len(circuits), run_shots.total(), seconds, tuple(notes), jobs.count, overhead
     )
@@ -171,15 +173,8 @@ def _time_notes(
             f"{UNKNOWN_GATE_US:,g} µs."
         )
     if service.source:
-        dated = f"{service.source}, {service.date}" if service.date else service.source
-        notes.append(f"The limits of {device.name} are from {dated}.")
+        notes.append(f"Limits are from {service.source}.")
     return notes
-
-
-def _price_note(device: Device, price: Price | None) -> str:
-    if price is None:
-        return f"No price is known for {device.name}. Give one in its device file, or as price=."
-    return f"The price is {price}."
 
 
 def rough_time(seconds: float) -> str:

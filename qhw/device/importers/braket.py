@@ -21,6 +21,7 @@ from qhw.device.importers.repair import (
 from qhw.device.terms import BRAKET_TASK_USD
 
 _PULSES = {"prx": ("phased_x",), "rx": ("rx90", "rx180"), "gpi": ("gpi2", "gpi")}
+_MAKERS = {"iqm": "IQM", "rigetti": "Rigetti", "ionq": "IonQ"}
 
 # Braket gives no durations for superconducting chips: one-qubit and two-qubit ns, and their basis.
 DURATIONS = {
@@ -38,7 +39,7 @@ def convert(data: Row, path: Path) -> Row:
     vendor = data["braketSchemaHeader"]["name"].split(".")[2]
     native = [gate.lower() for gate in data["paradigm"].get("nativeGateSet") or ()]
     pulses = next((gates for name, gates in _PULSES.items() if name in native), None)
-    if vendor not in (*DURATIONS, "ionq") or pulses is None:
+    if vendor not in _MAKERS or pulses is None:
         raise InputError(
             f"it is a {vendor} device with the native gates {native}. qhw reads IQM, Rigetti and "
             "IonQ devices that list prx, rx or gpi."
@@ -48,14 +49,14 @@ def convert(data: Row, path: Path) -> Row:
         "name": path.stem if path.stem.startswith(vendor) else f"{vendor}-{path.stem}",
         "source": f"Amazon Braket device properties, {path.name}",
         "date": date,
-        "service": service(data, date),
+        "service": _service(data, vendor, date),
         "one_qubit_gates": pulses,
         "noise_range": IQM if vendor == "iqm" else UNCHECKED,
         **(_ion_trap(data, native) if vendor == "ionq" else _superconducting(data, vendor, native)),
     }
 
 
-def service(data: Row, date: Any) -> Row:
+def _service(data: Row, vendor: str, date: Any) -> Row:
     """Without program sets, each circuit is a task of its own."""
     fewest, most = data["service"].get("shotsRange") or (1, None)
     sets = (data.get("action") or {}).get("braket.ir.openqasm.program_set") or {}
@@ -63,7 +64,7 @@ def service(data: Row, date: Any) -> Row:
     price = {
         "per_shot": cost.get("price"),
         "per_job": BRAKET_TASK_USD,
-        "source": "the device's properties on Amazon Braket, and Braket's fee for a task",
+        "source": f"{_MAKERS[vendor]}'s chip on Amazon Braket, with Braket's fee for a task",
         "date": date,
     }
     return {
