@@ -78,7 +78,7 @@ COMMANDS = {
         Use("angle.qasm --param w=2 --device chip.json --shots 5000 --seed 0", {"--map": None}),
     ],
     "compare": [
-        "--device other.json | --bit-order qiskit | --param w=1 | --seed 5 | --json",
+        "--device other.json | --bit-order qiskit | --shots 7 | --param w=1 | --seed 5 | --json",
         Use("bell.qasm counts.json --device chip.json --bit-order cirq"),
         Use("runs runs.json --device chip.json --bit-order cirq"),
         Use("runs/a.qasm values.json --device chip.json"),
