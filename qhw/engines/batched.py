@@ -56,10 +56,8 @@ class BatchedStateVector(DistributionEngine):
 
         def run(rows: np.ndarray) -> np.ndarray:
             angles, by_outcome = batch.angles[rows], job.of_true_bits.by_outcome(upstream[rows])
-            weighted = _parts(program, angles) * by_outcome.T[outcome_of_state, None]
-            d_halves, _ = sweep.backward(
-                angles / 2, places, padded(weighted.reshape(-1, len(rows)))
-            )
+            by_state = padded(by_outcome.T).take(outcome_of_state, axis=0)
+            d_halves, _ = sweep.backward(angles / 2, places, by_state, squares=True)
             result = np.zeros(angles.shape)  # the 2 of the square and the half of the angle cancel
             result[:, sweep.columns] = d_halves[:, : len(rows)].T
             return result

@@ -245,12 +245,17 @@ def _seed(
     weights: Array,
     upstream: Array,
     d_weights: Array,
+    squares: bool,
 ) -> None:
     """Puts the gradient of the final vector at `back`, and adds to that of the weights."""
     chunks, outputs = upstream.shape[1] // LANES, weights.shape[1]
     if not weights.size:
         for k in range(len(wanted)):
-            store(w, back + wanted[k], load(upstream, k * chunks + chunk))
+            if squares:
+                slope = load(upstream, (k >> 1) * chunks + chunk)
+                store(w, back + wanted[k], fma(slope, load(w, final + wanted[k]), splat(0.0)))
+            else:
+                store(w, back + wanted[k], load(upstream, k * chunks + chunk))
         return
     for k in range(np.uint64(len(wanted))):
         total = splat(0.0)
@@ -320,6 +325,7 @@ def backward(
     upstream: Array,
     d_angles: Array,
     d_weights: Array,
+    squares: bool,
 ) -> None:
     """Adds those chunks' gradients of Σ upstream · result to `d_angles` and `d_weights`."""
     table, offsets, coefficients, _, blocks, size, chain, states = layout
@@ -327,7 +333,7 @@ def backward(
         spare = _evolve(w, layout, angles, places, start, chunk, np.bool_(True))
         back = states + size if spare == states else states
         _clear(w, back, back + size)
-        _seed(w, spare, back, chunk, wanted, weights, upstream, d_weights)
+        _seed(w, spare, back, chunk, wanted, weights, upstream, d_weights, squares)
         for block in range(blocks - 1, -1, -1):
             matrix = _block(w, table, offsets, coefficients, chain, block)
             if block:

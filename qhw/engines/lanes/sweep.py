@@ -122,8 +122,14 @@ class Sweep:
         start: Start = FIRST_ONLY,
         *,
         of_weights: bool = False,
+        squares: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient of Σ upstream · forward: as [columns, rows], and of the weights if asked."""
+        """The gradient of Σ upstream · forward: as [columns, rows], and of the weights if asked.
+
+        Args:
+            squares: Of half the sum of squares of each pair of `wanted` entries instead, so
+                `upstream` has one row for each pair.
+        """
         self.require_room()
         angles = np.ascontiguousarray(angles)
         d_angles = np.zeros((len(self.columns), upstream.shape[1]), np.float32)
@@ -142,6 +148,7 @@ class Sweep:
                     upstream,
                     d_angles,
                     d_weights,
+                    squares,
                 )
             return d_weights
 
