@@ -56,7 +56,6 @@ class QuantumFunction:
             of a Qiskit circuit's `parameters` or a QNode's arguments.
         outputs: How many numbers a row gives.
         engine: The engine for a batch of usual size.
-        engines: All among which it chooses.
         rng: The generator that draws the shots.
     """
 
@@ -96,7 +95,7 @@ class QuantumFunction:
         )
 
         self._simulation = simulation_of(form, self.terms, self.noise, self.mitigations)
-        self.engines = self._simulation.steady_engines() if engine is None else candidates(engine)
+        self._engines = self._simulation.steady_engines() if engine is None else candidates(engine)
         place = {name: at for at, name in enumerate(form.symbols)}
         self._inputs = np.array([place[name] for name in self.input_names], int)
         self._weights = np.array([place[name] for name in self.weight_names], int)
@@ -160,7 +159,7 @@ class QuantumFunction:
         slopes = Slopes(np.zeros(values.shape))
         if len(values) and self.gradient_shots:
             back, shifts = back.reshape(len(values), -1), self.shifts(inputs=of_x)
-            slopes = Slopes(shifts.vjp(values, back, self.engines, self.gradient_shots, self.rng))
+            slopes = Slopes(shifts.vjp(values, back, self._engines, self.gradient_shots, self.rng))
         elif len(values):
             back = back.reshape(len(values), self.outputs)
             slopes = self._simulation.slopes(self._work(values, None), values, back)
@@ -194,7 +193,7 @@ class QuantumFunction:
         if self.outputs != 1:
             raise InputError("gradient_variance needs one observable. Add the observables up.")
         values, shots = self._values(weights, x)[0], require_count("shots", shots, limits.SHOTS)
-        variance = self.shifts().variance(values, self.engines, shots, self.rng)
+        variance = self.shifts().variance(values, self._engines, shots, self.rng)
         return variance[:, self._weights].sum(axis=0)
 
     def on_rows(self, x: Any) -> "QuantumFunction":
@@ -253,7 +252,7 @@ class QuantumFunction:
         trained = None if self._rows is None else self.weight_names
         work = self._simulation.work(
             values,
-            self.engines,
+            self._engines,
             shots,
             lambda: self.rng,
             tolerance=self.tolerance,
@@ -278,7 +277,7 @@ class QuantumFunction:
                 table.columns_with(self.input_names),
             )
             batch = Batch(angles, gradient=True, varying=varying, tolerance=self.tolerance)
-            parts += choose_parts(split, batch, self.engines)
+            parts += choose_parts(split, batch, self._engines)
         for engine, job, batch in parts:
             if exact and not (engine.is_exact(batch) or engine.truncates):
                 raise LimitError(

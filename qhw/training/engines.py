@@ -20,16 +20,20 @@ class _CountedTrajectories(Trajectories):
         return super().expectations(job, batch._replace(stderr=self.trajectories**-0.5))
 
 
-def layer_engines(name: str | None, trajectories: int) -> EngineLike:
-    """The engine of that name or, for None, those among which a layer chooses."""
+def layer_engines(name: str | None, trajectories: int, *, own: bool = False) -> EngineLike:
+    """The engine of that name or, for None, those among which a layer chooses.
+
+    Args:
+        own: Choose only among qhw's.
+    """
     if name is not None and name not in (*ENGINES, *TFQ_ENGINES):
         raise unknown("training engine", name, [*ENGINES, *TFQ_ENGINES])
     if name in ENGINES:
         named_trajectories = name == Trajectories.name and trajectories != USUAL_TRAJECTORIES
         return _CountedTrajectories(trajectories) if named_trajectories else ENGINES[name]
-    if missing := why_no_tfq():
-        if name is not None:
-            raise PlatformError(missing)
+    if name is not None and (missing := why_no_tfq()):
+        raise PlatformError(missing)
+    if name is None and (own or why_no_tfq()):
         ideal = [ENGINES["batched-state-vector"], ENGINES["qsim-state-vector"]]
         sampling: list[Engine] = [_CountedTrajectories(trajectories)]
     else:

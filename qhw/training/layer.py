@@ -73,7 +73,7 @@ class QuantumLayer(keras.layers.Layer):
     Attributes:
         target: What is simulated: the circuit, or its `Compiled`.
         weight_names: The symbol of each entry of the weight vector.
-        engine: The engine in use.
+        engine: The engine in use. For circuits as data, the default is always one of qhw's own.
         function: The `qhw.QuantumFunction` that it computes.
     """
 
@@ -106,7 +106,8 @@ class QuantumLayer(keras.layers.Layer):
         self._compiling = json.dumps(_checked_options(compiling, source, device))
         if device is not None and self._circuit is not None:
             source, device = self._compiled(self._circuit, observables, device), None
-        self._engine, self._trajectories = engine, trajectories
+        self._engine = self._engine_here = engine  # the first is saved, and may be missing here
+        self._trajectories = trajectories
         self._seed = None if seed is None else int(seed)
         self.function = QuantumFunction(
             source,
@@ -232,7 +233,8 @@ class QuantumLayer(keras.layers.Layer):
             shots=own.shots,
             gradient_shots=own.gradient_shots,
             mitigation=own.mitigations,
-            engine=own.engines,
+            # TFQ would differentiate the data's angles too, and be slower than its own layer.
+            engine=layer_engines(self._engine_here, self._trajectories, own=True),
             tolerance=own.tolerance,
             seed=own.rng,
         )
