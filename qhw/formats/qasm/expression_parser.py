@@ -49,7 +49,7 @@ class ExpressionParser:
 
     def _unexpected(self, wanted: str) -> Invalid:
         token = self._tokens[self.at]
-        if token == "/*":
+        if token.startswith("/*"):
             return Invalid("a comment is never closed")
         return Invalid(
             f"expected {wanted}, but found {token if token is END else repr(token[:40])}"

@@ -64,6 +64,7 @@ class Evaluator:
         self.subroutines: dict[str, Callable[[list[Any]], Any]] = {}
         self._by_node: dict[type, Callable[[Any], Any]] = {
             str: self._named,
+            Bits: self._charged,
             syntax.Unary: self._unary,
             syntax.Chain: self._chain,
             syntax.Index: self._index,
@@ -117,9 +118,7 @@ class Evaluator:
         value = self.variable(name).value
         if value is None:
             raise Unsupported(f"{name} is read before it has a value. Give it one")
-        if type(value) is Bits:
-            self._budget.spend(len(value.cells))
-        return value
+        return self._charged(value) if type(value) is Bits else value
 
     def _unary(self, node: syntax.Unary) -> Any:
         value = self.value(node.operand)
@@ -164,7 +163,10 @@ class Evaluator:
         return self.cast(result, Kind("bit", max(widths))) if is_bitwise else result
 
     def _charged(self, value: Any) -> Any:
-        if type(value) is Angle:
+        """For the work that comes with a value of that size."""
+        if type(value) is Bits:
+            self._budget.spend(len(value.cells))
+        elif type(value) is Angle:
             self._budget.spend(len(value.terms))
             if (size := values.written_size(value)) > len(value.terms) and value not in self._seen:
                 self._seen.add(value)
@@ -186,7 +188,7 @@ class Evaluator:
         base = self.value(node.base) if base is None else base
         if isinstance(base, int):
             kind = self.variable(node.base).kind if type(node.base) is str else None
-            base = Bits.of(base, (kind and kind.size) or 64)
+            base = self._charged(Bits.of(base, (kind and kind.size) or 64))
         if not isinstance(base, Qubits | Bits | list):
             raise Unsupported(f"{described(base)} is indexed, and is no register and no array")
         items = _items(base)
@@ -294,7 +296,7 @@ class Evaluator:
         if name == "bit":
             if isinstance(value, float):
                 raise Unsupported("the bits of a real number are taken")
-            width = size or 1
+            self._budget.spend(width := size or 1)
             return value.resized(width) if type(value) is Bits else Bits.of(whole(value), width)
         if name in ("int", "uint"):
             return _integer(value, size, name == "int")

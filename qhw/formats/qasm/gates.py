@@ -18,7 +18,7 @@ from qhw.formats.qasm.values import binary, require_width, single_qubit, whole
 _WAITS = {*vendors.WAITS, *vendors.BARRIERS}
 _IN_TURNS = {"gpi", "gpi2", "ms", "zz"}  # for IonQ's own tools, and in radians for Braket
 _PROBES = (0.31, -1.27, 2.03, 0.77), (-914.1, 37.9, -7.3, -55.7), (1201.3, -411.9, 88.1, 9.1)
-_MATRIX_COST = 100  # tokens that take as long as one part of a product of small matrices
+_MATRIX_COST = 200  # tokens that take as long as one part of a product of small matrices
 
 
 class Defined(NamedTuple):
@@ -160,6 +160,8 @@ class Gates:
                 self._run(node.body)
         finally:
             self.body = outer
+        if len(node.qubits) <= 2:  # beyond those that the text spells out, which are paid for
+            self._budget.spend(_MATRIX_COST * max(0, len(body.parts) - node.body.length))
         phase = body.phase.expression() if isinstance(body.phase, Angle) else body.phase
         return Expansion(body.parts, phase).fused(len(node.qubits), node.name)
 

@@ -31,8 +31,10 @@ class Expansion(NamedTuple):
         return isinstance(self.phase, float) and all(_is_numeric(gate) for gate, _ in self.parts)
 
     def matrix(self, width: int) -> Any:
-        ops = (op for gate, on in self.parts for op in moved(lower_gate(gate), on))
-        return unitary(ops, range(width)) * 1j ** (2 * self.phase)
+        everywhere, ops = tuple(range(width)), []
+        for gate, on in self.parts:
+            ops += lower_gate(gate) if on == everywhere else moved(lower_gate(gate), on)
+        return unitary(ops, everywhere) * 1j ** (2 * self.phase)
 
     def fused(self, width: int, name: str) -> "Expansion":
         """As one matrix if it is small, so that a vendor's own gate is recognised as native."""

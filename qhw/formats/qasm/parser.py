@@ -54,10 +54,10 @@ class _Parser(ExpressionParser):
             return self._keywords[word](self)
         if word.startswith(("#pragma", "pragma ", "pragma\t")):
             return self._pragma()
-        if self._tokens[self.at + 1] == "[" or self._tokens[self.at + 1] in _ASSIGNING:
-            return self._assignment()
         if not word.isidentifier():
             raise self._unexpected("a statement")
+        if self._tokens[self.at + 1] == "[" or self._tokens[self.at + 1] in _ASSIGNING:
+            return self._assignment()
         self.at += 1
         arguments = self.angles()
         if self._tokens[self.at] == "[":

@@ -15,10 +15,10 @@ _TOKEN = re.compile(
       | \$[0-9]+
       | "[^"\r\n]*" | '[^'\r\n]*'
       | -> | \+\+ | && | \|\| | (?:\*\*|<<|>>|[-+*%&|^~<>=!]|/(?![/*]))=?
+      | /\*(?!.*?\*/).*      # a comment that is never closed
       | [^\s/] )
     | //[^\r\n]*
     | /\*.*?\*/
-    | (/\*).*               # a comment that is never closed
     | \n[ \t]*@\w[^\r\n]*   # an annotation, which by definition may be ignored
     | \s | \Z
     )""",
@@ -35,8 +35,7 @@ class Source:
     def __init__(self, text: str, name: str | None = None) -> None:
         """`name` is that of an included file."""
         self.text, self._name = "\n" + text, name
-        found = (token or unclosed for token, unclosed in _TOKEN.findall(self.text))
-        self.tokens: list[str] = [*filter(None, found), *[END] * 4]
+        self.tokens: list[str] = [*filter(None, _TOKEN.findall(self.text)), *[END] * 4]
 
     def line(self, at: int) -> str:
         """Says where the token with that number stands; past the end, where the last one does."""

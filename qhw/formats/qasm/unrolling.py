@@ -1,5 +1,6 @@
 """Runs a file's statements, and hands what they do to the qubits to a `Builder`."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -31,7 +32,8 @@ from qhw.formats.qasm.values import (
     whole,
 )
 
-_FILE_COST = 2_000  # tokens that take as long as opening a file
+# Tokens that take as long as opening a file, making a symbol, and one qubit or bit of an operation.
+_FILE_COST, _SYMBOL_COST, _WIRE_COST = 2_000, 100, 10
 
 
 class _Jumped(Exception):
@@ -154,6 +156,7 @@ class Unroller:
             return
         if node.role == "input":
             self._require_global("an input")
+            self._budget.spend(_SYMBOL_COST * math.prod(kind.shape or ()))
             self._values.declare(name, Variable(_symbols(_unescaped(name), kind)), is_constant=True)
             return
         where = self._here()
@@ -271,6 +274,8 @@ class Unroller:
             self._budget.spend(len(gate.parts) * (len(qubits) + 1))
             body.add(gate, qubits)
             return
+        if cases is not ALWAYS:
+            self._budget.spend(_WIRE_COST * len(gate.parts) * sum(map(len, cases)))
         for part, places in gate.parts:
             on = qubits if len(qubits) == 1 else tuple([qubits[place] for place in places])
             if type(part) is cirq.WaitGate and cases != ALWAYS:
@@ -356,6 +361,7 @@ class Unroller:
                 raise Unsupported("a delay is a difference of dt and seconds. Use one unit")
             raise Invalid("a delay is negative")
         if qubits:
+            self._budget.spend(_WIRE_COST * len(qubits))
             wait = wait_gate(len(qubits), time.nanos, time.ticks)
             self._apply(Expansion([(wait, tuple(range(len(qubits))))]), qubits, self._cases)
 

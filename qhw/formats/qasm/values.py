@@ -22,6 +22,7 @@ from qhw.formats.qasm.errors import Invalid, Unsupported
 from qhw.formats.qasm.measured import Bits
 
 _MOST_BITS = limits.DEVICE_QUBITS + 1  # so that any register can be compared with a number
+_DEEPEST = 60  # sympy recurses several times for each level of an angle, to print or derive it
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,15 +107,18 @@ def bounded(value: Any) -> Any:
 
 
 def written_size(angle: Angle) -> int:
-    return sum(_tree_size(term) for term, _ in angle.terms)
+    return sum(_size_and_depth(term)[0] for term, _ in angle.terms)
 
 
 @lru_cache(maxsize=1 << 16)
-def _tree_size(expression: Any) -> int:
+def _size_and_depth(expression: Any) -> tuple[int, int]:
     """Sympy shares equal parts, so an angle that doubles at each step costs it nothing at first."""
     if expression.is_Number and not math.isfinite(expression):
         raise Invalid("a number is too large")
-    return 1 + sum(map(_tree_size, expression.args))
+    sizes, depths = zip((0, 0), *map(_size_and_depth, expression.args), strict=True)
+    if max(depths) >= _DEEPEST:
+        raise Unsupported("an angle is nested too deeply")
+    return 1 + sum(sizes), 1 + max(depths)
 
 
 def _divided(a: Any, b: Any) -> Any:

@@ -174,6 +174,7 @@ def refusal(statement, kind=InputError):
         "#pragma braket noise kraus([[1, 0], [0, 1]]) q[0]",
         "rx(" + "(" * 2000 + "1" + ")" * 2000 + ") q;",
         "def f() { f(); } f();",
+        "input float t; float a = t; for int i in [1:99] a = sin(a);",
     ],
     ids=lambda statement: statement[:30],
 )
