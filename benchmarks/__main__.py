@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 GROUPS = (
+    "reading",
     "compiling",
     "simulating",
     "sampling",
