@@ -41,7 +41,7 @@ def test_examples_run_and_links_lead_somewhere(page, cli):
     text, names = page.read_text(encoding="utf-8"), {}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
-            if all(map(find_spec, re.findall(r"^import (torch|jax)$", code, re.MULTILINE))):
+            if all(map(find_spec, re.findall(r"(?m)^import (torch|jax|pennylane)\b", code))):
                 exec(code, names)
         elif language == "toml":
             Path("mine.toml").write_text(code)
