@@ -124,7 +124,7 @@ def _as_declared(measurements: list[cirq.Operation], bits: _Bits) -> list[cirq.O
 
 def _before_final_readings(steps: list[_Step]) -> list[_Step] | None:
     """The steps other than readings, or None if the circuit is dynamic."""
-    kept, measured = [], set[int]()
+    kept, measured = list[_Step](), set[int]()
     for step in steps:
         gate, qubits, condition = step
         if condition or gate is _RESET:

@@ -261,9 +261,9 @@ class Evaluator:
                 raise Unsupported(f"{name} is of a number. Cast it to bits")
             case "sizeof", [list() as array, *axis] if len(axis) < 2:
                 for _ in range(whole(*axis) if axis else 0):
-                    array = array[0] if array else None
-                    if not isinstance(array, list):
+                    if not (array and isinstance(array[0], list)):
                         raise Invalid("sizeof asks for a dimension that the array lacks")
+                    array = array[0]
                 return len(array)
         raise Invalid(f"there is no function {name:.60} for {len(arguments)} such argument(s)")
 
@@ -288,7 +288,7 @@ class Evaluator:
         if name in ("qubit", "duration"):
             if type(value) is not (Qubits if name == "qubit" else Duration):
                 raise Invalid(f"expected a {name}, but found {described(value)}")
-            if name == "qubit" and len(value.ids) != (size or 1):
+            if isinstance(value, Qubits) and len(value.ids) != (size or 1):
                 raise Invalid(f"expected {size or 1} qubit(s), but found {len(value.ids)}")
             return value
         if name == "bool":

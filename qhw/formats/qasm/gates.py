@@ -1,7 +1,7 @@
 """The gates that a file defines, and what a call of any gate expands to."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from qhw.circuit.angles import Angle
@@ -116,17 +116,18 @@ class Gates:
         known = known if known and (known.angles, known.qubits) == shape else None
         if node.body is None:
             if (known is None or name in _IN_TURNS) and name not in _WAITS:
-                self._global[name] = Defined(*shape, *[_opaque(name)] * 2)
+                self._global[name] = Defined(*shape, _opaque(name), _opaque(name))
             return
         called = list(self._called(node.body, set(node.qubits)))
         require_size(size := sum(gate.size for _, gate in called) or 1)
-        expanded = lru_cache(maxsize=256)(
-            lambda *angles: self._expanded(node, dict(called), angles)
-        )
-        gate = Defined(*shape, *[lambda angles: expanded(*angles)] * 2, size)
-        self._global[name] = (
-            gate._replace(plain=known.at) if known and _is_like(gate, known) else gate
-        )
+        remembered = lru_cache(maxsize=256)(partial(self._expanded, node, dict(called)))
+
+        def expanded(angles: Sequence[Any]) -> Expansion:
+            return remembered(tuple(angles))
+
+        gate = Defined(*shape, expanded, expanded, size)
+        is_known = known is not None and _is_like(gate, known)
+        self._global[name] = gate._replace(plain=GATES[name].at) if is_known else gate
 
     def _called(self, block: syntax.Block, qubits: set[str]) -> Iterator[tuple[str, Defined]]:
         for at, statement in block.statements:

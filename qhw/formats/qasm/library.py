@@ -93,8 +93,8 @@ def _turn(kind: type[cirq.EigenGate]) -> Callable[[Any], cirq.Gate]:
     return lambda turns: kind(exponent=turns, global_shift=-0.5)
 
 
-_rx, _ry, _rz = map(_turn, (cirq.XPowGate, cirq.YPowGate, cirq.ZPowGate))
-_rxx, _ryy, _rzz = map(_turn, (cirq.XXPowGate, cirq.YYPowGate, cirq.ZZPowGate))
+_rx, _ry, _rz = _turn(cirq.XPowGate), _turn(cirq.YPowGate), _turn(cirq.ZPowGate)
+_rxx, _ryy, _rzz = _turn(cirq.XXPowGate), _turn(cirq.YYPowGate), _turn(cirq.ZZPowGate)
 _FIRST, _SECOND, _BOTH = (0,), (1,), (0, 1)
 
 

@@ -4,7 +4,7 @@ Words are reserved only where a statement begins, since version 2 may call a reg
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
 
 from qhw.core.errors import LimitError
@@ -23,6 +23,10 @@ _UNSUPPORTED |= dict.fromkeys(("cal", "defcal", "defcalgrammar"), _PULSES)
 def parse(source: Source, version: int) -> syntax.Block:
     """Its statements are parsed as they are asked for, so that a long file is never held twice."""
     return syntax.Block(source, _Parser(source, version).statements(), len(source.tokens))
+
+
+def _each(words: Iterable[str], parser: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
+    return dict.fromkeys(words, parser)
 
 
 class _Parser(ExpressionParser):
@@ -281,8 +285,8 @@ class _Parser(ExpressionParser):
         "reset": _reset,
         "barrier": _wait,
         "if": _if,
-        **dict.fromkeys(("qreg", "creg"), _register_declaration),
-        **dict.fromkeys(("gate", "opaque"), _gate),
+        **_each(("qreg", "creg"), _register_declaration),
+        **_each(("gate", "opaque"), _gate),
     }
     _VERSION_3: ClassVar[dict[str, Callable[..., Any]]] = {
         "{": _scope,
@@ -292,9 +296,9 @@ class _Parser(ExpressionParser):
         "switch": _switch,
         "for": _for,
         "while": _while,
-        **dict.fromkeys(("delay", "nop"), _wait),
-        **dict.fromkeys(("break", "continue", "return", "end"), _jump),
-        **dict.fromkeys((*TYPES, "stretch", "const", "input", "output"), _declaration),
-        **dict.fromkeys(_MODIFIERS, _modified),
-        **dict.fromkeys(_UNSUPPORTED, _refused),
+        **_each(("delay", "nop"), _wait),
+        **_each(("break", "continue", "return", "end"), _jump),
+        **_each((*TYPES, "stretch", "const", "input", "output"), _declaration),
+        **_each(_MODIFIERS, _modified),
+        **_each(_UNSUPPORTED, _refused),
     }

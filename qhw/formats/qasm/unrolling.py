@@ -48,7 +48,7 @@ class Unroller:
         """`first_id` is the device's id for $0."""
         self._includes, self._first_id = includes, first_id
         self._budget, self._builder = Budget(), Builder()
-        quantum = {syntax.Physical: self._physical, syntax.Measure: self._measured}
+        quantum: dict[type, Any] = {syntax.Physical: self._physical, syntax.Measure: self._measured}
         self._values = Evaluator(self._budget, quantum)
         self._gates = Gates(self._values, self._budget, self._run)
         self._cases = ALWAYS  # in which the present branch runs
@@ -160,7 +160,7 @@ class Unroller:
             self._values.declare(name, Variable(_symbols(_unescaped(name), kind)), is_constant=True)
             return
         where = self._here()
-        value = (
+        value: Any = (
             _blank(kind)
             if node.value is None
             else self._assignable(node.value, kind.name, kind.size)
