@@ -23,7 +23,7 @@ from qhw.engines.protocol import (
 from qhw.engines.qsim.trajectories import Trajectories
 from qhw.engines.selection import ENGINES, EngineLike, candidates, choose
 from qhw.engines.shots import Spread, variance_of_mean
-from qhw.engines.summaries import Outcomes, Parities, Summary, from_counts
+from qhw.engines.summaries import Outcomes, Parities, Summary, from_counts, from_shots
 
 __all__ = [
     "ENGINES",
@@ -51,6 +51,7 @@ __all__ = [
     "choose",
     "choose_parts",
     "from_counts",
+    "from_shots",
     "normalised",
     "read_parts",
     "readout_matrix",

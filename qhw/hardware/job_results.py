@@ -10,7 +10,7 @@ from qhw.compiler import Compiled, plainly_read
 from qhw.core import limits
 from qhw.core.errors import InputError, LimitError, require_count
 from qhw.core.records import refusing_malformed
-from qhw.engines import require_result_size
+from qhw.engines import Parities, Reading, from_counts, from_shots, require_result_size
 from qhw.formats import Shots
 from qhw.hardware.counts import (
     by_name,
@@ -23,6 +23,10 @@ from qhw.hardware.counts import (
     require_bit_order,
 )
 from qhw.hardware.layout import Layout
+from qhw.simulate import Run
+
+_FEW_BITS = 12
+_Table = tuple[np.ndarray, np.ndarray]
 
 
 class _Slot(NamedTuple):
@@ -33,19 +37,47 @@ class _Slot(NamedTuple):
     shots: int
 
 
-def job_counts(
+def job_readings(
+    counts: Any,
+    bit_order: str | None,
+    *,
+    entries: Sequence[Mapping[str, Any]],
+    jobs: Sequence[Sequence[Mapping[str, Any]]] | None,
+    runs: Sequence[Run],
+) -> list[Reading]:
+    """What each of a plan's runs gave. Observables on many qubits need no 2^width counts.
+
+    Args:
+        entries, jobs: The manifest's circuits, and its jobs if it lists them.
+    """
+    circuits = [run.compiled for run in runs]
+    tables = _job_tables(counts, bit_order, entries=entries, jobs=jobs, circuits=circuits)
+    return [_reading(run, rows) for run, rows in zip(runs, tables, strict=True)]
+
+
+def _reading(run: Run, rows: list[list[_Table]]) -> Reading:
+    inverted = np.array(run.compiled.inverted, np.int8)  # the exported circuit has no invert mask
+    merged = [map(np.concatenate, zip(*parts, strict=True)) for parts in rows]
+    tables = [(outcomes ^ inverted, seen) for outcomes, seen in merged]
+    if isinstance(run.summary, Parities) and len(inverted) > _FEW_BITS:
+        require_result_size(max(int(seen.sum()) for _, seen in tables) * len(inverted))
+        each = (from_shots(run.summary, bits.repeat(seen, axis=0)) for bits, seen in tables)
+        values, variances = map(np.concatenate, zip(*each, strict=True))
+        return Reading(values, variances, "measured")
+    require_result_size(len(tables) * 2 ** len(inverted))
+    counts = np.array([count_vector(*table) for table in tables])
+    return Reading(*from_counts(run.summary, counts), "measured")
+
+
+def _job_tables(
     counts: Any,
     bit_order: str | None,
     *,
     entries: Sequence[Mapping[str, Any]],
     jobs: Sequence[Sequence[Mapping[str, Any]]] | None,
     circuits: Sequence[Compiled],
-) -> list[np.ndarray]:
-    """For each circuit, [rows, 2^width] with the first measured bit first and no invert mask.
-
-    Args:
-        entries, jobs: The manifest's circuits, and its jobs if it lists them.
-    """
+) -> list[list[list[_Table]]]:
+    """For each circuit and row, a `count_table` for each of its parts."""
     require_bit_order(bit_order)
     with refusing_malformed("The job's circuits are damaged, so it must be exported again"):
         whole = _whole_rows(entries)
@@ -54,15 +86,11 @@ def job_counts(
             raise ValueError("its jobs do not run each row")
         names = [f"{entries[slot.circuit]['name']}-{slot.row}" for slot in whole]
     layouts = [Layout.of(plainly_read(circuit)) for circuit in circuits]
-    for entry, layout in zip(entries, layouts, strict=True):
-        require_result_size(entry["rows"] * 2**layout.width)
-    seen = [
-        np.zeros((e["rows"], 2**one.width), int) for e, one in zip(entries, layouts, strict=True)
-    ]
+    seen: list[list[list[_Table]]] = [[[] for _ in range(entry["rows"])] for entry in entries]
     for slot, result in _paired(load_counts(counts), dict(zip(names, whole, strict=True)), parts):
         name = f"{entries[slot.circuit]['name']}-{slot.row}"
-        table = count_table(result, layouts[slot.circuit], bit_order, name, slot.shots)
-        seen[slot.circuit][slot.row] += count_vector(*table)
+        bits, times = count_table(result, layouts[slot.circuit], bit_order, name, slot.shots)
+        seen[slot.circuit][slot.row].append((bits.astype(np.int8), times))
     return seen
 
 
