@@ -3,20 +3,19 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qhw.circuit.angles import Params, bind
 from qhw.circuit.ops import Record, Reset, Wait
 from qhw.compiler.timing import calibration
-from qhw.core.errors import DoesNotFitError, InputError, UnusedWarning, unknown
+from qhw.core.errors import DoesNotFitError, InputError, RouteWarning, UnusedWarning, unknown
 from qhw.device import Device
 from qhw.formats.routes import ROUTES, Native, routes_for, with_values
 
-if TYPE_CHECKING:
-    from qhw.compiler.compiled import Compiled
+Compiled = Any  # whose module imports this one
 
 
-def exported(compiled: "Compiled", route: str | None, params: Params | None) -> str:
+def exported(compiled: Compiled, route: str | None, params: Params | None) -> str:
     if params is not None:
         compiled = _bound(compiled, params)
     name = route_for([compiled], route)
@@ -38,7 +37,7 @@ def served_route(device: Device, route: object) -> str:
     return name
 
 
-def route_for(circuits: "list[Compiled]", route: str | None) -> str:
+def route_for(circuits: list[Compiled], route: str | None) -> str:
     """The route if it can take these circuits for one device; without one, the first that can."""
     device = circuits[0].device
     wanted = routes_for(device) if route is None else [served_route(device, route)]
@@ -57,7 +56,7 @@ def route_for(circuits: "list[Compiled]", route: str | None) -> str:
     raise DoesNotFitError.because(f"the route {wanted[0]!r}", obstacles[wanted[0]], fix)
 
 
-def native_for(compiled: "Compiled", route: str) -> Native:
+def native_for(compiled: Compiled, route: str) -> Native:
     """With the times at which the vendor will run its gates."""
     device = compiled.device
     theirs: Any = ROUTES[route].scheduling(device)
@@ -68,6 +67,7 @@ def native_for(compiled: "Compiled", route: str) -> Native:
             warnings.warn(
                 f"Predictions for {device.name} use the scheduling {device.scheduling!r}, but the "
                 f'route {route!r} can only run {theirs!r}. Set "scheduling": "{theirs}" in the device.',
+                RouteWarning,
                 stacklevel=4,
             )
     timing = compiled.schedule
@@ -87,7 +87,7 @@ def length_ns(op: Any, device: Device) -> float:
     return record.duration_ns if record else 0.0
 
 
-def _untimed(compiled: "Compiled") -> Native:
+def _untimed(compiled: Compiled) -> Native:
     fields = {name: getattr(compiled, name) for name in Native._fields if not name.endswith("_ns")}
     return Native(**fields, spans_ns=(), duration_ns=0.0)
 
@@ -98,7 +98,7 @@ def _choices(device: Device) -> str:
     return "No vendor has a chip with its gates and qubits; to_qasm() and to_json() write them."
 
 
-def _bound(compiled: "Compiled", params: Params) -> "Compiled":
+def _bound(compiled: Compiled, params: Params) -> Compiled:
     values, _ = bind(compiled.symbols, params)
     if len(values) > 1:
         raise InputError(

@@ -50,6 +50,10 @@ class TwirledWarning(UserWarning):
     """A tool cannot hold an error as the noise model has it, and gets a simpler one in its place."""
 
 
+class RouteWarning(UserWarning):
+    """A vendor's format cannot hold a circuit as it was predicted."""
+
+
 class NotConvergedWarning(UserWarning):
     """A result's truncation error is still above the tolerance at the limit of work."""
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cirq
 import numpy as np
 
 from qhw import saving
@@ -21,9 +20,8 @@ from qhw.core.estimate import Estimate
 from qhw.core.files import PathLike
 from qhw.core.output_folder import LEDGER, OutputFolder
 from qhw.core.records import read_json, refusing_malformed, without_header
-from qhw.engines import Reading, from_counts
 from qhw.formats.routes import ROUTES, Batch, with_plain_inputs
-from qhw.hardware.job_results import job_counts
+from qhw.hardware.job_results import job_readings
 from qhw.hardware.submitting import (
     JobPart,
     inputs_name,
@@ -34,7 +32,7 @@ from qhw.hardware.submitting import (
     require_few,
     vendors_batch,
 )
-from qhw.simulate import Request, Run, mitigations_of, observables_of
+from qhw.simulate import Request, mitigations_of, observables_of
 
 FORMAT, VERSION, MANIFEST = "qhw-job", 2, "job.json"
 CONTEXT, MODEL = "context.npz", "model.npz"
@@ -110,11 +108,12 @@ def write_job(
     compiled = request.target
     if not isinstance(compiled, Compiled) or request.shots is None:
         raise InputError("A job for a chip needs a device and a number of shots. Give both.")
-    request = request._replace(shots=require_count("shots", request.shots, limits.SHOTS))
+    each = require_count("shots", request.shots, limits.SHOTS)
+    request = request._replace(shots=each)
     plan, mitigations = request.plan(), mitigations_of(request.mitigation, compiled)
     settings = {"shots": request.shots, "mitigation": mitigations or None}
     settings = saving.to_data(settings | {"observables": request.terms(), "compiled": compiled})
-    shares = plan.shares(request.shots)
+    shares = plan.shots_of_runs(each)
     _require_storable(extra)
     output = room_for_job(folder)
     values, _ = bind(compiled.symbols, request.params)
@@ -225,16 +224,8 @@ def measured_values(folder: PathLike, counts: Any, bit_order: str | None = None)
             read = map(compiled.device.label, run.compiled.measured)
             if [bit["physical"] for bit in entry["bits"]] != list(read):
                 raise ValueError(f"the bits of {entry['name']} are not those of its circuit")
-    circuits = [run.compiled for run in plan.runs]
-    seen = job_counts(counts, bit_order, entries=entries, jobs=jobs, circuits=circuits)
-
-    def reading(run: Run, outcomes: np.ndarray) -> Reading:
-        # The exported circuit has no invert mask, so its outcomes are renumbered here.
-        inverted = cirq.big_endian_bits_to_int(run.compiled.inverted)
-        renumbered = outcomes[:, np.arange(outcomes.shape[1]) ^ inverted]
-        return Reading(*from_counts(run.summary, renumbered), "measured")
-
-    return plan.combine(map(reading, plan.runs, seen), max(map(len, seen), default=1))
+    readings = job_readings(counts, bit_order, entries=entries, jobs=jobs, runs=plan.runs)
+    return plan.combine(readings, max((len(reading.value) for reading in readings), default=1))
 
 
 def _require_storable(extra: Mapping[str, Any]) -> None:

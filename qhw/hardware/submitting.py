@@ -11,7 +11,7 @@ import pandas as pd
 
 from qhw.compiler import Compiled, native_for, route_for
 from qhw.core import limits
-from qhw.core.errors import DoesNotFitError, LimitError
+from qhw.core.errors import DoesNotFitError, LimitError, RouteWarning
 from qhw.core.files import PathLike, read_text
 from qhw.formats.routes import ROUTES, Batch, batch, routes_for
 from qhw.hardware.splitting import split
@@ -46,7 +46,7 @@ def job_route(circuits: list[Compiled], route: str | None) -> str | None:
     try:
         return route_for(circuits, None)
     except DoesNotFitError as error:
-        warnings.warn(f"The job has no files for a vendor. {error}", stacklevel=4)
+        warnings.warn(f"The job has no files for a vendor. {error}", RouteWarning, stacklevel=4)
         return None
 
 

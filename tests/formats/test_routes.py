@@ -11,7 +11,7 @@ import sympy
 from helpers import device_with, random_circuit, random_values
 
 import qhw
-from qhw.core.errors import DoesNotFitError, InputError, UnusedWarning
+from qhw.core.errors import DoesNotFitError, InputError, RouteWarning, UnusedWarning
 from qhw.formats import read_circuit_file
 from qhw.formats.routes import ROUTES, routes_for
 from qhw.hardware import as_run
@@ -115,7 +115,7 @@ def test_values_and_routes_that_cannot_be_used():
 def test_a_schedule_that_no_file_can_hold_draws_a_warning():
     circuit = cirq.Circuit(cirq.H(c), cirq.H(a), cirq.CNOT(a, b), cirq.H(b), cirq.CNOT(b, c))
     late = replace(qhw.load_device("rigetti-ankaa"), scheduling="late")
-    with pytest.warns(UserWarning, match="can only run 'early'"):
+    with pytest.warns(RouteWarning, match="can only run 'early'"):
         qhw.compile(circuit, late).export()
 
 

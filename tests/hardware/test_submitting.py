@@ -15,7 +15,7 @@ from helpers import device_with
 import qhw
 from qhw import hardware
 from qhw.core import limits
-from qhw.core.errors import DoesNotFitError, InputError, LimitError
+from qhw.core.errors import DoesNotFitError, InputError, LimitError, RouteWarning
 from qhw.simulate import Request
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -79,7 +79,7 @@ def test_a_job_that_no_route_takes_is_for_other_tools(tmp_path):
     with pytest.raises(DoesNotFitError, match="no delays"):
         export(tmp_path, "rigetti-ankaa", waiting, route="braket")
     assert not list(tmp_path.iterdir())
-    with pytest.warns(UserWarning, match="no files for a vendor.*no delays"):
+    with pytest.warns(RouteWarning, match="no files for a vendor.*no delays"):
         assert export(tmp_path / "waits", "rigetti-ankaa", waiting)["route"] is None
     assert export(tmp_path / "what-if", device_with("syc"))["route"] is None
     for folder in (tmp_path / "waits", FIXTURES / "job-1"):

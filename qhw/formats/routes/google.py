@@ -98,7 +98,7 @@ def _reads(
     width = len(native.end)
     measurements = native.measurements or [Measurement(tuple(range(width)), "m", (False,) * width)]
     records = Dynamic([op for op in native.ops if isinstance(op, Record)], tuple(measurements))
-    found = defaultdict(deque)
+    found: dict[tuple[cirq.Qid, ...], deque[cirq.Operation]] = defaultdict(deque)
     for read in to_cirq(
         records, physical, [physical[q] for q in native.end], _gate
     ).all_operations():
