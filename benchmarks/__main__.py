@@ -5,6 +5,7 @@ import sys
 
 GROUPS = (
     "reading",
+    "frameworks",
     "compiling",
     "simulating",
     "sampling",

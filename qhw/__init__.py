@@ -31,7 +31,7 @@ if TYPE_CHECKING:
         save_device,
         what_if_device,
     )
-    from qhw.formats import as_circuit
+    from qhw.formats import as_circuit, with_shapes
     from qhw.hardware import (
         bill,
         compare_counts,
@@ -57,7 +57,7 @@ _EXPORTS = {
         "what_if_device",
     ),
     "compiler": ("Compiled", "barrier", "check", "compile", "rank_devices", "read_circuit"),
-    "formats": ("as_circuit",),
+    "formats": ("as_circuit", "with_shapes"),
     "hardware": (
         "bill",
         "compare_counts",
