@@ -116,12 +116,13 @@ def fuse(
             "The paper's rule runs until every neuron has fired. Leave iterations= out."
         )
     first, second = (unrounded_grey if rule == "select" else eight_bit_grey)(a, b)
+    pixels = first.size
     votes = require_count("shots", USUAL_SHOTS if shots is None else shots, limits.SHOTS)
     rng = random_generator(seed)
     compiled = None if device is None else compiled_neuron(rule, load_device(device))
 
     def run(target: Target, inputs: dict) -> np.ndarray:
-        return run_packed(target, inputs, shots=votes, noise=noise, seed=rng, count=first.size)
+        return run_packed(target, inputs, shots=votes, noise=noise, seed=rng, count=pixels)
 
     def fire(patterns: np.ndarray) -> np.ndarray:
         if compiled:  # so few inputs occur that each one's chance costs less than its shots
@@ -137,6 +138,7 @@ def fuse(
     else:
         glows = select.glows(first, second)
         pulses, history = select.iterate(select.stimuli(first, second, glows), fire, iterations)
+        del first, second  # the blend needs their memory
         image = colour.decided(a, b, pulses, glows)
     layers = 1 if isinstance(rule, PaperRule) else select.LAYERS
     return Fusion(image, history, votes, ENGINE if device is None else TWIRLED, compiled, layers)

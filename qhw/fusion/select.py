@@ -58,22 +58,24 @@ def glows(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
 
     Fluorescence is all that its channel shows, and yet it is darker than a bright field.
     """
-    ground = ndimage.uniform_filter(b - a, _SURROUND)
 
-    def glow(image: np.ndarray, darker_by: np.ndarray) -> np.ndarray:
+    def glow(image: np.ndarray, other: np.ndarray) -> np.ndarray:
         level = ndimage.gaussian_filter(image, _HIGHLIGHT_BLUR)
         usual, high = np.percentile(level[::2, ::2], [50, 95]).tolist()
         spreads = (level - usual) / (high - usual + 1)
         rarity = np.clip((spreads - _RARE) / (_FULLY_RARE - _RARE), 0, 1)
+        if not rarity.any():  # as in most images; these zeros take no memory
+            return np.zeros(image.shape, np.float32)
+        darker_by = ndimage.uniform_filter(other - image, _SURROUND)
         return _FULL_GLOW * rarity * np.maximum(darker_by - _UNSEEN, 0)
 
-    return map_in_threads(lambda both: glow(*both), [(a, ground), (b, -ground)])
+    return map_in_threads(lambda both: glow(*both), [(a, b), (b, a)])
 
 
 def lit(image: np.ndarray, other: np.ndarray, glow: np.ndarray) -> np.ndarray:
     """Near its glow it is at least the other plus that, so that choosing it there leaves no seam."""
     if not glow.any():
-        return image.astype(np.float32)
+        return image.astype(np.float32, copy=False)
     near = ndimage.maximum_filter(glow > 0, 5)
     return np.where(near, np.maximum(image, other + glow), image)
 
@@ -118,6 +120,7 @@ def blend(a: np.ndarray, b: np.ndarray, pulses: np.ndarray) -> np.ndarray:
         missing = share * (difference[after] - difference[before]) - chosen[after] + chosen[before]
         source[after] += missing
         source[before] -= missing
+    del difference, share, missing
     # Cosines are the eigenvectors of the Laplacian with mirrored borders.
     down, across = (2 - 2 * np.cos(np.pi * np.arange(n, dtype=np.float32) / n) for n in a.shape)
     spectrum = fft.dctn(source, overwrite_x=True, workers=cores())
@@ -127,7 +130,7 @@ def blend(a: np.ndarray, b: np.ndarray, pulses: np.ndarray) -> np.ndarray:
 
 def _activity(image: np.ndarray) -> np.ndarray:
     """Slope and curvature, in grey levels a pixel."""
-    slope = np.hypot(*(ndimage.sobel(image, axis) for axis in (0, 1))) / 8
+    slope = np.sqrt(ndimage.sobel(image, 0) ** 2 + ndimage.sobel(image, 1) ** 2) / 8
     curvature = np.abs(ndimage.laplace(image)) / 4
     mixed = (1 - _CURVATURE_SHARE) * slope + _CURVATURE_SHARE * curvature
     return ndimage.gaussian_filter(mixed, _ACTIVITY_BLUR)
