@@ -39,7 +39,9 @@ def write_inputs():
 def test_examples_run_and_links_lead_somewhere(page, cli):
     write_inputs()
     text, names = page.read_text(encoding="utf-8"), {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
+    # The vendors' lines need their SDKs, with which tests/vendors runs them.
+    for language, code in blocks[:1] if page.name == "vendors.md" else blocks:
         if language == "python":
             if all(map(find_spec, re.findall(r"(?m)^import (torch|jax|pennylane)\b", code))):
                 exec(code, names)

@@ -14,6 +14,7 @@ from helpers import random_circuit, random_values
 from vendor_emulators import assert_drawn_from, fake_ibm, google_device, on_ibm, on_ionq, run
 
 import qhw
+from qhw.circuit.native import NativeOp
 
 ROUTES = [
     ("ibm", "ibm-manila"),
@@ -43,7 +44,7 @@ def chances_of(circuit, values=None):
 
 
 def assert_on_the_chosen_qubits(ran, compiled):
-    gates = [op for op in compiled.ops if type(op).__name__ == "NativeOp" and len(op.qubits) == 2]
+    gates = [op for op in compiled.ops if isinstance(op, NativeOp) and len(op.qubits) == 2]
     ours = (map(compiled.device.label, gate.qubits) for gate in gates)
     assert sorted(map(sorted, ran.pairs)) == sorted(map(sorted, ours))
 
@@ -92,6 +93,13 @@ def test_a_vector_of_parameters_is_bound_by_position(request, route, device):
     )
     ran = run(request, route, compiled, compiled.export(route), row)
     assert_drawn_from(ran.counts, chances_of(circuit, dict(zip(w, row, strict=True))))
+
+
+@pytest.mark.parametrize(("route", "device"), [ROUTES[at] for at in (0, 4, 5, 7, 8)])
+def test_a_pulse_that_does_nothing(request, route, device):
+    compiled = qhw.compile(cirq.Circuit(cirq.X(a), cirq.measure(a)), device)
+    compiled = compiled.with_ops([*compiled.ops, NativeOp(compiled.end, "id")])
+    assert run(request, route, compiled, compiled.export(route), shots=5).counts == {"1": 5}
 
 
 def test_names_that_braket_keeps_for_itself(request):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import cirq
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from vendor_emulators import braket_properties, ionq_chances
 
 import qhw
 from qhw import hardware, qsvm, roundtrip
+from qhw.simulate import Request
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "vendors.md").read_text(encoding="utf-8")
@@ -116,6 +118,15 @@ def test_the_lines_serve_a_classifier_whose_jobs_are_split(submit, heading, devi
     results = names.get("results") or [task.result() for task in names["tasks"]]
     back = roundtrip.read_back("job", results, "ionq" if heading == "IonQ" else None)
     assert back.scores.loc["accuracy", "measured"] == 1
+
+
+@pytest.mark.parametrize(("heading", "device"), [CASES[at] for at in (0, 1, 5, 7)])
+def test_the_lines_serve_a_dynamic_circuit_without_symbols(submit, heading, device):
+    a, b = cirq.LineQubit.range(2)
+    circuit = cirq.Circuit(cirq.X(a), cirq.measure(a, key="m"), cirq.reset(a), cirq.X(b))
+    circuit.append(cirq.measure(a, b, key="z", invert_mask=(False, True)))
+    hardware.export_request(Request(qhw.compile(circuit, device), shots=100), "job")
+    assert submit(heading, device)["measured"].value[0, 0b100] > 0.7
 
 
 def test_the_example_of_a_round_trip(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from qhw.circuit.ops import Wait
 from qhw.device import Device
 from qhw.formats.qasm_out import Dialect, input_names, write_qasm
 from qhw.formats.routes.delays import padded
@@ -18,6 +19,15 @@ def _obstacles(native: Native) -> Iterator[str]:
     yield from beyond_arithmetic(native)
 
 
+def _rewritten(native: Native) -> Native:
+    """Qiskit loads `id` as a gate that no chip has. On the chip it is a delay anyway."""
+    ops = [
+        Wait(op.qubits, length) if getattr(op, "name", None) == "id" else op
+        for op, (_, length) in zip(native.ops, native.spans_ns, strict=True)
+    ]
+    return padded(native._replace(ops=ops))
+
+
 def _text(native: Native) -> str:
     clock = native.device.clock
     dialect = Dialect(
@@ -30,4 +40,4 @@ def _text(native: Native) -> str:
     )
 
 
-IBM = Route(".qasm", _serves, _obstacles, padded, _text)
+IBM = Route(".qasm", _serves, _obstacles, _rewritten, _text)
