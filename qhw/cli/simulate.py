@@ -120,20 +120,17 @@ def simulate(
 def _placed(source: "CircuitFile", device: "Device", as_is: bool) -> "Compiled":
     """Unchanged if it is native; failing that, on the physical qubits that it names, if any."""
     import qhw
-    from qhw.circuit.native import physical_qubits
 
-    circuit, names = source.circuit, physical_qubits(device)
-    if source.physical:  # $n is the qubit with that id, also where circuits name it by position
-        circuit = circuit.transform_qubits(lambda qubit: names.get(cast(Any, qubit).x, qubit))
+    circuit = source.circuit
     if as_is:
         return qhw.compile(circuit, device, as_is=True)
     with suppress(DoesNotFitError):
         return qhw.compile(circuit, device, as_is=True)
-    if circuit.all_qubits() <= set(names.values()) and source.physical:
+    if source.physical:
         with suppress(DoesNotFitError):
-            ids = [cast(Any, qubit).x for qubit in sorted(source.circuit.all_qubits())]
-            return qhw.compile(source.circuit, device, layout=ids)
-    return qhw.compile(source.circuit, device)
+            ids = [cast(Any, qubit).x for qubit in sorted(circuit.all_qubits())]
+            return qhw.compile(circuit, device, layout=ids)
+    return qhw.compile(circuit, device)
 
 
 def _bit_names(circuit: Any) -> list[str]:

@@ -22,11 +22,6 @@ def as_run(circuit: cirq.AbstractCircuit, device: Device, physical: bool = False
     Args:
         physical: Its file names physical qubits by their ids, as in $7.
     """
-    if physical:
-        by_id: dict[cirq.Qid, cirq.Qid] = {
-            cirq.LineQubit(id_): qubit for id_, qubit in physical_qubits(device).items()
-        }
-        circuit = circuit.unfreeze().transform_qubits(lambda qubit: by_id.get(qubit, qubit))
     found = check(circuit, device, as_is=True)
     if found.compiled is not None:
         return found.compiled
