@@ -81,7 +81,7 @@ def rows() -> Iterator[list[Any]]:
     for kind in KINDS:
         for version, qiskits in ((2, qasm2.load), (3, qasm3.load))[kind == "inputs" :]:
             require_agreement(kind, version, qiskits)
-            cirqs = "refused"
+            cirqs = "not run"
             if kind != "inputs":
                 cirqs = rate(
                     lambda path: circuit_from_qasm(path.read_text()), kind, version, SLOW_GATES
