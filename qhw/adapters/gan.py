@@ -42,12 +42,13 @@ USUAL_SHOTS = 4000
 
 
 class GanModel(Adapter):
-    TITLE: ClassVar = "Hybrid GAN"
+    TITLE: ClassVar[str] = "Hybrid GAN"
+    GAN: ClassVar[type[gan.QCGAN]] = gan.QCGAN
     PATHS: ClassVar = ("data",)
     BUNDLED_DATA: ClassVar = gan.DIGIT_SETS
     FOLDERS: ClassVar = ("data",)
     SIZES: ClassVar = ("qubits", "layers")
-    PAPER_NAME: ClassVar = "qcgan"
+    PAPER_NAME: ClassVar[str] = "qcgan"
     JOB: ClassVar = "gan"
     ALSO_JUDGED_ON: ClassVar = ("recall",)
     OWN_MITIGATIONS: ClassVar = (gan.RESCALE, NOISE_AWARE)
@@ -58,6 +59,7 @@ class GanModel(Adapter):
         "qcgan-probabilities": "",
         "qcgan-expectations": "read out as expectations",
         "real-images": "real images",
+        "gaussian": "a plain Gaussian into the decoder",
     }
     METRICS: ClassVar = {
         "digit_frechet": Metric("Fréchet distance (digit features)", False),
@@ -79,7 +81,7 @@ class GanModel(Adapter):
     trainer: Literal["tfq-adjoint", "batched-state-vector"] = "batched-state-vector"
     samples: Annotated[Count, Field(ge=4, le=100_000)] = 1000
     drift: Annotated[float, Field(ge=0, le=2)] = 0.3
-    _own: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
+    _own: dict[str, np.ndarray] = PrivateAttr(default_factory=dict)
 
     @field_validator("trainer", mode="before")
     @classmethod
@@ -104,7 +106,9 @@ class GanModel(Adapter):
             )
         held = min(_MOST_HELD_OUT, int(_HELD_OUT * len(images)))
         test, train = np.split(np.random.default_rng(0).permutation(images), [held])
-        self._own = train, test
+        train, validation = (train, None) if self._digits else gan.split_off_validation(train)
+        self._own = {"train": train, "test": test}
+        self._own |= {} if validation is None else {"validation": validation}
 
     @classmethod
     def sized(cls, sizes: dict[str, Any]) -> Self:
@@ -120,11 +124,12 @@ class GanModel(Adapter):
         on_tfq = self.trainer == "tfq-adjoint"
         engine = "TensorFlow Quantum" if on_tfq else "qhw's batched state vectors"
         features = "a small digit classifier's features" if self._digits else "the pixels"
+        best = ", keeping the step nearest to validation images" * ("validation" in self._own)
         return (
             f"The generator of Shu et al. with {self.qubits} qubits and {self.layers} layers, read "
             f"out as {self.readout}, trained without noise on {engine} for {self.recipe.steps:,} "
-            f"steps on {Path(self.data).name}{chosen}. Noise-aware training starts anew under the "
-            "device's noise and shots, and “drifted” is that model on the same qubits after a random "
+            f"steps on {Path(self.data).name}{chosen}{best}. Noise-aware training starts anew under "
+            "the device's noise and shots, and “drifted” is that model on the same qubits after a random "
             f"drift of {self.drift:.0%}. Scores compare {self.samples:,} images, from the same latent "
             "variables each time, with held-out images. "
             f"The distance is on {features}, so it is not the FID. A blurred average has no recall."
@@ -140,7 +145,7 @@ class GanModel(Adapter):
         return {} if NOISE_AWARE in self.mitigation else {"drift": f'mitigation = "{NOISE_AWARE}"'}
 
     def data_digest(self) -> str:
-        return digest(*self._own or ())
+        return digest(*self._own.values())
 
     def why_unavailable(self) -> str | None:
         if self.trainer == "tfq-adjoint" and (reason := training.why_no_tfq()):
@@ -167,11 +172,10 @@ class GanModel(Adapter):
         device, shots, noise = condition.device, condition.shots, condition.noise
         method = None if condition.mitigation == NOISE_AWARE else condition.mitigation
         if method == condition.mitigation:
-            model = gan.QCGAN.load(io.BytesIO(shared["model"].tobytes()))
+            model = _loaded(shared)
         else:
-            model = self._untrained(seed, device=device, noise=noise, shots=shots).fit(
-                self._images("train")
-            )
+            untrained = self._untrained(seed, device=device, noise=noise, shots=shots)
+            model = self._fitted(self._starting_from(untrained, shared), None)
 
         options: dict[str, Any] = {"shots": shots, "noise": noise, "mitigation": method}
 
@@ -209,16 +213,23 @@ class GanModel(Adapter):
 
     def _untrained(self, seed: int, **options: Any) -> gan.QCGAN:
         options |= dict(self.recipe)
-        return gan.QCGAN(self.qubits, self.layers, readout=self.readout, seed=seed, **options)
+        return self.GAN(self.qubits, self.layers, readout=self.readout, seed=seed, **options)
+
+    def _starting_from(self, model: Any, shared: Shared) -> gan.QCGAN:
+        """The model, with whatever of the shared one it need not train again."""
+        return model
+
+    def _fitted(self, model: gan.QCGAN, progress: Progress | None) -> gan.QCGAN:
+        return model.fit(self._images("train"), progress, validation=self._own.get("validation"))
 
     def _trained(self, seed: int, engine: str, progress: Progress | None) -> Shared:
         file = io.BytesIO()
-        self._untrained(seed, engine=engine).fit(self._images("train"), progress).save(file)
+        self._fitted(self._untrained(seed, engine=engine), progress).save(file)
         return {"model": np.frombuffer(file.getvalue(), np.uint8)}
 
     def _images(self, part: str) -> np.ndarray:
-        if self._own is not None:
-            return self._own[part == "test"]
+        if self._own:
+            return self._own[part]
         return gan.load_images(part=part, classes=self.classes, size=self.size)
 
     def _scored(self, images: np.ndarray, seed: int, **rest: Any) -> Outcome:
@@ -240,6 +251,35 @@ class GanModel(Adapter):
         return Outcome(scores, distances, grid, other_resamples={"recall": recalls}, **rest)
 
 
+class LatentGanModel(GanModel):
+    TITLE: ClassVar = "Latent GAN"
+    GAN: ClassVar = gan.LatentQCGAN
+    PAPER_NAME: ClassVar = "latent-qcgan"
+
+    model: Literal["latent-gan"] = "latent-gan"  # type: ignore[assignment]
+    qubits: Annotated[Count, Field(le=limits.DEVICE_QUBITS)] = 6
+    recipe: gan.LatentRecipe = gan.LatentRecipe()  # type: ignore[assignment]
+
+    def describe(self) -> str:
+        return (
+            f"{super().describe()} The generator makes the {self.recipe.code_size} values of an "
+            "autoencoder's code, and its decoder draws the image. Noise-aware training keeps that "
+            "autoencoder."
+        )
+
+    def controls(self, seed: int, shared: Shared) -> dict[str, Outcome]:
+        images = _loaded(shared).gaussian_control(self._images("train"), self.samples, seed)
+        gaussian = {f"gaussian/{self.variant}": self._scored(images, seed)}
+        return super().controls(seed, shared) | gaussian
+
+    def _starting_from(self, model: Any, shared: Shared) -> gan.QCGAN:
+        return model.with_autoencoder_of(_loaded(shared))
+
+
+def _loaded(shared: Shared) -> Any:
+    return gan.QCGAN.load(io.BytesIO(shared["model"].tobytes()))
+
+
 def export_gan(
     model: gan.QCGAN,
     folder: PathLike,
@@ -251,11 +291,13 @@ def export_gan(
     mitigation: MitigationLike = None,
     features: str | None = None,
     seed: int | None = 0,
+    route: str | None = None,
 ) -> Bill:
     """Exports the circuits of `count` images, which will be scored against the `real` ones.
 
     Args:
         features: As in `score_images`. By default "digit" if `real` is of MNIST, and else "pixel".
+        route: As in `Compiled.export`.
     """
     request = model.request(count, device, shots=shots, mitigation=mitigation, seed=seed)
     kept = model.signal_kept(request.target, mitigation)
@@ -263,4 +305,4 @@ def export_gan(
     features = gan.features_for(reference) if features is None else features
     gan.features_of(reference[:1], features)  # refuses an unknown kind before the chip has run
     record = {"signal_kept": kept, "features": features}
-    return export(GanModel, request, folder, model, {"real": reference}, record)
+    return export(GanModel, request, folder, model, {"real": reference}, record, route=route)

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from qhw.cli.options import DeviceName, Export, NoiseScale, Seed, noise_of, required_device
+from qhw.cli.options import DeviceName, Export, NoiseScale, Route, Seed, noise_of, required_device
 from qhw.cli.printing import Json, errors, out, print_json, print_table, progress_display
-from qhw.cli.upfront import NEEDS_DEVICE, refuse_given, require_outputs
+from qhw.cli.upfront import NEEDS_DEVICE, refuse_given, require_outputs, require_route
 from qhw.core.errors import InputError, unknown
 
 app = typer.Typer(help="Train the hybrid GAN, and draw images from it.", no_args_is_help=True)
@@ -31,15 +31,22 @@ def train(
         int | None, typer.Option(help="Scale the images to this many pixels a side.")
     ] = None,
     preset: Annotated[
-        str | None, typer.Option(help="authors: the settings of the paper's script.")
+        str | None,
+        typer.Option(
+            help="latent: the LatentQCGAN, whose images are cleaner. "
+            "authors: the settings of the paper's script."
+        ),
     ] = None,
     qubits: Annotated[int | None, typer.Option(help="By default 6.")] = None,
     layers: Annotated[int | None, typer.Option(help="By default 4.")] = None,
     readout: Annotated[
         str | None, typer.Option(help="probabilities, expectations or amplitudes.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(help="By default 4,000.")] = None,
-    batch_size: Annotated[int | None, typer.Option(help="By default 64.")] = None,
+    steps: Annotated[int | None, typer.Option(help="By default 4,000, or 2,000 if latent.")] = None,
+    autoencoder_steps: Annotated[
+        int | None, typer.Option(help="If latent; by default 6,000.")
+    ] = None,
+    batch_size: Annotated[int | None, typer.Option(help="By default 64, or 128 if latent.")] = None,
     device: Annotated[str | None, typer.Option(help="Train under this device's noise.")] = None,
     noise_scale: NoiseScale = 1.0,
     shots: Annotated[int | None, typer.Option(help="For each image in training.")] = None,
@@ -53,17 +60,21 @@ def train(
     """Train, and write the model, an image grid and the curve. The same command resumes."""
     from qhw import gan
 
-    if preset not in (None, "authors"):
-        raise unknown("preset", preset, ["authors"])
-    if preset and data == "mnist":
+    presets: dict[str, Any] = {"authors": gan.QCGAN.authors, "latent": gan.LatentQCGAN}
+    if preset is not None and preset not in presets:
+        raise unknown("preset", preset, presets)
+    if preset != "latent":
+        refuse_given(context, "autoencoder_steps", why="is for --preset latent")
+    if preset == "authors" and data == "mnist":
         classes, size = "0" if classes is None else classes, 16 if size is None else size
     if device is None:
         refuse_given(context, "noise_scale", why=NEEDS_DEVICE)
     run = gan.RunFolder(folder, [*gan.files_of(data), device])
     given: dict[str, Any] = {"qubits": qubits, "layers": layers, "readout": readout, "steps": steps}
     given |= {"batch_size": batch_size, "device": device, "shots": shots, "engine": engine}
+    given["autoencoder_steps"] = autoencoder_steps
     options = {key: value for key, value in given.items() if value is not None}
-    model = (gan.QCGAN.authors if preset else gan.QCGAN)(
+    model = (presets[preset] if preset else gan.QCGAN)(
         noise=noise_of(noise_scale), seed=seed, **options
     )
     images = run.as_trained(gan.split_images(data, _listed(classes), size))
@@ -95,6 +106,12 @@ def train(
             f"Trained on {len(images.train):,} images, with {len(images.held):,} others to score."
         )
         out.print(counts, style="dim")
+    if images.validation is not None:
+        out.print(
+            f"Kept step {model.kept_step_:,} of {model.recipe.steps:,}, which was nearest to "
+            f"{len(images.validation):,} validation images.",
+            style="dim",
+        )
     out.print(f"\nWrote model.npz, images.png, curve.png and curve.csv in {folder}", soft_wrap=True)
 
 
@@ -115,6 +132,7 @@ def sample(
         str | None, typer.Option(help="rescale, readout, zne, or several joined by +.")
     ] = None,
     export: Export = None,
+    route: Route = None,
     data: Annotated[
         str, typer.Option(help="With --export, the real images to score against.")
     ] = "mnist",
@@ -134,6 +152,7 @@ def sample(
     file, checkpoint = gan.model_files(file)
     inputs = [file, checkpoint, *gan.files_of(data), device]
     require_outputs({"--out": output}, export, inputs)
+    require_route(route, export, device)
     if device is None:
         refuse_given(context, "noise_scale", "mitigation", "export", why=NEEDS_DEVICE)
     if export is None:
@@ -152,7 +171,7 @@ def sample(
         write_picture(output, gan.image_grid(images, side=count))
     out.print(f"Wrote {output}", soft_wrap=True)
     if export is not None and real is not None:
-        options |= {"count": count, "features": real.features}
+        options |= {"count": count, "features": real.features, "route": route}
         bill = export_gan(model, export, required_device(device), real.held, **options)
         out.print(f"Wrote {export}, to be scored against {data}: {bill}", soft_wrap=True)
 

@@ -6,6 +6,9 @@ FILE_BYTES = 64 * 2**20
 DATA_BYTES = 2 * 2**30
 """A set of training images or a saved model, unpacked."""
 
+AUTOENCODER_PIXELS = 256 * 256
+"""Pixels of an image of a `LatentQCGAN`, whose networks are dense."""
+
 DEVICE_QUBITS = 5_000
 """Qubits of a device, and qubits or bits of a circuit's file."""
 

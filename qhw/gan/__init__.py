@@ -5,12 +5,14 @@
 from qhw.gan.circuit import generator_circuit
 from qhw.gan.data import files_of, image_grid, load_images, unit_images
 from qhw.gan.digits import classify_digits, load_mnist
-from qhw.gan.held_out import DIGIT_SETS, features_for, split_images
+from qhw.gan.held_out import DIGIT_SETS, split_images, split_off_validation
+from qhw.gan.latent import LatentQCGAN
 from qhw.gan.metrics import (
     class_coverage,
     closeness,
     confident_fraction,
     digit_frechet_distance,
+    features_for,
     features_of,
     fid,
     frechet_distance,
@@ -18,13 +20,16 @@ from qhw.gan.metrics import (
     score_images,
 )
 from qhw.gan.model import QCGAN, RESCALE
-from qhw.gan.recipe import Recipe
-from qhw.gan.rivals import MODELS, make_gan
+from qhw.gan.recipe import LatentRecipe, Recipe
+from qhw.gan.rivals import LATENT_MODELS, MODELS, make_gan
 from qhw.gan.run_folder import RunFolder, model_files
 
 __all__ = [
+    "LATENT_MODELS",
     "MODELS",
     "QCGAN",
+    "LatentQCGAN",
+    "LatentRecipe",
     "Recipe",
     "class_coverage",
     "classify_digits",

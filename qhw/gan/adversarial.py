@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from qhw.gan.recipe import Recipe
+from qhw.gan.recipe import Loop
 from qhw.training.backend import Tensor, keras, tf
 
 
@@ -18,7 +18,9 @@ class Trainer:
         variables: All that a checkpoint must hold.
     """
 
-    def __init__(self, generator: keras.Model, discriminator: keras.Model, recipe: Recipe) -> None:
+    def __init__(
+        self, generator: keras.Model, discriminator: keras.Model, recipe: Loop, keeps_best: bool
+    ) -> None:
         self._decay = decay = recipe.averaging
         self._made = made = generator.trainable_variables
         judging = discriminator.trainable_variables
@@ -33,6 +35,8 @@ class Trainer:
         self._sums = sums = [tf.Variable(tf.zeros(variable.shape)) for variable in made]
         self.variables = [*generator.variables, *discriminator.variables, *sums]
         self.variables += [variable for optimiser in optimisers for variable in optimiser.variables]
+        self._best = [tf.Variable(tf.zeros(variable.shape)) for variable in made if keeps_best]
+        self.variables += self._best
 
         def loss(logits: Tensor, label: float) -> Tensor:
             return tf.reduce_mean(tf.nn.softplus(logits) - label * logits)
@@ -61,6 +65,14 @@ class Trainer:
         """Sets the generator to its weights' running average."""
         for total, variable in zip(self._sums, self._made, strict=True):
             variable.assign(total / np.float32(1 - self._decay**steps_done))
+
+    def keep_as_best(self) -> None:
+        for best, variable in zip(self._best, self._made, strict=True):
+            best.assign(variable)
+
+    def return_to_best(self) -> None:
+        for best, variable in zip(self._best, self._made, strict=True):
+            variable.assign(best)
 
     @contextmanager
     def averaged(self, steps_done: int) -> Iterator[None]:

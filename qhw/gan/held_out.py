@@ -10,6 +10,7 @@ from qhw.gan.data import NoSuchPartError, load_images
 
 DIGIT_SETS = ("mnist", "mnist-full")
 _HELD_SHARE, _FEWEST_HELD, _MOST_HELD = 0.2, 4, 2000
+_VALIDATION_SHARE, _FEWEST_VALIDATING, _MOST_VALIDATING = 0.125, 8, 1000
 
 
 class Split(NamedTuple):
@@ -17,12 +18,14 @@ class Split(NamedTuple):
     Attributes:
         whole: The source's training part, before any of it was held out.
         digits: Which MNIST digits the images are, or None for other images.
+        validation: Others again, which choose the best checkpoint.
     """
 
     train: np.ndarray
     held: np.ndarray
     whole: np.ndarray
     digits: list[int] | None
+    validation: np.ndarray | None = None
 
     @property
     def features(self) -> str:
@@ -39,25 +42,21 @@ def split_images(source: str, classes: Sequence[str] | None, size: int | None) -
     try:
         held = load_images(source, "test", classes=classes, size=size)
     except NoSuchPartError:
-        count = min(max(round(_HELD_SHARE * len(whole)), _FEWEST_HELD), _MOST_HELD)
-        order = np.random.default_rng(0).permutation(len(whole))
-        is_held = order < (count if len(whole) >= 2 * count else 0)
-        train, held = whole[~is_held], whole[is_held]
+        train, held = _cut(whole, _HELD_SHARE, _FEWEST_HELD, _MOST_HELD)
     if held.shape[1:] != train.shape[1:]:
         raise InputError(f"The test images of {source} differ in size from the rest. Give a size.")
     digits = [int(digit) for digit in classes or range(10)] if source in DIGIT_SETS else None
     return Split(train, held if len(held) >= _FEWEST_HELD else held[:0], whole, digits)
 
 
-def features_for(images: np.ndarray) -> str:
-    """The kind that suits images from 0 to 1: "digit" if any is one of the bundled MNIST images."""
-    side = images.shape[1]
-    if side != images.shape[2]:
-        return "pixel"
+def split_off_validation(images: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The rest, and always the same eighth of these training images, unless they are too few."""
+    train, validation = _cut(images, _VALIDATION_SHARE, _FEWEST_VALIDATING, _MOST_VALIDATING)
+    return train, validation if len(validation) else None
 
-    def as_bytes(pictures: np.ndarray) -> set[bytes]:
-        return set(map(np.ndarray.tobytes, np.rint(255 * pictures).astype(np.uint8)))
 
-    given, parts = as_bytes(images), ("test", "validation", "train")
-    known = (as_bytes(load_images(part=part, size=side)) for part in parts)
-    return "digit" if any(given & part for part in known) else "pixel"
+def _cut(images: np.ndarray, share: float, fewest: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    count = min(max(round(share * len(images)), fewest), most)
+    order = np.random.default_rng(0).permutation(len(images))
+    is_cut = order < (count if len(images) >= 2 * count else 0)
+    return images[~is_cut], images[is_cut]

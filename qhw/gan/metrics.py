@@ -1,6 +1,6 @@
 """How close generated images are to real ones."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +8,12 @@ from sklearn.metrics import pairwise_distances_chunked
 from sklearn.neighbors import NearestNeighbors
 
 from qhw.core.errors import InputError, unknown
-from qhw.gan.data import resized, unit_images
+from qhw.gan.data import load_images, resized, unit_images
 from qhw.gan.digits import classify_digits, digit_features
 
 CONFIDENT = 0.9
-_PIXEL_SIDE = 14
+_PIXEL_SIDE, _DETAIL_SIDE = 14, 4
+_WATCHED_IMAGES = 1000
 
 
 def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
@@ -38,11 +39,40 @@ def pixel_features(images: np.ndarray) -> np.ndarray:
     return small.reshape(len(small), -1)
 
 
+def detail_features(images: np.ndarray) -> np.ndarray:
+    """The mean step between neighbouring pixels, down and across, in each of 4 × 4 regions.
+
+    They are taken at full size, so they see the blur and speckle that `pixel_features` average away.
+    """
+    steps = (np.diff(images, axis=axis, append=images.take([-1], axis)) for axis in (1, 2))
+    return np.hstack([resized(np.abs(one), _DETAIL_SIDE).reshape(len(one), -1) for one in steps])
+
+
 def features_of(images: np.ndarray, kind: str) -> np.ndarray:
     """[count, features] of images of any size. `kind` is "digit" or "pixel"."""
     if kind not in ("digit", "pixel"):
         raise unknown("features", kind, ["digit", "pixel"])
     return digit_features(resized(images, 28)) if kind == "digit" else pixel_features(images)
+
+
+def features_for(images: np.ndarray) -> str:
+    """The kind that suits images from 0 to 1: "digit" if any is one of the bundled MNIST images."""
+    side = images.shape[1]
+    if side != images.shape[2]:
+        return "pixel"
+
+    def as_bytes(pictures: np.ndarray) -> set[bytes]:
+        return set(map(np.ndarray.tobytes, np.rint(255 * pictures).astype(np.uint8)))
+
+    given, parts = as_bytes(images), ("test", "validation", "train")
+    known = (as_bytes(load_images(part=part, size=side)) for part in parts)
+    return "digit" if any(given & part for part in known) else "pixel"
+
+
+def distance_to(real: np.ndarray, kind: str) -> Callable[[np.ndarray], float]:
+    """From images to their Fréchet distance from at most 1,000 of these, on that kind of features."""
+    reference = features_of(np.random.default_rng(0).permutation(real)[:_WATCHED_IMAGES], kind)
+    return lambda images: frechet_distance(features_of(images, kind), reference)
 
 
 def confident_fraction(images: np.ndarray, digits: Iterable[int] = range(10)) -> float:
@@ -113,7 +143,7 @@ def score_images(
     real: np.ndarray,
     *,
     digits: Iterable[int] | None = None,
-    features: str = "digit",
+    features: str | None = None,
     inception: bool = False,
 ) -> dict[str, dict[str, float]]:
     """Each metric as its "value", the "floor" that real images reach, and the "samples" in each set.
@@ -122,7 +152,8 @@ def score_images(
 
     Args:
         digits: If the images are these MNIST digits, also score the classifier's confidence.
-        features: Of the distance, precision and recall: "digit", or "pixel" for all other images.
+        features: Of the distance, precision and recall: "digit" or "pixel", which adds a
+            distance on fine detail. By default "digit" if `digits` is given or `real` is of MNIST.
         inception: Also compute the FID.
     """
     images, real = unit_images(images), np.random.default_rng(0).permutation(unit_images(real))
@@ -130,14 +161,19 @@ def score_images(
     made, stand_in, reference = images[:count], real[count : 2 * count], real[:count]
     if count < 2:
         raise InputError("Scoring needs at least 2 images, and 4 real ones.")
+    if features is None:
+        features = "digit" if wanted else features_for(real)
     seen = features_of(reference, features)
     values, floors = (closeness(one, seen, features, wanted).scores for one in (made, stand_in))
+    further = {"detail_frechet": detail_features} if features == "pixel" else {}
     if inception:
         from qhw.gan.inception import inception_features
 
-        seen = inception_features(reference)
-        values["fid"], floors["fid"] = (
-            frechet_distance(inception_features(one), seen) for one in (made, stand_in)
+        further["fid"] = inception_features
+    for name, measured in further.items():
+        seen = measured(reference)
+        values[name], floors[name] = (
+            frechet_distance(measured(one), seen) for one in (made, stand_in)
         )
     return {
         name: {"value": values[name], "floor": floors[name], "samples": count} for name in values

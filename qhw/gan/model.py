@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import cirq
@@ -164,7 +164,11 @@ class QCGAN(GAN):
     def images(self, readout: np.ndarray, signal_kept: float = 1.0) -> np.ndarray:
         """From the circuit's readout as [count, values], wherever it was measured."""
         signal = (self._signal(readout) / signal_kept).astype(np.float32)
-        return expit(signal @ self.kernel_ + self.bias_).reshape(-1, *self.image_shape_)
+        return self._pictures(self._activated(signal @ self.kernel_ + self.bias_))
+
+    def squared_error_slopes(self, noisy: np.ndarray, ideal: np.ndarray) -> np.ndarray:
+        """About those of the images' squared error, by each value of the noisy readout."""
+        return (self.images(noisy) - self.images(ideal)).reshape(len(noisy), -1) @ self.kernel_.T
 
     def signal_kept(
         self,
@@ -205,16 +209,19 @@ class QCGAN(GAN):
             "image_shape": self.image_shape_,
             "parameters": self.parameters_,
             "curve": list(self.curve_.items()),
+            "kept_step": self.kept_step_,
         }
         arrays = {"kernel": self.kernel_, "bias": self.bias_, "losses": self.losses_}
-        save_archive(path, FORMAT, VERSION, saving.to_data(record), arrays)
+        save_archive(path, FORMAT, VERSION, saving.to_data(record), arrays | self._fixed_arrays())
 
     @classmethod
     def load(cls, path: PathLike | io.BytesIO) -> "QCGAN":
+        """Reads a saved `QCGAN` or `LatentQCGAN`, as the one that it is."""
         record, arrays = load_archive(path, FORMAT, VERSION)
         with rebuilding(path, "saved GAN"):
             record, settings = saving.from_data(record), saving.from_data(record["settings"])
-            model = cls(**{name: value for name, value in settings.items() if name != "kind"})
+            kinds = {kind.__name__: kind for kind in (QCGAN, *QCGAN.__subclasses__())}
+            model = kinds.get(settings.pop("kind", None), cls)(**settings)
             if model.device:
                 model._saved_gates = record["compiled"]
                 program_of(record["compiled"])  # fails if its gates do not fit its chip
@@ -223,14 +230,16 @@ class QCGAN(GAN):
             height, width = (require_count("a side", side) for side in record["image_shape"])
             model.image_shape_ = height, width
             values = model.qubits if model.readout == "expectations" else 2**model.qubits
-            require_shapes(arrays, {"kernel": (values, height * width), "bias": (height * width,)})
+            model._take_fixed_arrays(arrays)
+            model._require_outputs(arrays, values)
+            model.kept_step_ = record.get("kept_step", model.recipe.steps)
             model.parameters_ = tuple(record["parameters"])
             model.kernel_, model.bias_, model.losses_ = (
                 arrays[k] for k in ("kernel", "bias", "losses")
             )
         return model
 
-    def _networks(self, real: np.ndarray, rng: np.random.Generator) -> tuple[Any, Any]:
+    def _networks(self, targets: np.ndarray, rng: np.random.Generator) -> tuple[Any, Any]:
         from qhw.gan import networks
 
         if self.readout == "amplitudes" and self.engine is not None:
@@ -250,13 +259,16 @@ class QCGAN(GAN):
             quantum.rng = rng  # so that a checkpoint covers the shots
         quantum.trainable = not self.frozen
         at_zero, at_one = self._signal(np.arange(2.0))  # the signal is linear in the readout
-        parts = [
-            quantum,
-            networks.layers.Rescaling(at_one - at_zero, at_zero),
-            networks.Head(real, self.recipe, rng),
-        ]
-        generator = networks.keras.Sequential([networks.keras.Input((self.qubits,)), *parts])
-        return generator, networks.dense_discriminator(real[0].size, self.recipe, rng)
+        scaling = networks.layers.Rescaling(at_one - at_zero, at_zero)
+        return self._completed([quantum, scaling], targets, rng)
+
+    def _activated(self, outputs: np.ndarray) -> np.ndarray:
+        """What the generator's last layer makes of its dense part's outputs."""
+        return expit(outputs)
+
+    def _require_outputs(self, arrays: Mapping[str, np.ndarray], inputs: int) -> None:
+        pixels = math.prod(self.image_shape_)
+        require_shapes(arrays, {"kernel": (inputs, pixels), "bias": (pixels,)})
 
     def _chip(self) -> dict[str, Any]:
         gates = self.device and self.compiled(self.device)

@@ -3,13 +3,14 @@
 Images are flat. Every layer is seeded from a generator, which leaves Keras's global seed alone.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logit
 
-from qhw.gan.recipe import Recipe
+from qhw.gan.recipe import Loop, Recipe
 from qhw.training.backend import Tensor, keras, tf
 
 layers = keras.layers
@@ -52,13 +53,22 @@ class Head(keras.layers.Layer):
         return blurred[:-1], blurred[-1] + self._start
 
 
-def dense_discriminator(pixels: int, recipe: Recipe, rng: np.random.Generator) -> keras.Model:
+def dense_discriminator(pixels: int, recipe: Loop, rng: np.random.Generator) -> keras.Model:
     hidden = [
         layer
         for width in recipe.discriminator
         for layer in (dense(width, rng), layers.LeakyReLU(recipe.slope))
     ]
     return keras.Sequential([keras.Input((pixels,)), *hidden, dense(1, rng)])
+
+
+def circuit_stand_in(outputs: int, rng: np.random.Generator) -> list[keras.Layer]:
+    """A dense layer of about as many parameters as the circuit, and a fixed random expansion."""
+    initial = keras.initializers.RandomNormal(0, 1, int(rng.integers(2**31)))
+    expansion = layers.Dense(
+        outputs, keras.ops.sin, use_bias=False, trainable=False, kernel_initializer=initial
+    )
+    return [dense(10, rng, "tanh"), expansion, layers.Rescaling(math.sqrt(2))]
 
 
 def convolutional_pair(

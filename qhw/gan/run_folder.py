@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from qhw.core.pictures import picture_bytes
 from qhw.gan import base
 from qhw.gan.curve import curve_files
 from qhw.gan.data import image_grid
-from qhw.gan.held_out import Split
-from qhw.gan.metrics import features_of, frechet_distance
+from qhw.gan.held_out import Split, split_off_validation
+from qhw.gan.metrics import distance_to, features_for
 from qhw.gan.model import QCGAN
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
@@ -46,28 +47,33 @@ class RunFolder:
         self._folder.require_free(RESULTS)
 
     def as_trained(self, images: Split) -> Split:
-        """With nothing held out, if the run began on all of them."""
+        """With validation images if they are a user's own, unless the run began without them.
+
+        Nothing is held out if it began on all of them.
+        """
         was_cut = len(images.train) < len(images.whole)
         if was_cut and self._record.get("images") == digest(images.whole):
             return images._replace(train=images.whole, held=images.held[:0])
-        return images
+        if images.digits or (self._record and not self._record.get("validation")):
+            return images
+        train, validation = split_off_validation(images.train)
+        return images._replace(train=train, validation=validation)
 
     def train(
         self, model: QCGAN, images: Split, progress: Callable[[int, int], None]
     ) -> np.ndarray:
         """Writes the results, and returns images sampled as the model was trained."""
-        features = "digit" if self._is_old else images.features
-        watched = images.train if self._is_old or not len(images.held) else images.held
-        real = features_of(np.random.default_rng(0).permutation(watched)[:_IMAGES], features)
+        if images.validation is not None:
+            features = features_for(images.validation)
+            watching: dict[str, Any] = {"validation": images.validation}
+        else:
+            features = "digit" if self._is_old else images.features
+            watched = images.train if self._is_old or not len(images.held) else images.held
+            metric = None if self._is_old else f"{features}_frechet"
+            watching = {"monitor": distance_to(watched, features), "metric": metric}
         if "compiled" not in self._record and (self._folder.path / MODEL).is_file():
             model._take_gates_of(QCGAN.load(self._folder.path / MODEL))
-        model.fit(
-            images.train,
-            progress,
-            monitor=lambda made: frechet_distance(features_of(made, features), real),
-            metric=None if self._is_old else f"{features}_frechet",
-            checkpoint=self._checkpoint,
-        )
+        model.fit(images.train, progress, checkpoint=self._checkpoint, **watching)
         model.save(saved := io.BytesIO())
         self._folder.write(MODEL, saved.getvalue())
         made = model.sample(

@@ -69,8 +69,7 @@ class GeneratorSubject(Measured):
         request = self.request(setup)._replace(shots=None)
         noisy = request.simulate(seed=seed).value
         ideal = self.model.request(self.count, seed=self._seed).simulate().value
-        pixels = (self.model.images(noisy) - self.model.images(ideal)).reshape(len(noisy), -1)
-        slopes = pixels @ self.model.kernel_.T
+        slopes = self.model.squared_error_slopes(noisy, ideal)
         return most_hurt(request, slopes if metric == _DISTANCE else -slopes, noisy - ideal)
 
     def code(self, device: str, options: str, shots: int, mitigation: str) -> str:

@@ -128,6 +128,7 @@ COMMANDS = {
         (
             "--out elsewhere | --data other.npz | --classes 0 | --size 4 | --preset authors | "
             "--qubits 1 | --layers 2 | --readout expectations | --steps 2 | --batch-size 3 | "
+            "--autoencoder-steps 2 | "
             "--device chip.json | --noise-scale 2 | --shots 9 | --engine tfq-adjoint | --fid | "
             "--seed 5 | --json"
         ),

@@ -64,7 +64,7 @@ def test_own_images_are_scored_on_the_pixels_of_those_held_out(cli):
     np.savez("real.npz", images=IMAGES)
     for steps in (2, 3):
         scores = json.loads(cli(*TRAIN, "--steps", steps, "-o", ".").out)
-    assert list(scores) == ["pixel_frechet", "precision", "recall"]
+    assert list(scores) == ["pixel_frechet", "precision", "recall", "detail_frechet"]
     assert scores["recall"]["samples"] == 4  # half of the 8 that are held out
     assert Path("curve.csv").read_text().startswith("step,pixel_frechet\n2,")
     Path("curve.csv").write_text("edited")

@@ -62,3 +62,14 @@ def test_inception_features_are_those_of_timms_model():
     # From timm's inception_v3.tv_in1k in PyTorch, on the same two images.
     assert found.mean(axis=1) == pytest.approx([0.337895, 0.294757], rel=1e-3)
     assert found[0, :4] == pytest.approx([0.88525, 0.34420, 0.26785, 0.18573], abs=1e-3)
+
+
+def test_other_images_get_pixel_features_and_a_distance_that_sees_lost_texture():
+    rng = np.random.default_rng(0)
+    shade = rng.uniform(0.3, 0.7, (300, 1, 1)) * np.ones((56, 56))
+    woven = shade + 0.2 * (-1.0) ** np.add.outer(np.arange(56), np.arange(56))
+    scores = gan.score_images(shade[:100], woven[100:])
+    assert "digit_frechet" not in scores
+    assert scores["pixel_frechet"]["value"] < 0.5  # at 14 × 14 the weave is gone
+    assert scores["detail_frechet"]["floor"] == pytest.approx(0, abs=1e-6)
+    assert scores["detail_frechet"]["value"] == pytest.approx(32 * 0.4**2, rel=0.05)
