@@ -117,6 +117,8 @@ class Finding(BaseModel):
 class Cell(BaseModel):
     """The unit of work and of storage: one condition or all baselines for one seed, or a search."""
 
+    model_config = Finding.model_config  # before pydantic 2.14, only the outermost model's counts
+
     rows: list[Row]
     finding: Finding | None = None
     versions: dict[str, str]
