@@ -18,7 +18,7 @@ for _kind in (Traced, Probe):
     autoray.register_backend(_kind, "numpy")  # which is how qml.math finds its functions
 
 _FIX = (
-    "If an argument is an array, give its shape, as in qhw.formats.with_shapes(qnode, w=(2, 3)). If "
+    "If an argument is an array, give its shape, as in qhw.with_shapes(qnode, w=(2, 3)). If "
     "the circuit depends on its value, fix that, as in functools.partial(qnode, layers=2)."
 )
 

@@ -49,7 +49,7 @@ def _loaded(data: bytes) -> Any:
     try:
         from qiskit import qpy
     except ImportError as error:
-        raise PlatformError("It is QPY, which needs: pip install 'qhw[qiskit]'") from error
+        raise PlatformError("It is QPY, which needs: pip install qiskit") from error
     try:
         return qpy.load(io.BytesIO(data))[0]
     except (KeyboardInterrupt, SystemExit):
