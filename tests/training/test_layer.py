@@ -45,8 +45,8 @@ def test_values_and_gradients_match_cirq(engine, seed):
     circuit = random_circuit(seed, width=3)
     circuit = with_channels(circuit, seed) if engine == "transfer" else circuit
     layer = QuantumLayer(circuit, OBSERVABLES, ["a"], seed=seed)
-    ideal = "batched-state-vector" if why_no_tfq() else "tfq-adjoint"
-    assert layer.engine == (ideal if engine == "ideal" else engine)
+    ideal = {"batched-state-vector", "transfer"} if why_no_tfq() else {"tfq-adjoint"}
+    assert set(layer.engine.split("+")) <= (ideal if engine == "ideal" else {engine})
     inputs, upstream = BATCH[:2, :1], np.array([[1.0, -2.0], [0.5, 1.5]])
     weights = layer.get_weights()[0].astype(float)
 

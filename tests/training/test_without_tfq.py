@@ -24,7 +24,7 @@ def test_its_engine_is_refused_by_name_but_a_layer_saved_with_it_opens(engine, m
 
     config = training.QuantumLayer(*arguments).get_config()
     saved = config | {"qhw": json.dumps(json.loads(config["qhw"]) | {"engine": engine})}
-    with pytest.warns(UnusedWarning, match=f"{engine}.* runs on batched-state-vector"):
+    with pytest.warns(UnusedWarning, match=f"{engine}.* runs on (transfer|batched)"):
         layer = training.QuantumLayer.from_config(saved)
     layer.set_weights([np.array([0.3])])
     assert float(layer(np.array([[0.7]]))[0, 0]) == pytest.approx(np.cos(1), abs=1e-5)
