@@ -1,15 +1,18 @@
-"""Kernel matrices on four qubits beside Aer, which gets qhw's linear-time algorithm too."""
+"""Kernel matrices beside Aer, which gets qhw's linear-time algorithm and its light cones too."""
 
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import cirq
 import numpy as np
 from qiskit import QuantumCircuit, qasm3
+from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import zz_feature_map
 from qiskit.quantum_info import SuperOp
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import depolarizing_error
 from qiskit_aer.noise.device import basic_device_gate_errors
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 from qiskit_machine_learning.kernels import FidelityStatevectorKernel
@@ -17,11 +20,13 @@ from qiskit_machine_learning.kernels import FidelityStatevectorKernel
 import qhw
 from benchmarks.qiskit_peer import Step, fused
 from benchmarks.timing import once, ratio, run_tables, shown, table, timed
-from qhw.qsvm import QuantumKernel
+from qhw.qsvm import ProjectedKernel, QuantumKernel
 
 FEATURES = 4
 POINTS = np.random.default_rng(0).uniform(2.5, 3.8, (10_000, FEATURES))
 X = POINTS[:200]
+WIDE = np.random.default_rng(0).uniform(2.5, 3.8, (len(X), 32))
+ERROR = 0.003  # of each CZ, of which a ZZ rotation takes two
 
 
 def noisy_halves(compiled: qhw.Compiled) -> tuple[list[Step], list[Step]]:
@@ -113,6 +118,54 @@ def ideal() -> Iterator[list[Any]]:
         yield ["Ideal", shown(ours), name, shown(theirs), ratio(theirs, ours)]
 
 
+def bloch_vectors_on_aer(aer: AerSimulator, window: int, reach: int, error: float) -> np.ndarray:
+    """From stretches of the line that are so wide, each for the qubits whose light cone it holds."""
+    qubits, found = WIDE.shape[1], []
+    step = qubits if window == qubits else window - 2 * reach
+    for start in range(0, qubits, step):
+        low, high = max(0, start - reach), min(qubits, start + step + reach)
+        x, circuit = ParameterVector("x", high - low), QuantumCircuit(high - low)
+        for _ in range(2):
+            for k in range(len(x)):
+                circuit.u(np.pi / 2, -2 * x[k], np.pi, k)  # H and then RZ
+            for k in sorted(range(len(x) - 1), key=lambda k: (low + k) % 2):
+                circuit.rzz(-2 * (np.pi - x[k]) * (np.pi - x[k + 1]), k, k + 1)
+                if error:
+                    circuit.append(
+                        depolarizing_error(1 - (1 - 16 / 15 * error) ** 2, 2), [k, k + 1]
+                    )
+        wanted = range(start - low, min(start + step, qubits) - low)
+        for k in wanted:
+            circuit.save_density_matrix([k], label=str(k))
+        binds = dict(zip(x, WIDE[:, low:high].T.tolist(), strict=True))
+        result = aer.run(circuit, parameter_binds=[binds], shots=1).result()
+        rows = [result.data(row) for row in range(len(WIDE))]
+        found += [[row[str(k)].data for row in rows] for k in wanted]
+    paulis = [cirq.unitary(pauli) for pauli in (cirq.X, cirq.Y, cirq.Z)]
+    return np.einsum("qrij,pji->rqp", found, paulis).real
+
+
+def projected() -> Iterator[list[Any]]:
+    chip = qhw.what_if_device("line", 32, one_qubit_error=0, two_qubit_error=ERROR, readout_error=0)
+    cases = {
+        "Ideal": (ProjectedKernel(), 0, {"statevector": (8, 10), "matrix_product_state": (32,)}),
+        "Noisy": (ProjectedKernel(chip), ERROR, {"density_matrix": (5, 6)}),
+    }
+    for name, (kernel, error, methods) in cases.items():
+        ours, _ = timed(partial(kernel.bloch_vectors, WIDE))
+        times = {}
+        for method, windows in methods.items():
+            for window in windows:
+                job = partial(bloch_vectors_on_aer, window=window, reach=2, error=error)
+                seconds, vectors = on_aer(method, job)
+                np.testing.assert_allclose(
+                    kernel.bloch_vectors(WIDE), vectors, atol=1e-3
+                )
+                times[f"Aer, {method} of {window} qubits"] = seconds
+        best = min(times, key=times.__getitem__)
+        yield [name, shown(ours), best, shown(times[best]), ratio(times[best], ours)]
+
+
 def growth() -> Iterator[list[Any]]:
     kernel = QuantumKernel("ibm-manila")
     for count in (200, 2000, 10_000):
@@ -128,6 +181,11 @@ if __name__ == "__main__":
     run_tables(
         peers=lambda: table(
             "200 points", ["Kernel", "qhw", "Peer", "Its time", "Ratio"], [*noisy(), *ideal()]
+        ),
+        projected=lambda: table(
+            "The projected kernel's Bloch vectors: 200 points on 32 qubits",
+            ["Kernel", "qhw", "Fastest peer", "Its time", "Ratio"],
+            projected(),
         ),
         growth=lambda: table(
             "The noisy kernel",

@@ -2,8 +2,9 @@
 
 python studies/projected_kernel.py [--qubits N] [--train N] [--test N] [--device NAME] [--shots N]
 
-Each classifier chooses among 48 settings by cross-validation on the training images, and sees the
-test images once. The bill is for the training and the test images, with the settings chosen.
+Each classifier chooses its settings by cross-validation on the training images, and sees the test
+images once. The bill is for the training and the test images, with the settings chosen.
+Standardising inflates the rare pixels at the rim, so it runs without that too.
 """
 
 import argparse
@@ -13,8 +14,11 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from qhw import gan, hardware, qsvm
+
+BANDWIDTH = 0.3  # the best of 0.08, 0.15, 0.3 and 0.5 for the chip, on the validation images
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--qubits", type=int, default=32)
@@ -44,31 +48,50 @@ def bill_of(model: Any, X: np.ndarray) -> hardware.Bill | str:
     return hardware.bill(circuit, math.ceil(model.shots / 2), rows=known * (known + 2 * len(X)))
 
 
+def report(classifiers: dict[str, Any], X: np.ndarray, X_test: np.ndarray) -> None:
+    for name, model in classifiers.items():
+        start = time.process_time()
+        accuracy = model.set_params(seed=options.seed).fit(X, y).score(X_test, y_test)
+        seconds, error = (
+            time.process_time() - start,
+            math.sqrt(accuracy * (1 - accuracy) / len(y_test)),
+        )
+        score = f"{accuracy:.1%} ± {error:.1%}"
+        print(name, score, f"{seconds:.0f}", bill_of(model, X_test), sep="\t", flush=True)
+
+
+def projected(**settings: Any) -> dict[str, Any]:
+    variants = {"ideal": {}, "no entangling gates": {"pairs": "none"}, options.device: chip}
+    return {
+        f"projected, {qubits} qubits, {name}": qsvm.ProjectedQSVC(qubits=qubits, **settings, **own)
+        for name, own in variants.items()
+    }
+
+
+def overlap() -> dict[str, Any]:
+    return {
+        f"overlap kernel, 4 qubits, {name}": qsvm.KernelQSVC(**own)
+        for name, own in {"ideal": {}, options.device: chip}.items()
+    }
+
+
 (X, y), (X_test, y_test) = images("train", options.train), images("test", options.test)
 qubits, chip = options.qubits, {"device": options.device, "shots": options.shots}
-classifiers = {
-    f"projected, {qubits} qubits, ideal": qsvm.ProjectedQSVC(qubits=qubits),
-    f"projected, {qubits} qubits, no entangling gates": qsvm.ProjectedQSVC(
-        qubits=qubits, pairs="none"
-    ),
-    f"projected, {qubits} qubits, {options.device}": qsvm.ProjectedQSVC(qubits=qubits, **chip),
-    "overlap kernel, 4 qubits, ideal": qsvm.KernelQSVC(),
-    f"overlap kernel, 4 qubits, {options.device}": qsvm.KernelQSVC(**chip),
-    f"RBF, the same {qubits} components": qsvm.TunedRbfSVC(qubits),
-    "RBF, all pixels, standardised": qsvm.TunedRbfSVC(),
-    "RBF, all pixels as they are": qsvm.TunedRbfSVC(0),
-}
 print(f"{len(X):,} training and {len(X_test):,} test images; ± is the standard error")
 print("classifier", "accuracy", "CPU seconds", "bill", sep="\t")
-for name, model in classifiers.items():
-    start = time.process_time()
-    accuracy = model.set_params(seed=options.seed).fit(X, y).score(X_test, y_test)
-    seconds, error = time.process_time() - start, math.sqrt(accuracy * (1 - accuracy) / len(X_test))
-    print(
-        name,
-        f"{accuracy:.1%} ± {error:.1%}",
-        f"{seconds:.0f}",
-        bill_of(model, X_test),
-        sep="\t",
-        flush=True,
-    )
+print("Standardised pixels, as the classifiers take a table")
+rbf = {
+    f"RBF, the same {qubits} components": qsvm.TunedRbfSVC(qubits),
+    "RBF, all": qsvm.TunedRbfSVC(),
+}
+report(projected() | overlap() | rbf, X, X_test)
+
+print("Pixels as they are")
+pca = PCA(qubits, random_state=0).fit(X)
+angles = [
+    math.pi + BANDWIDTH * pca.transform(rows) / pca.explained_variance_[0] ** 0.5
+    for rows in (X, X_test)
+]
+same = {f"RBF, the same {qubits} components": qsvm.TunedRbfSVC(0)}
+report(projected(bandwidth=None) | same, *angles)
+report({"RBF, all": qsvm.TunedRbfSVC(0)}, X, X_test)

@@ -84,6 +84,7 @@ def result(width: int, depth: int, images: list[np.ndarray], labels: list[np.nda
     (verdict,) = qhw.assess(
         circuit, options.device, observable, params, hits, seed=0, explain=False
     )
+    # Ten times the angles stand for a penalty 100 times weaker, whose name varies by release.
     return {
         "qubits": width,
         "depth": depth,
@@ -91,7 +92,7 @@ def result(width: int, depth: int, images: list[np.ndarray], labels: list[np.nda
         "on the chip": verdict.noisy,
         "ideal": verdict.ideal,
         "chance": verdict.chance,
-        "logistic regression": LogisticRegression(C=100).fit(x, y).score(x_test, y_test),
+        "logistic regression": LogisticRegression().fit(10 * x, y).score(10 * x_test, y_test),
         "kept": verdict.kept,
         "verdict": verdict.verdict,
     }

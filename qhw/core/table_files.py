@@ -161,13 +161,15 @@ def _full_rows(reading: _Reading) -> list[int]:
 
 def _may_be_data(row: list[Any], below: list[list[Any]]) -> bool:
     """A header has words above numbers or, in a table of words, none that come again."""
-    keys = [*map(key_of, row)]
+    keys, above_numbers = [*map(key_of, row)], 0
     for at, key in enumerate(keys):
         if key not in MISSING and not number_text(key):
             column = [key_of(other[at]) for other in below if at < len(other)]
             filled = [cell for cell in column if cell not in MISSING]
-            if key not in filled and sum(bool(number_text(c)) for c in filled) > len(filled) / 2:
-                return False
+            numbers = sum(bool(number_text(cell)) for cell in filled)
+            above_numbers += key not in filled and numbers > len(filled) / 2
+    if above_numbers >= max(1, sum(map(_is_numeral, keys))):  # fewer may be slips
+        return False
     if _counts_columns([key for key in keys if key]):
         return False
     return any(map(number_text, keys)) or _comes_again(keys, below)

@@ -44,6 +44,7 @@ def why_left_out(column: pd.Series) -> str | None:
         is_code = is_code and filled.nunique() > 0.9 * len(filled)
         if name == _PANDAS_INDEX or _ID.fullmatch(name):
             return "is an ID"
+        is_counter = is_counter or (name[-2:].lower() == "id" and looks_like_id(filled))
         if is_counter and (_counts_rows(filled) or is_code):
             return "is an ID"
     if is_numeric_dtype(filled):

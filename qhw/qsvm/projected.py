@@ -82,11 +82,13 @@ class ProjectedKernel:
         """[rows, qubits, 3] of ⟨X⟩, ⟨Y⟩ and ⟨Z⟩ as measured: ρ = (I + ⟨X⟩ X + ⟨Y⟩ Y + ⟨Z⟩ Z) / 2."""
         request = self.request(X)
         qubits = len(request.observables or ()) // 3
-        is_shallow = self._is_on("line", "none") and self.repetitions <= _FEW_REPETITIONS
-        # There it drops nothing, and the selector cannot foresee how few strings it meets.
-        by_paulis = is_shallow and self.feature_map is None and qubits > _FEW_QUBITS
-        engine = self.engine or (_PAULI if by_paulis else None)
-        tolerance = USUAL_TOLERANCE if engine in (None, _PAULI) else None
+        engine, tolerance = self.engine, None
+        if engine is None and self._is_shallow() and qubits > _FEW_QUBITS:
+            # It drops nothing there, and the selector cannot foresee how few strings it meets.
+            # Only exact values without noise are quicker from each qubit's own light cone.
+            engine = _PAULI if self.shots or self.device is not None else None
+        elif engine is None:
+            tolerance = USUAL_TOLERANCE
         found = request.simulate(self.noise, engine, random_generator(self.seed), tolerance)
         return found.value.reshape(-1, qubits, 3)
 
@@ -121,6 +123,10 @@ class ProjectedKernel:
         if set(self.device.qubits) != circuit.all_qubits():
             raise InputError(f"The compiled circuit is not that of {features} features.")
         return self.device
+
+    def _is_shallow(self) -> bool:
+        has_few_gates = self._is_on("line", "none") and self.repetitions <= _FEW_REPETITIONS
+        return has_few_gates and self.feature_map is None
 
     def _is_on(self, *pairs: str) -> bool:
         return isinstance(self.pairs, str) and self.pairs in pairs

@@ -101,6 +101,7 @@ def test_a_table_that_only_looks_doubtful_is_read_whole(read, text, values, clas
     [
         ("Id", range(1, 9), False),
         ("PassengerId", range(0, 80, 10), False),
+        ("passengerid", range(1, 9), False),
         ("patient_id", "stuvwxyz", False),
         ("Unnamed: 0", range(8), False),
         ("Sample code number", range(1000, 1080, 10), True),
@@ -203,6 +204,12 @@ def test_a_file_without_a_header_says_how_to_name_its_label(tmp_path, label):
     (tmp_path / "t.data").write_text("1.5,3,oak\n2.5,2,elm\n3.5,1,oak\n")
     with pytest.raises(InputError, match="from 1 to 3"):
         read_table(tmp_path / "t.data", label)
+
+
+def test_a_slip_in_the_first_row_does_not_make_it_a_header(tmp_path):
+    (tmp_path / "t.data").write_text("about 1,3.5,2,oak\n2.5,2,1,elm\n3.5,1,1,oak\n")
+    with pytest.raises(InputError, match="row 1, column 'column 1': 'about 1' is not"):
+        read_table(tmp_path / "t.data", "last")
 
 
 def test_the_saved_index_of_a_shuffled_frame_is_no_feature(tmp_path):

@@ -7,7 +7,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import balanced_accuracy_score
 
 import qhw
-from qhw import qsvm, roundtrip
+from qhw import hardware, qsvm, roundtrip
 from qhw.core.errors import InputError
 from qhw.qsvm import KernelQSVC, ProjectedKernel, ProjectedQSVC, named
 
@@ -65,11 +65,22 @@ def test_the_round_trip_runs_three_circuits_a_row_and_trains_on_the_counts(tmp_p
     assert scores.loc["accuracy", "measured"] == 1
 
 
+def test_counts_of_thirty_qubits_are_read_back(tmp_path):
+    request = ProjectedKernel("ibm-kingston", 4).request(angles(2, 30))
+    hardware.export_request(request, tmp_path, np.zeros((2, 90)))
+    shots = np.random.default_rng(0).integers(2, size=(3, 2, 4, 30))
+    found = hardware.measured_values(tmp_path, list(shots.reshape(6, 4, 30))).value
+    np.testing.assert_allclose(
+        found.reshape(2, 30, 3), 1 - 2 * shots.mean(axis=2).transpose(1, 2, 0)
+    )
+
+
 @pytest.mark.filterwarnings("ignore::qhw.qsvm.ConcentrationWarning")
 @pytest.mark.parametrize(
     ("rows", "shots", "error", "cause"),
     [(12, 60, 0.1, "so flat"), (12, 20_000, 0.002, "this kernel takes"), (12, 500, 0.002, None)],
 )
+@pytest.mark.slow
 def test_the_advisor_offers_it_for_a_flat_or_costly_kernel_only(rows, shots, error, cause):
     X, y = make_blobs(rows + 30, 3, centers=[[0, 0, 0], [5, 5, 3]], random_state=3)
     model = KernelQSVC(qubits=3, bandwidth=0.2, C=10).fit(X[:rows], y[:rows])
