@@ -27,7 +27,7 @@ _MODULES = {
     "circuit_tensor": ("quantum_data", None),
     "jax_function": ("jax_adapter", "jax"),
 }
-"""Where each name is, and the extra that it needs."""
+"""Where each name is, and the optional package that it needs."""
 
 
 def why_unavailable() -> str | None:
@@ -57,6 +57,6 @@ def __getattr__(name: str) -> Any:
     module, extra = _MODULES[name]
     if extra and not find_spec(extra):
         raise PlatformError(
-            f'{name} needs {extra}, which is not installed. Run `pip install "qhw[{extra}]"`.'
+            f"{name} needs {extra}, which is not installed. Run `pip install {extra}`."
         )
     return getattr(import_module(f"qhw.training.{module}"), name)

@@ -18,6 +18,11 @@ __all__ = ["Tensor", "differentiable", "keras", "tf"]
 
 Tensor = Any
 
+# Loaded on first use, by `__getattr__`.
+tfq: Any
+tfq_adj_grad: Any
+tfq_program: Any
+
 _NO_EXPORT = (
     "A QuantumLayer calls qhw's simulators, which a SavedModel cannot hold. Use "
     'model.save("model.keras"), and import QuantumLayer before loading it.'

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from qhw.core.errors import PlatformError, unknown
 from qhw.engines import ENGINES, Batch, Engine, EngineLike, Job, Reading, Trajectories
 from qhw.training import why_no_tfq
-
-USUAL_TRAJECTORIES = 1000
-TFQ_ADJOINT, TFQ_TRAJECTORIES = TFQ_ENGINES = "tfq-adjoint", "tfq-trajectories"
+from qhw.training.engine_names import TFQ_ADJOINT, TFQ_ENGINES, USUAL_TRAJECTORIES
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ from qhw.noise import Noise, Target, TargetLike, accepted, runnable
 from qhw.simulate import MitigationLike, Observable, QuantumFunction, observables_of
 from qhw.training import arrays, why_no_tfq
 from qhw.training.backend import Tensor, differentiable, keras, tf
-from qhw.training.engines import TFQ_ENGINES, USUAL_TRAJECTORIES, layer_engines
+from qhw.training.engine_names import TFQ_ENGINES, USUAL_TRAJECTORIES
+from qhw.training.engines import layer_engines
 from qhw.training.quantum_data import QuantumData
 
 FORMAT = "qhw-layer"
@@ -204,10 +205,8 @@ class QuantumLayer(keras.layers.Layer):
     def _evaluate(self, weights: Tensor, x: Tensor) -> Tensor:
         """For [rows, inputs] of numbers, or [rows] of circuits."""
         function = self.function
-        values, gradients = partial(arrays.values, function), partial(arrays.gradients, function)
-        if x.dtype == tf.string:
-            data = self.quantum_data
-            values, gradients = partial(data.values, function), partial(data.gradients, function)
+        source: Any = self.quantum_data if x.dtype == tf.string else arrays
+        values, gradients = partial(source.values, function), partial(source.gradients, function)
         draws = bool(function.shots or function.gradient_shots)
         return differentiable(values, gradients, self.outputs, draws=draws)(weights, x)
 
@@ -329,7 +328,8 @@ class QuantumLayer(keras.layers.Layer):
         compiling, with_data = data.pop("compiling", {}), data.pop("with_data", {})
         data["observables"] = _observables(data["observables"], target)
         is_missing = data["engine"] in TFQ_ENGINES and bool(why_no_tfq())
-        layer = cls(target, **data | ({"engine": None} if is_missing else {}), **options)
+        settings: dict[str, Any] = data | {"engine": None if is_missing else data["engine"]}
+        layer = cls(target, **settings, **options)
         if is_missing:
             layer._engine = data["engine"]  # so that saving it again changes nothing
             message = (

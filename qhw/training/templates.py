@@ -189,7 +189,8 @@ def _opened(gate: cirq.Gate, on: tuple[int, ...]) -> tuple[Slot, tuple[float, ..
         return Slot(on, "fixed", gate), ()
     if not math.isfinite(exponent):
         raise InputError(f"A circuit of the data has {gate}, whose angle is not finite.")
-    base = inner._with_exponent(1.0)
+    assert isinstance(inner, cirq.EigenGate)
+    base: cirq.Gate = inner._with_exponent(1.0)
     if isinstance(gate, cirq.ControlledGate):
         base = cirq.ControlledGate(base, control_values=gate.control_values)
     return Slot(on, "power", base), (exponent,)

@@ -15,7 +15,7 @@ from qhw.core.errors import LimitError, QhwError, unknown
 from qhw.engines import Batch, DistributionEngine, Engine, Job, Outcomes, Reading
 from qhw.noise import Program, Turn
 from qhw.training.backend import Tensor, tf, tfq, tfq_adj_grad
-from qhw.training.engines import TFQ_ADJOINT, TFQ_ENGINES, TFQ_TRAJECTORIES, USUAL_TRAJECTORIES
+from qhw.training.engine_names import TFQ_ADJOINT, TFQ_ENGINES, TFQ_TRAJECTORIES, USUAL_TRAJECTORIES
 from qhw.training.tfq_circuit import symbol_name, tfq_circuit, wire
 
 

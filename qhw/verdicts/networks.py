@@ -41,8 +41,8 @@ class NetworkSubject(Measured):
         self._rows, self._takes_circuits = len(rows), rows.dtype == object
         if self._takes_circuits:
             template, rows = merged(self.layer.quantum_data.rows(rows))
-            self._circuit, data_names = self.layer.quantum_data.whole(template)
-            names, target = tuple(data_names), self._circuit
+            whole, data_names = self.layer.quantum_data.whole(template)
+            names, target, self._circuit = tuple(data_names), whole, whole.freeze()
         weights = self._weights[0]
         if len(self.layers) > 1:
             weights = np.repeat(self._weights, list(map(len, self._inputs)), axis=0).T

@@ -108,5 +108,5 @@ def test_mistakes_are_named(monkeypatch):
     with pytest.raises(InputError, match=r"\[\.\.\., 2\] for x, y, not None"):
         f(WEIGHTS[0])
     monkeypatch.setitem(sys.modules, "jax", None)
-    with pytest.raises(PlatformError, match=r"qhw\[jax\]"):
+    with pytest.raises(PlatformError, match="pip install jax"):
         _ = training.jax_function

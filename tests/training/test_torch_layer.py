@@ -126,5 +126,5 @@ def test_mistakes_are_named_and_nan_is_passed_on(monkeypatch):
         training.TorchLayer(CLOSED)
     assert layer_of()(torch.full((2,), torch.nan)).isnan().all()
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(PlatformError, match=r"qhw\[torch\]"):
+    with pytest.raises(PlatformError, match="pip install torch"):
         _ = training.TorchLayer

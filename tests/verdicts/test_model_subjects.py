@@ -76,7 +76,7 @@ def test_a_keras_classifier_is_judged_on_its_balanced_accuracy(network):
 
 def test_a_classifier_s_remedy_is_a_line_that_gives_the_better_classifier():
     model = qsvm.DensityMatrixSVC(qubits=1, C=1).fit(*TRAIN)
-    device = chip((0.0, 0.35), qubits=2)
+    device = chip((0.35, 0.0), qubits=2)
     advice = qhw.advise(model, device, data=TEST, seed=0, others=[], effort=0.2)
     better = eval(advice[0].code, {"model": model, "device": device})
     assert advice.before.noisy < 0.75
