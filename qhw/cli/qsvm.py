@@ -84,8 +84,8 @@ def qsvm(
     outputs = {"--save": save, "--plot": plot, "--out": output}
     require_outputs(outputs, export, [table, model, device])
     if model is not None:
-        for_training = ("classifier", "qubits", "folds", "save", "plot")
-        for_training += ("words", "weight", "class_weight")
+        for_training = ["classifier", "qubits", "folds", "save", "plot"]
+        for_training += ["words", "weight", "class_weight"]
         refuse_given(context, *for_training, why="is for training, and --model only predicts")
         fitted = _as_asked(qsvm.load_classifier(model), context)
         require_route(route, export, fitted.device)

@@ -33,7 +33,7 @@ from qhw.simulate import MitigationLike, Request
 
 FORMAT, VERSION = "qhw-classifier", 3
 RUN_SETTINGS = ("device", "shots", "mitigation", "noise", "engine", "seed")
-_FOR_PROBABILITIES = {
+_FOR_PROBABILITIES: dict[str, tuple[str, ...]] = {
     "points_": ("kept rows", "angles"),
     "labels_": ("kept rows",),
     "counts_": ("kept rows",),
@@ -223,10 +223,9 @@ class QuantumClassifier(TabularClassifier):
         for seed in (self.seed, self.test_seed_):
             random_generator(seed)
         features = require_count("features", self.n_features_in_)
-        shapes = self.SHAPES | {"class_weight_": ("classes",)}
-        sizes = require_shapes(
-            vars(self), shapes | (_FOR_PROBABILITIES if "points_" in vars(self) else {})
-        )
+        for_probabilities = _FOR_PROBABILITIES if "points_" in vars(self) else {}
+        shapes = {**self.SHAPES, **for_probabilities, "class_weight_": ("classes",)}
+        sizes = require_shapes(vars(self), shapes)
         width = self.preparation_.width if self.preparation_ else features
         (classes,), names = self.classes_.shape, getattr(self, "feature_names_in_", None)
         if (sizes["features and 1"], sizes["pairs"]) != (width + 1, math.comb(classes, 2)):

@@ -39,7 +39,7 @@ def why_left_out(column: pd.Series) -> str | None:
     if filled.empty:
         return "is empty"
     if _varies_as_an_id(filled):
-        is_counter = name == _FIRST_WITHOUT_A_HEADER or _COUNTER.fullmatch(name)
+        is_counter = name == _FIRST_WITHOUT_A_HEADER or bool(_COUNTER.fullmatch(name))
         is_code = is_numeric_dtype(filled) and filled.min() >= _LEAST_CODE
         is_code = is_code and filled.nunique() > 0.9 * len(filled)
         if name == _PANDAS_INDEX or _ID.fullmatch(name):
