@@ -18,6 +18,7 @@ from qhw.simulate import run_reversible
 from qhw.simulate.reversible import loading_from_symbols
 
 AER_SHOTS = 200
+NOT_IN_AER = ("idle", "zz", "layer")  # its model of a backend has gates and readout only
 
 
 def against_peers() -> Iterator[list[Any]]:
@@ -46,7 +47,9 @@ def against_peers() -> Iterator[list[Any]]:
         method="matrix_product_state", noise_model=NoiseModel.from_backend(FakeHanoiV2())
     )
     theirs, result = timed(lambda: aer.run(source, shots=AER_SHOTS, seed_simulator=0).result())
-    fired = run_reversible(compiled, inputs, shots=10_000, noise=qhw.Noise(without="idle")).value
+    fired = run_reversible(
+        compiled, inputs, shots=10_000, noise=qhw.Noise(without=NOT_IN_AER)
+    ).value
     np.testing.assert_allclose(result.get_counts().get("1", 0) / AER_SHOTS, fired[0, 0], atol=0.12)
     theirs /= AER_SHOTS
     yield [
