@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from qhw.core.errors import unknown
 
@@ -91,7 +90,7 @@ def _roc_auc(answers: Answers) -> float:
     by_class = {1: decisions} if decisions.ndim == 1 else dict(enumerate(decisions.T))
     areas = []
     for label, scores in by_class.items():
-        rank = rankdata(scores, "dense")
+        rank = np.unique(scores, return_inverse=True)[1]
         own, rest = (
             np.bincount(rank, weights * side) for side in (labels == label, labels != label)
         )
