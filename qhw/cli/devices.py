@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -45,6 +45,7 @@ def show(
     """Print a chip's summary and assumptions, and draw its error map."""
     from qhw.cli.chip_map import print_map
     from qhw.device import configuration_beside, load_device, summary
+    from qhw.device.display import HOW_TO_READ, summary_rows
 
     require_other_file(picture, name, configuration_beside(Path(name)))
     device = load_device(name)
@@ -52,16 +53,14 @@ def show(
         from qhw.device.chart import error_map, save_figure
 
         save_figure(error_map(device), picture)
-    figures = summary(device)
     if as_json:
-        print_json(figures)
+        print_json(summary(device))
         return
-    assumptions = figures.pop("assumptions")
-    for key, value in figures.items():
-        out.print(f"{key.replace('_', ' '):<19}{_shown(value)}", soft_wrap=True)
-    out.print("Errors are Pauli errors. Figures are medians over what is live.\n", style="dim")
+    for name, shown in summary_rows(device):
+        out.print(f"{name:<19}{shown}", soft_wrap=True)
+    out.print(f"{HOW_TO_READ}\n", style="dim")
     print_map(device)
-    for assumption in assumptions:
+    for assumption in device.assumptions:
         out.print(f"Assumed: {assumption}", soft_wrap=True)
 
 
@@ -87,15 +86,3 @@ def import_device(
     )
     for assumption in device.assumptions:
         out.print(f"Assumed: {assumption}", soft_wrap=True)
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
-    return (
-        ", ".join(map(str, value))
-        if isinstance(value, tuple)
-        else "none"
-        if value is None
-        else str(value)
-    )
