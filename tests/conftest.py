@@ -1,3 +1,4 @@
+import gc
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +11,7 @@ LIBRARIES = {"tfq": "tensorflow_quantum", "tensorflow": "tensorflow"}
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)  # each full collection walks all of TensorFlow and Cirq
     for marker in (
         "tfq: needs TensorFlow Quantum",
         "tensorflow: needs TensorFlow, but not TensorFlow Quantum",
