@@ -239,7 +239,7 @@ class GanModel(Adapter):
         real = gan.features_of(self._images("test"), kind)
         found, made, recalled = gan.closeness(images, real, kind, digits)
         draws = resampled(len(made), seed)[:_RESAMPLES]
-        distances = np.array([gan.frechet_distance(made[at], real) for at in draws])
+        distances = gan.resampled_distances(made, real, draws)
         trials = {"precision": len(made), "recall": len(real), "confident_fraction": len(made)}
         scores = {
             name: Score.fraction(value, trials[name]) if name in trials else Score(value)

@@ -5,7 +5,7 @@
 from qhw.gan.circuit import generator_circuit
 from qhw.gan.data import files_of, image_grid, load_images, unit_images
 from qhw.gan.digits import classify_digits, load_mnist
-from qhw.gan.held_out import DIGIT_SETS, split_images, split_off_validation
+from qhw.gan.held_out import DIGIT_SETS, images_to_judge_by, split_images, split_off_validation
 from qhw.gan.latent import LatentQCGAN
 from qhw.gan.metrics import (
     class_coverage,
@@ -17,6 +17,7 @@ from qhw.gan.metrics import (
     fid,
     frechet_distance,
     precision_recall,
+    resampled_distances,
     score_images,
 )
 from qhw.gan.model import QCGAN, RESCALE

@@ -53,8 +53,12 @@ def digit_features(images: np.ndarray) -> np.ndarray:
 
 def classify_digits(images: np.ndarray) -> np.ndarray:
     """The classifier's probability of each digit, [count, 10]."""
+    return digit_probabilities(digit_features(images))
+
+
+def digit_probabilities(features: np.ndarray) -> np.ndarray:
     *_, kernel, bias = _weights()
-    return softmax(digit_features(images) @ kernel + bias, axis=1)
+    return softmax(features @ kernel + bias, axis=1)
 
 
 def _convolved(maps: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -49,6 +49,15 @@ def split_images(source: str, classes: Sequence[str] | None, size: int | None) -
     return Split(train, held if len(held) >= _FEWEST_HELD else held[:0], whole, digits)
 
 
+def images_to_judge_by(source: str, shape: tuple[int, ...]) -> np.ndarray:
+    """The source's test part or, if it has none, all of it, at the size of a model's images."""
+    size = shape[0] if shape[0] == shape[1] else None
+    try:
+        return load_images(source, "test", size=size)
+    except NoSuchPartError:
+        return load_images(source, size=size)
+
+
 def split_off_validation(images: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """The rest, and always the same eighth of these training images, unless they are too few."""
     train, validation = _cut(images, _VALIDATION_SHARE, _FEWEST_VALIDATING, _MOST_VALIDATING)

@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from qhw.core.errors import InputError, unknown
 from qhw.gan.data import load_images, resized, unit_images
-from qhw.gan.digits import classify_digits, digit_features
+from qhw.gan.digits import classify_digits, digit_features, digit_probabilities
 
 CONFIDENT = 0.9
 _PIXEL_SIDE, _DETAIL_SIDE = 14, 4
@@ -26,6 +26,19 @@ def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
     ra, rb = (np.asarray(np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), "r")) for x in (a, b))
     spread = (ra**2).sum() + (rb**2).sum() - 2 * np.linalg.norm(ra @ rb.T, "nuc")
     return float(max(0.0, ((a.mean(0) - b.mean(0)) ** 2).sum() + spread))
+
+
+def resampled_distances(made: np.ndarray, real: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """The Fréchet distance of `made[rows]` for each row of `draws`, to about six digits."""
+    made, real = np.asarray(made, float) - real.mean(0), np.asarray(real, float) - real.mean(0)
+    root = np.asarray(np.linalg.qr(real / np.sqrt(len(real) - 1), "r"))
+    projected, squares, distances = made @ root.T, (made**2).sum(axis=1), []
+    for rows in draws:
+        shift = (made[rows].mean(axis=0) ** 2).sum()
+        spread = (squares[rows].sum() - len(rows) * shift) / (len(rows) - 1) + (root**2).sum()
+        products = np.linalg.eigvalsh(np.atleast_2d(np.cov(projected[rows].T)))
+        distances.append(shift + spread - 2 * np.sqrt(np.maximum(products, 0)).sum())
+    return np.maximum(distances, 0)
 
 
 def digit_frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
@@ -77,7 +90,7 @@ def distance_to(real: np.ndarray, kind: str) -> Callable[[np.ndarray], float]:
 
 def confident_fraction(images: np.ndarray, digits: Iterable[int] = range(10)) -> float:
     """The fraction of images that the classifier gives over 0.9 for one of these digits."""
-    return float((classify_digits(images)[:, list(digits)].max(axis=1) > CONFIDENT).mean())
+    return _digit_scores(classify_digits(images), digits)["confident_fraction"]
 
 
 def fid(a: np.ndarray, b: np.ndarray) -> float:
@@ -89,8 +102,16 @@ def fid(a: np.ndarray, b: np.ndarray) -> float:
 
 def class_coverage(images: np.ndarray, digits: Iterable[int] = range(10)) -> float:
     """The fraction of the digits that at least a tenth of their fair share of images confidently are."""
-    shares = (classify_digits(images)[:, list(digits)] > CONFIDENT).mean(axis=0)
-    return float((shares >= 0.1 / len(shares)).mean())
+    return _digit_scores(classify_digits(images), digits)["coverage"]
+
+
+def _digit_scores(probabilities: np.ndarray, digits: Iterable[int]) -> dict[str, float]:
+    confident = probabilities[:, list(digits)] > CONFIDENT
+    shares = confident.mean(axis=0)
+    return {
+        "confident_fraction": float(confident.any(axis=1).mean()),
+        "coverage": float((shares >= 0.1 / len(shares)).mean()),
+    }
 
 
 def precision_recall(
@@ -132,9 +153,8 @@ def closeness(
         "recall": float(recalled.mean()),
     }
     if digits:
-        small = resized(images, 28)
-        scores["confident_fraction"] = confident_fraction(small, digits)
-        scores["coverage"] = class_coverage(small, digits)
+        seen = made if kind == "digit" else features_of(images, "digit")
+        scores |= _digit_scores(digit_probabilities(seen), digits)
     return Closeness(scores, made, recalled)
 
 

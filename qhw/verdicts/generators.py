@@ -55,7 +55,7 @@ class GeneratorSubject(Measured):
         images = self.model.images(runs.results[0] if runs.independent else runs.centre)
         scores, made, recalled = gan.closeness(images, self._real, self._kind, None)
         draws = resampled(self.count, seed)
-        distances = [gan.frechet_distance(made[at], self._real) for at in draws[:_RESAMPLES]]
+        distances = gan.resampled_distances(made, self._real, draws[:_RESAMPLES])
         recalls = recalled[draws].mean(axis=1)
         return {
             _DISTANCE: Sample(scores[f"{self._kind}_frechet"], float(np.std(distances)), distances),

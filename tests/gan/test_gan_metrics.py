@@ -73,3 +73,12 @@ def test_other_images_get_pixel_features_and_a_distance_that_sees_lost_texture()
     assert scores["pixel_frechet"]["value"] < 0.5  # at 14 × 14 the weave is gone
     assert scores["detail_frechet"]["floor"] == pytest.approx(0, abs=1e-6)
     assert scores["detail_frechet"]["value"] == pytest.approx(32 * 0.4**2, rel=0.05)
+
+
+@pytest.mark.parametrize(("count", "features"), [(50, 6), (5, 20), (9, 1)])
+def test_resampled_distances_are_those_of_each_sample(count, features):
+    rng = np.random.default_rng(count)
+    made, real = 3 + 2 * rng.random((count, features)), rng.random((count + 3, features))
+    draws = rng.integers(count, size=(4, count))
+    wanted = [gan.frechet_distance(made[rows], real) for rows in draws]
+    assert gan.resampled_distances(made, real, draws) == pytest.approx(wanted, rel=1e-6)
