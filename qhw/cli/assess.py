@@ -135,8 +135,7 @@ def _judged(context: typer.Context, file: Path) -> dict[str, Any]:
         raise InputError("A model is judged on data that it was not trained on. Give --data.")
     if isinstance(model, gan.QCGAN):
         refuse_given(context, "label", why="is for a table, and a GAN takes images")
-        part = "test" if given["data"] in gan.DIGIT_SETS else "train"
-        return {"circuit": model, "data": gan.load_images(given["data"], part)}
+        return {"circuit": model, "data": gan.images_to_judge_by(given["data"], model.image_shape_)}
     if given["label"] is None:
         raise InputError("Name the table's column of labels with --label.")
     if isinstance(model, qsvm.QuantumClassifier):

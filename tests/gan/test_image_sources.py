@@ -67,3 +67,10 @@ def test_a_download_happens_once_and_says_what_to_do_offline(tmp_path, monkeypat
     assert gan.load_images("fashion-mnist", classes=[4]).sum() == 16
     with pytest.raises(InputError, match="Without a network"):
         gan.load_images("fashion-mnist", "test")
+
+
+def test_a_model_is_judged_by_a_sources_test_part_at_the_models_size(tmp_path):
+    np.savez(tmp_path / "parts.npz", x_train=np.zeros((5, 8, 8)), x_test=np.ones((3, 8, 8)))
+    np.savez(tmp_path / "whole.npz", images=np.zeros((5, 8, 8)))
+    found = (gan.images_to_judge_by(str(tmp_path / f"{n}.npz"), (4, 4)) for n in ("parts", "whole"))
+    assert [images.shape for images in found] == [(3, 4, 4), (5, 4, 4)]
