@@ -42,7 +42,7 @@ def train(
     readout: Annotated[
         str | None, typer.Option(help="probabilities, expectations or amplitudes.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(help="By default 4,000, or 2,000 if latent.")] = None,
+    steps: Annotated[int | None, typer.Option(help="By default 4,000, or 1,000 if latent.")] = None,
     autoencoder_steps: Annotated[
         int | None, typer.Option(help="If latent; by default 6,000.")
     ] = None,

@@ -8,10 +8,11 @@ import numpy as np
 
 from qhw.core import limits
 from qhw.core.archive import require_shapes
-from qhw.core.errors import InputError, LimitError
+from qhw.core.errors import InputError, LimitError, require_count
 from qhw.core.seeds import Seed, random_generator
 from qhw.gan.autoencoder import Autoencoder, mixed
 from qhw.gan.base import GAN
+from qhw.gan.clusters import fit_clusters
 from qhw.gan.data import unit_images
 from qhw.gan.model import QCGAN
 from qhw.gan.recipe import LatentRecipe, Loop
@@ -37,13 +38,14 @@ class LatentGAN(GAN):
         self._borrowed = trained.autoencoder_
         return self
 
-    def gaussian_control(self, images: np.ndarray, count: int, seed: Seed = None) -> np.ndarray:
-        """What the decoder makes of one Gaussian, fitted to the codes of these images."""
-        count = self._require_count(count)
-        codes = self.autoencoder_.encode(unit_images(images)).astype(float)
-        mean, covariance = codes.mean(axis=0), np.atleast_2d(np.cov(codes.T, ddof=0))
-        drawn = random_generator(seed).multivariate_normal(mean, covariance, count)
-        return self.autoencoder_.decode(drawn)
+    def gaussian_control(
+        self, images: np.ndarray, count: int, seed: Seed = None, *, components: int = 1
+    ) -> np.ndarray:
+        """What the decoder makes of a Gaussian, or a mixture of them, fitted to these images' codes."""
+        count, rng = self._require_count(count), random_generator(seed)
+        codes = self.autoencoder_.encode(unit_images(images))
+        clusters = fit_clusters(codes, require_count("components", components), rng)
+        return self.autoencoder_.decode(clusters.draw(count, rng))
 
     def _first_steps(self) -> int:
         return 0 if self._borrowed else self.recipe.autoencoder_steps
@@ -72,10 +74,9 @@ class LatentGAN(GAN):
     def _head(self, targets: np.ndarray, body: Any, rng: np.random.Generator) -> Any:
         from qhw.gan.latent_networks import Mixture
 
-        signal = self._outputs(
-            body, self._latent(_SIGNAL_ROWS_AN_EXPERT * self.recipe.experts, rng)
-        )
-        return Mixture(targets, signal, self.recipe.experts, rng)
+        clusters = fit_clusters(targets, self.recipe.experts, rng)
+        latent = self._latent(_SIGNAL_ROWS_AN_EXPERT * len(clusters.shares), rng)
+        return Mixture(clusters, self._outputs(body, latent), rng)
 
     def _pictures(self, outputs: np.ndarray) -> np.ndarray:
         return self.autoencoder_.decode(outputs)

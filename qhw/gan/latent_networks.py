@@ -1,13 +1,12 @@
 """Training a latent GAN's autoencoder, and its mixture layer. Importing this loads TensorFlow."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.cluster import KMeans
 
 from qhw.gan.autoencoder import Autoencoder, Layers, forward
+from qhw.gan.clusters import Clusters
 from qhw.gan.networks import dense
 from qhw.gan.recipe import LatentRecipe
 from qhw.training.backend import Tensor, keras, tf
@@ -17,12 +16,11 @@ _ENCODER_WIDTHS, _DECODER_WIDTHS = (256, 128), (256, 384)
 _BATCH, _RATE, _WARM_UP = 64, 3e-3, 0.05
 _CODE_NOISE = 0.15  # so that the codes between those of the images decode to images too
 _STRETCH = 1.3  # of codes before decoding, since the decoder leans towards the average image
-_SOFT, _SHARP = 10.0, 50.0  # what the mixture's logits are multiplied by in training, and after it
+_SOFT, _SHARP = 30.0, 150.0  # what the mixture's logits are multiplied by in training, and after it
 
 _TONE_POINTS, _TONE_PIXELS = 513, 2_000_000
 _LEAST_VARIANCE = 1e-6
-_CODES_AN_EXPERT = 20
-_BALANCING_ROUNDS = 30
+_BALANCING_ROUNDS = 40
 _RIDGE = 0.01  # so that a direction in which the signal hardly varies is not blown up
 
 
@@ -89,19 +87,17 @@ class Mixture(keras.layers.Layer):
     """One dense layer, which gives a logit and a code for each expert, and their softmax mean.
 
     Hidden layers would pass smoothly from one kind of image to the next, through codes that decode
-    to neither. Each expert starts with the share, mean and covariance of one k-means cluster.
+    to neither. Each expert starts with the share, mean and covariance of one of the clusters.
 
     Args:
         signal: A sample of this layer's inputs, as they are before training.
     """
 
-    def __init__(
-        self, codes: np.ndarray, signal: np.ndarray, experts: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, clusters: Clusters, signal: np.ndarray, rng: np.random.Generator) -> None:
         super().__init__()
         self._mean = signal.mean(axis=0, keepdims=True)
         self._deviation = float(np.sqrt(signal.var(axis=0).mean() + _LEAST_VARIANCE))
-        start = _start((signal - self._mean) / self._deviation, _clusters(codes, experts, rng), rng)
+        start = _start((signal - self._mean) / self._deviation, clusters, rng)
         self._kernel, self._bias = (keras.Variable(part.astype(np.float32)) for part in start)
         self._shape = tuple(self._bias.shape)
 
@@ -118,25 +114,18 @@ class Mixture(keras.layers.Layer):
         return kernel, tf.reshape(self._bias * scale, [-1]) - (self._mean @ kernel)[0]
 
 
-class _Clusters(NamedTuple):
-    """Of the codes. `roots` are the Cholesky factors of their covariances."""
-
-    shares: np.ndarray
-    centres: np.ndarray
-    roots: np.ndarray
-
-
 def _start(
-    signal: np.ndarray, clusters: _Clusters, rng: np.random.Generator
+    signal: np.ndarray, clusters: Clusters, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The kernel and the bias, as [inputs, experts, 1 + code size] and without the first axis."""
     inputs, (experts, size) = signal.shape[1], clusters.centres.shape
     kernel, bias = np.zeros((inputs, experts, 1 + size)), np.zeros((experts, 1 + size))
     kernel[..., 0] = _directions(inputs, experts, rng)
-    logits = signal @ kernel[..., 0]
-    for _ in range(_BALANCING_ROUNDS):
-        chosen = softmax(_SOFT * (logits + bias[:, 0]), axis=1) + _LEAST_VARIANCE
-        bias[:, 0] += np.log(clusters.shares / chosen.mean(axis=0)) / _SOFT
+    logits, offsets = np.float32(signal @ kernel[..., 0]), np.zeros(experts, np.float32)
+    for sharpness in np.minimum(np.arange(3, _BALANCING_ROUNDS + 3), _SOFT).tolist():
+        chosen = softmax(sharpness * (logits + offsets), axis=1) + _LEAST_VARIANCE
+        offsets += np.log(clusters.shares / chosen.mean(axis=0)) / sharpness
+    bias[:, 0] = offsets
     for expert, (_, centre, root) in enumerate(zip(*clusters, strict=True)):
         directions = _directions(inputs, size, rng)
         seen, weights = signal @ directions, chosen[:, expert]
@@ -145,18 +134,6 @@ def _start(
         kernel[:, expert, 1:] = directions @ colouring
         bias[expert, 1:] = centre - np.average(seen, 0, weights) @ colouring
     return kernel, bias
-
-
-def _clusters(codes: np.ndarray, most: int, rng: np.random.Generator) -> _Clusters:
-    count = min(most, max(1, len(np.unique(codes.round(3), axis=0)) // _CODES_AN_EXPERT))
-    found = KMeans(count, n_init=1, random_state=int(rng.integers(2**31))).fit(codes)
-    offsets = (codes - found.cluster_centers_[found.labels_]).astype(float)
-    # As one more member of each cluster, so that a small one has some spread in every direction.
-    pooled = offsets.T @ offsets / len(codes) + _LEAST_VARIANCE * np.eye(codes.shape[1])
-    members = (offsets[found.labels_ == cluster] for cluster in range(count))
-    covariances = [(rows.T @ rows + pooled) / (len(rows) + 1) for rows in members]
-    shares = (np.bincount(found.labels_, minlength=count) + 1) / (len(codes) + count)
-    return _Clusters(shares, found.cluster_centers_, np.linalg.cholesky(covariances))
 
 
 def _directions(inputs: int, count: int, rng: np.random.Generator) -> np.ndarray:

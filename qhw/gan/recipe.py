@@ -53,15 +53,15 @@ class LatentRecipe(Loop):
         code_size: The values in an image's code.
         autoencoder_steps: Of 64 images each, before the generator's `steps`.
         experts: The linear maps from the readout to a code, among which the readout also chooses.
-            There is at most one for every 20 images.
+            There is at most one for every 40 images.
     """
 
-    steps: Steps = 2000
+    steps: Steps = 1000
     batch_size: Batch = 128
-    generator_rate: Rate = 1e-4
+    generator_rate: Rate = 5e-5
     discriminator_rate: Rate = 2e-3
     discriminator: Widths = (256, 128)
     real_label: Label = 1.0
     code_size: Annotated[Count, Field(le=256)] = 14
     autoencoder_steps: Steps = 6000
-    experts: Annotated[Count, Field(le=1024)] = 64
+    experts: Annotated[Count, Field(le=1024)] = 128
