@@ -82,8 +82,8 @@ def forward(layers: Layers, rows: np.ndarray) -> np.ndarray:
             values = np.maximum(values @ kernel + bias, 0)
         return values @ layers[-1][0] + layers[-1][1]
 
-    starts = range(0, len(rows), _ROWS_AT_ONCE)
-    return np.concatenate([through(np.float32(rows[at : at + _ROWS_AT_ONCE])) for at in starts])
+    rows, starts = np.asarray(rows, np.float32), range(0, len(rows), _ROWS_AT_ONCE)
+    return np.concatenate([through(rows[at : at + _ROWS_AT_ONCE]) for at in starts])
 
 
 def mixed(outputs: np.ndarray, code_size: int) -> np.ndarray:

@@ -76,7 +76,7 @@ class GAN:
             monitor, metric = distance_to(validation, kind), f"{kind}_frechet"
         stored = None
         if checkpoint is not None:
-            identity = {"images": digest(real), "metric": metric}
+            identity: dict[str, Any] = {"images": digest(real), "metric": metric}
             identity["validation"] = None if validation is None else digest(validation)
             if Path(checkpoint).exists():
                 stored = self._stored(checkpoint, identity)

@@ -220,7 +220,7 @@ class QCGAN(GAN):
         record, arrays = load_archive(path, FORMAT, VERSION)
         with rebuilding(path, "saved GAN"):
             record, settings = saving.from_data(record), saving.from_data(record["settings"])
-            kinds = {kind.__name__: kind for kind in (QCGAN, *QCGAN.__subclasses__())}
+            kinds = {kind.__name__: kind for kind in QCGAN.__subclasses__()} | {"QCGAN": QCGAN}
             model = kinds.get(settings.pop("kind", None), cls)(**settings)
             if model.device:
                 model._saved_gates = record["compiled"]
