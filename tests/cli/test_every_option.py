@@ -84,7 +84,10 @@ COMMANDS = {
         Use("runs/a.qasm values.json --device chip.json"),
     ],
     "fit": [
-        "--device other.json | --qubits 1 | --bit-order qiskit | --out b.json | --route iqm | --json",
+        (
+            "--device other.json | --qubits 1 | --bit-order qiskit | --out b.json | --route iqm | "
+            "--shots 7 | --json"
+        ),
         Use("probes --device chip.json --qubits 0"),
         Use("runs runs.json --device chip.json --bit-order cirq -o a.json"),
     ],
