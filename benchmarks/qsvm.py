@@ -158,9 +158,7 @@ def projected() -> Iterator[list[Any]]:
             for window in windows:
                 job = partial(bloch_vectors_on_aer, window=window, reach=2, error=error)
                 seconds, vectors = on_aer(method, job)
-                np.testing.assert_allclose(
-                    kernel.bloch_vectors(WIDE), vectors, atol=1e-3
-                )
+                np.testing.assert_allclose(kernel.bloch_vectors(WIDE), vectors, atol=1e-3)
                 times[f"Aer, {method} of {window} qubits"] = seconds
         best = min(times, key=times.__getitem__)
         yield [name, shown(ours), best, shown(times[best]), ratio(times[best], ours)]

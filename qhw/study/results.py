@@ -42,7 +42,9 @@ class Results:
     findings: list[list[Finding]] = field(default_factory=list)
 
     def __repr__(self) -> str:
-        return f"<Results of {self.manifest.name} in {self.folder}: {sum(map(len, self.rows)):,} runs>"
+        return (
+            f"<Results of {self.manifest.name} in {self.folder}: {sum(map(len, self.rows)):,} runs>"
+        )
 
     def _repr_html_(self) -> str:
         parts = [display.title(f"Study {self.manifest.name}, in {self.folder}")]

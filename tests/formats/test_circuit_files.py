@@ -76,7 +76,10 @@ def test_results_follow_the_classical_bits(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER_3 + "qubit q; bit c; while (!c) { h q; c = measure q; }", "unsupported: a while loop"),
+        (
+            HEADER_3 + "qubit q; bit c; while (!c) { h q; c = measure q; }",
+            "unsupported: a while loop",
+        ),
         (HEADER + "qreg q[1]; creg c[1]; measure q -> c; if (c==1) reset q;", "reset .* within"),
         (HEADER + "qreg q[1]; opaque magic a; magic q[0];", "magic is opaque"),
         (HEADER + "qreg q[1]; h q[0", "not valid OpenQASM"),

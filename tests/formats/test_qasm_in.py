@@ -116,7 +116,7 @@ def test_a_barrier_after_a_measurement_holds_for_the_other_qubits(read):
 
 @pytest.mark.parametrize("text", [V2 + "qreg q[1]; x q[N];", "OPENQASM 2.N; qreg q[1];"])
 def test_a_number_past_64_bits_is_refused(read, text):
-    with pytest.raises(InputError, match="too large|reads versions 2 and 3"):
+    with pytest.raises(InputError, match=r"too large|reads versions 2 and 3"):
         read(text.replace("[N]", f"[{10**40}]").replace(".N", f".{10**40}"))
 
 
