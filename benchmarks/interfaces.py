@@ -36,6 +36,13 @@ JOBS = [
     ("gan.score_images(*[gan.load_images()[:N]] * 2)", [100, 1000, 10_000]),
     ("layer(np.zeros((N, 5)))", [8, 64, 640]),
 ]
+COMMAND = """
+from qhw.__main__ import run
+try:
+    run()
+except SystemExit as stopped:
+    assert not stopped.code
+"""
 LAYER = """
 inputs = [f"z{k}" for k in range(5)]
 layer = qhw.training.QuantumLayer(gan.generator_circuit(), "probabilities", inputs, "ibm-kingston")
@@ -66,10 +73,7 @@ def write_inputs(folder: Path) -> None:
 def measured(job: str, folder: Path) -> str:
     setup = "import numpy as np, qhw; from qhw import gan, qsvm\n" + LAYER * job.startswith("layer")
     if job.startswith("qhw "):
-        setup, job = (
-            "",
-            f"from qhw.cli import app; assert not app({job.split()[1:]}, standalone_mode=False)",
-        )
+        setup, job = f"import sys; sys.argv = {job.split()}", COMMAND
     seconds, memory = in_a_process(setup, job, cwd=folder)
     return f"{shown(seconds)}, {memory}"
 
