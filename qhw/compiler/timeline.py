@@ -67,7 +67,8 @@ def draw_timeline(compiled: Compiled, axes: Axes | None = None) -> Axes:
     read_last = zip(compiled.measured, compiled.recorded, strict=True)
     last = [Span("readout", (qubit,), end, readout) for qubit, bit in read_last if bit is None]
 
-    boxes, links = defaultdict(list), []
+    boxes: dict[str, list[Any]] = defaultdict(list)
+    links = []
     for kind, qubits, start, length in [*spans(compiled), *last]:
         left, right, ys = start * per_ns, (start + length) * per_ns, [rows[q] for q in qubits]
         boxes[kind] += [
@@ -84,8 +85,9 @@ def draw_timeline(compiled: Compiled, axes: Axes | None = None) -> Axes:
             label = (
                 f"readout, {device.readout_ns / 1000:,.3g} µs (the last is cut)" if is_cut else kind
             )
-            style = {"facecolors": colour, "edgecolors": "white", "linewidths": 0.4 * is_sparse}
-            axes.add_collection(PolyCollection(boxes[kind], label=label, zorder=3, **style))
+            drawn = PolyCollection(boxes[kind], label=label, zorder=3, facecolors=colour)
+            drawn.set(edgecolor="white", linewidth=0.4 * is_sparse)
+            axes.add_collection(drawn)
     labelled = compiled.touched[:: -(-len(rows) // _MOST_LABELS)]
     axes.set_yticks([rows[q] for q in labelled], [device.label(q) for q in labelled])
     axes.set(xlabel=f"time ({unit})", ylabel="qubit", ylim=(len(rows) - 0.4, -0.6))

@@ -106,7 +106,7 @@ class Builder:
         """In a dynamic circuit each reading has a key of its own, such as c[0]."""
         qubits = [line[qubit] for qubit in self._read_qubits]
         keys = {reading: str(bit) for bit, reading in bits.items() if reading is not None}
-        kept = [cirq.measure(qubits[reading], key=key) for reading, key in keys.items()]
+        kept: list[cirq.Operation] = [cirq.measure(qubits[at], key=key) for at, key in keys.items()]
         others = {
             reading: cirq.measure(qubit, key=f"reading {reading}").with_tags(NO_RESULT)
             for reading, qubit in enumerate(qubits)
