@@ -130,9 +130,15 @@ def test_a_dead_chip_fails_however_rare_a_class_is(tmp_path):
     rng, rare = np.random.default_rng(0), np.arange(150) < 10
     table = pd.DataFrame(rng.normal(size=(150, 2)) + 6 * rare[:, None], columns=["a", "b"])
     table.assign(y=rare).to_csv(tmp_path / "t.csv", index=False)
-    model = QsvmModel(data=str(tmp_path / "t.csv"), label="y")
+    # Unweighted, it names the common class and is right 93% of the time.
+    model = QsvmModel(data=str(tmp_path / "t.csv"), label="y", class_weight="none")
     (found,) = verdicts(tmp_path / "out", model, chip(0.499))
     assert (found.verdict, found.kept) == ("fails", pytest.approx(0, abs=0.1))
+    # Balanced, it guesses, and only four test rows are rare.
+    model = QsvmModel(data=str(tmp_path / "t.csv"), label="y")
+    (found,) = verdicts(tmp_path / "balanced", model, chip(0.499))
+    assert found.verdict == "fails"
+    assert found.low <= 0 <= found.high
 
 
 def test_a_classifiers_known_chance_is_what_it_scores_on_coins():
