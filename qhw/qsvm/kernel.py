@@ -81,11 +81,7 @@ class QuantumKernel:
 
     def __call__(self, X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
         """The matrix [rows of X, rows of Y]; Y defaults to X."""
-        first = checked_angles(X, "X")
-        second = first if Y is None or Y is X else checked_angles(Y, "Y")
-        if second.shape[1] != first.shape[1]:
-            raise InputError(f"X has {first.shape[1]} features and Y has {second.shape[1]}.")
-        require_result_size(len(first) * len(second))
+        first, second = checked_sides(X, Y)
         shots = None if self.shots is None else require_count("shots", self.shots, limits.SHOTS)
         rng = random_generator(self.seed)
         if self.symmetric and (self.device is not None or shots):
@@ -198,6 +194,16 @@ def _own_map(own: Content) -> tuple[cirq.FrozenCircuit, int]:
 @lru_cache(maxsize=16)
 def _overlap(feature_map: cirq.FrozenCircuit, split: bool) -> cirq.FrozenCircuit:
     return overlap_circuit(feature_map, split=split).freeze()
+
+
+def checked_sides(X: np.ndarray, Y: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The points of a matrix's rows and of its columns; the same array twice if Y is X or None."""
+    first = checked_angles(X, "X")
+    second = first if Y is None or Y is X else checked_angles(Y, "Y")
+    if second.shape[1] != first.shape[1]:
+        raise InputError(f"X has {first.shape[1]} features and Y has {second.shape[1]}.")
+    require_result_size(len(first) * len(second))
+    return first, second
 
 
 def checked_angles(data: np.ndarray, name: str) -> np.ndarray:

@@ -13,11 +13,11 @@ from qhw.compiler import Compiled, compiled_once
 from qhw.core.errors import InputError
 from qhw.core.seeds import Seed, random_generator
 from qhw.device import DeviceLike, load_device
-from qhw.engines import USUAL_TOLERANCE, require_result_size
+from qhw.engines import USUAL_TOLERANCE
 from qhw.formats import CircuitLike
 from qhw.noise import Noise
 from qhw.qsvm.feature_map import Pairs, qubit_pairs
-from qhw.qsvm.kernel import QuantumKernel, checked_angles, named
+from qhw.qsvm.kernel import QuantumKernel, checked_angles, checked_sides, named
 from qhw.simulate import MitigationLike, Request, mitigations_of
 
 _PAULI = "pauli-propagation"
@@ -67,11 +67,7 @@ class ProjectedKernel:
 
     def __call__(self, X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
         """The matrix [rows of X, rows of Y]; Y defaults to X."""
-        first = checked_angles(X, "X")
-        second = first if Y is None or Y is X else checked_angles(Y, "Y")
-        if second.shape[1] != first.shape[1]:
-            raise InputError(f"X has {first.shape[1]} features and Y has {second.shape[1]}.")
-        require_result_size(len(first) * len(second))
+        first, second = checked_sides(X, Y)
         if second is first:
             return self.matrix_of(self.bloch_vectors(first))
         return self.matrix_of(
