@@ -92,7 +92,8 @@ class _Inquiry:
         # Then neither more shots nor a chip without one source of error would show any gain.
         self.is_swamped = not subject.model.RUNS_REQUESTS and subject.compiled.loss > _SWAMPING
         # It then breaks at a few errors in a shot, and each run is slow.
-        self.resolution = Resolution(2 / subject.compiled.loss, 0.25) if self.is_swamped else FINE
+        loss = subject.compiled.loss
+        self.resolution = Resolution(2 / loss, 0.25, 0.25) if self.is_swamped else FINE
 
     def run(self) -> None:
         finding, verdict = self.finding, self.ends[0].spanning(self.ends).verdict

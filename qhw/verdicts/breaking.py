@@ -16,12 +16,18 @@ class Resolution(NamedTuple):
     """
     Attributes:
         unit: The scale to try first.
-        close: A search ends within this share of the margin or of the scale, or below this share
-            of the unit.
+        close: A search ends within this share of the margin or of the scale.
+        floor: It also ends below this share of the unit.
     """
 
     unit: float = 1.0
     close: float = 0.04
+    floor: float = 0.04
+
+    @staticmethod
+    def for_errors(in_a_shot: float) -> "Resolution":
+        """Fine enough for a circuit that breaks at a fraction of one of its errors."""
+        return Resolution(floor=FINE.floor / max(1.0, in_a_shot))
 
 
 FINE = Resolution()
@@ -64,11 +70,11 @@ def first_root(
         growth = min(max(-1.2 * excess(0.0) / risen, 1.3), _FASTEST_GROWTH)
         scale = min(below * growth, LARGEST_SCALE)
         below, above = (below, scale) if excess(scale) > 0 else (scale, above)
-    unit, close = resolution
+    unit, close, floor = resolution
     for step in range(_MOST_STEPS):
         under, over = excess(below), excess(above)
         scale = below + (above - below) * under / (under - over)
-        if min(-under, over) < close or above - below < close * above or above < close * unit:
+        if min(-under, over) < close or above - below < close * above or above < floor * unit:
             break
         if step % 2:  # a curve that flattens keeps straight lines on one side of its root
             scale = math.sqrt(scale * max(below, scale / _FASTEST_GROWTH))

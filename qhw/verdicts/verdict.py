@@ -11,7 +11,7 @@ from qhw.device import Device
 from qhw.noise import Noise
 from qhw.verdicts import words
 from qhw.verdicts.blame import Blame, blame_of
-from qhw.verdicts.breaking import breaking_scale
+from qhw.verdicts.breaking import Resolution, breaking_scale
 from qhw.verdicts.judge import Criterion, Judge, Standing, worst
 from qhw.verdicts.kept import FAILS, INCONCLUSIVE, NO_SIGNAL, Interval, Kept
 from qhw.verdicts.settling import Settling, settling_of
@@ -142,7 +142,10 @@ def verdict_of(judge: Judge, setup: Setup, *, explain: bool = True) -> Verdict:
         )
     if explain and fields["verdict"] != NO_SIGNAL:
         fields["blame"] = blame_of(judge, setup, ends[0])
-        fields["breaks_at"] = breaking_scale(lambda scale: judge.standing(setup, Noise(scale)))
+        fields["breaks_at"] = breaking_scale(
+            lambda scale: judge.standing(setup, Noise(scale)),
+            Resolution.for_errors(setup.compiled.loss),
+        )
     return Verdict(device=device, shots=setup.shots, **fields)
 
 

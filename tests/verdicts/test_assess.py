@@ -143,6 +143,13 @@ def test_the_breaking_scale_is_found_with_an_interval(error):
     assert 0.8 * scale.value < scale.low < scale.value < scale.high < 1.25 * scale.value
 
 
+def test_the_breaking_scale_is_found_far_below_the_calibration():
+    device = chip(one_qubit_error=0.3)
+    swamped = qhw.compile(FLIP * 1001, device, as_is=True)
+    scale = one(swamped, device, Z, shots=4000).breaks_at
+    assert scale.value == pytest.approx(math.log(0.9) / (1001 * math.log(1 - 0.4)), rel=0.05)
+
+
 def test_a_device_that_is_too_small_fails_with_its_reason():
     small, large = qhw.assess(GHZ, [chip(qubits=2), chip(0.001)], seed=0)
     assert (small.verdict, large.verdict) == ("fails", "survives")

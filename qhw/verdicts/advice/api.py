@@ -24,7 +24,7 @@ from qhw.verdicts.advice.remedy import Advice, Remedy
 from qhw.verdicts.advice.search import Search
 from qhw.verdicts.api import SEEDS, criterion_of, devices_of, subject_of
 from qhw.verdicts.blame import blame_by_rates, blame_of
-from qhw.verdicts.breaking import breaking_scale
+from qhw.verdicts.breaking import Resolution, breaking_scale
 from qhw.verdicts.circuits import Score
 from qhw.verdicts.effort import runs_for_scales, seconds_to_compile
 from qhw.verdicts.judge import Criterion, Judge
@@ -138,7 +138,10 @@ class _Adviser:
         before = replace(before, blame=blame)
         here = [remedy for remedy in remedies if remedy.device == before.device]
         if all(found.verdict != SURVIVES for found in (before, *here)):
-            scale = breaking_scale(lambda scale: judge.standing(first, Noise(scale)))
+            scale = breaking_scale(
+                lambda scale: judge.standing(first, Noise(scale)),
+                Resolution.for_errors(first.compiled.loss),
+            )
             before = replace(before, breaks_at=scale)
         skipped = {option.changes(first, 0): why for option, why in bench.skipped.items()}
         ordered = in_order_of_merit(remedies, first)
