@@ -69,12 +69,7 @@ class QuantumKernel:
     seed: Seed = None
 
     def __post_init__(self) -> None:
-        has_zz_pairs = isinstance(self.pairs, str) and self.pairs == QuantumKernel.pairs
-        has_zz_shape = has_zz_pairs and self.repetitions == QuantumKernel.repetitions
-        if self.feature_map is not None and not has_zz_shape:
-            raise InputError(
-                "repetitions= and pairs= shape the ZZ map, which feature_map= replaces."
-            )
+        require_one_map(self)
         averages = self.device is not None and self.split
         if self.trajectories != QuantumKernel.trajectories and not averages:
             raise InputError("trajectories= is for a kernel with a device, and with split=True.")
@@ -194,6 +189,15 @@ def _own_map(own: Content) -> tuple[cirq.FrozenCircuit, int]:
 @lru_cache(maxsize=16)
 def _overlap(feature_map: cirq.FrozenCircuit, split: bool) -> cirq.FrozenCircuit:
     return overlap_circuit(feature_map, split=split).freeze()
+
+
+def require_one_map(kernel: Any) -> None:
+    """Refuses a kernel that has a map of its own, and other than its class's shape of the ZZ map."""
+    usual = type(kernel)
+    has_usual_pairs = isinstance(kernel.pairs, str) and kernel.pairs == usual.pairs
+    has_usual_shape = has_usual_pairs and kernel.repetitions == usual.repetitions
+    if kernel.feature_map is not None and not has_usual_shape:
+        raise InputError("repetitions= and pairs= shape the ZZ map, which feature_map= replaces.")
 
 
 def checked_sides(X: np.ndarray, Y: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

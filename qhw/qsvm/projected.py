@@ -17,7 +17,7 @@ from qhw.engines import USUAL_TOLERANCE
 from qhw.formats import CircuitLike
 from qhw.noise import Noise
 from qhw.qsvm.feature_map import Pairs, qubit_pairs
-from qhw.qsvm.kernel import QuantumKernel, checked_angles, checked_sides, named
+from qhw.qsvm.kernel import QuantumKernel, checked_angles, checked_sides, named, require_one_map
 from qhw.simulate import MitigationLike, Request, mitigations_of
 
 _PAULI = "pauli-propagation"
@@ -55,11 +55,7 @@ class ProjectedKernel:
     def __post_init__(self) -> None:
         if not isinstance(self.gamma, Real) or not 0 < float(self.gamma) < math.inf:
             raise InputError(f"gamma must be a number above 0, not {self.gamma!r}.")
-        has_zz_shape = self._is_on("line") and self.repetitions == ProjectedKernel.repetitions
-        if self.feature_map is not None and not has_zz_shape:
-            raise InputError(
-                "repetitions= and pairs= shape the ZZ map, which feature_map= replaces."
-            )
+        require_one_map(self)
         if self.device is None and (
             self.noise is not None or mitigations_of(self.mitigation, None)
         ):
